@@ -1,0 +1,1 @@
+"""Tool contracts and the pipeline that admits calls to them."""

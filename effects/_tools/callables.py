@@ -1,0 +1,61 @@
+"""Sees through partials, wrappers, methods and callable objects."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+
+def innermost(function: Callable[..., Any]) -> Any:
+    """The function on which the annotations were written."""
+    *_, last = _layers(function)
+    return last
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    """The name of a function, or of the class of a callable object."""
+    named = next(layer for layer in _layers(function) if not _is_bare_partial(layer))
+    return getattr(named, "__name__", type(named).__name__)
+
+
+def docstring_of(function: Callable[..., Any]) -> str:
+    """The outermost docstring; but that of `__call__` is preferred to that of its class."""
+    layers = [layer for layer in _layers(function) if not _is_bare_partial(layer)]
+    layers.sort(key=lambda layer: not hasattr(layer, "__name__"))
+    return next(filter(None, map(inspect.getdoc, layers)), "")
+
+
+def is_async(function: Callable[..., Any]) -> bool:
+    """Whether calling it only makes a coroutine. A sync wrapper of an async function does more."""
+    while isinstance(function, partial):
+        function = function.func
+    return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+
+
+def open_signature(function: Callable[..., Any]) -> inspect.Signature:
+    """Its signature, without whatever a partial has bound, which is not the model's to set."""
+    if isinstance(function, partial):
+        # A copy, since `update_wrapper` makes `inspect` overlook the bound arguments.
+        function = partial(function.func, *function.args, **function.keywords)
+    signature = inspect.signature(function)
+    partials = [layer for layer in _layers(function) if isinstance(layer, partial)]
+    bound = {name for layer in partials for name in layer.keywords}
+    return signature.replace(
+        parameters=[each for each in signature.parameters.values() if each.name not in bound]
+    )
+
+
+def _is_bare_partial(function: Any) -> bool:
+    return isinstance(function, partial) and not hasattr(function, "__name__")
+
+
+def _layers(function: Any) -> Iterator[Any]:
+    yield function
+    if isinstance(function, partial):
+        yield from _layers(function.func)
+    elif inspect.ismethod(function):
+        yield from _layers(function.__func__)
+    elif hasattr(function, "__wrapped__"):
+        yield from _layers(function.__wrapped__)
+    elif inspect.isfunction(type(function).__call__):
+        yield from _layers(type(function).__call__)

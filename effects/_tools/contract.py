@@ -1,0 +1,231 @@
+"""A typed function, and the terms on which a model may call it."""
+
+import inspect
+import re
+from collections.abc import Callable
+from types import MethodType
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Generic,
+    Literal,
+    ParamSpec,
+    Protocol,
+    Self,
+    TypeVar,
+    overload,
+)
+
+from attrs import evolve, field, frozen
+
+from greenroom.effects._seconds import checked_seconds
+from greenroom.effects._tools.callables import docstring_of, is_async, name_of
+from greenroom.effects._tools.docstrings import parse_docstring
+from greenroom.effects._tools.faults import InvalidArguments, Mismatch
+from greenroom.effects._tools.reading import read_object
+from greenroom.effects._tools.signature import Signature, read_signature
+from greenroom.kernel import ToolSpec
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    # The defaults let a bare `Tool` mean any tool.
+    P = typing_extensions.ParamSpec("P", default=...)
+    R = typing_extensions.TypeVar("R", covariant=True, default=Any)
+else:
+    P = ParamSpec("P")
+    R = TypeVar("R", covariant=True)
+Q = ParamSpec("Q")
+T = TypeVar("T")
+Instance = TypeVar("Instance")
+
+Approval = Literal["none", "required"]
+
+_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+
+
+@frozen(kw_only=True, eq=False)
+class Tool(Generic[P, R]):
+    """A function that a model may call. Make one with `tool`.
+
+    Calling it calls the plain function, with no validation, approval or timeout.
+    A `blocking` tool is a sync function, and runs in a thread.
+    """
+
+    function: Callable[P, R] = field(repr=False)
+    signature: Signature = field(repr=False)
+    spec: ToolSpec = field(repr=lambda spec: repr(spec.name))
+    capability: str = field(repr=False)
+    approval: Approval
+    approval_timeout: float | None
+    timeout: float | None
+    blocking: bool
+
+    @property
+    def name(self) -> str:
+        """What the model calls it."""
+        return self.spec.name
+
+    @property
+    def description(self) -> str:
+        """What the model is told about it."""
+        return self.spec.description
+
+    @property
+    def wants_context(self) -> bool:
+        """Whether it has a `Context` parameter."""
+        return bool(self.signature.context_names)
+
+    @property
+    def needs_deps(self) -> bool:
+        """Whether that `Context` names a type of dependencies."""
+        return self.signature.needs_deps
+
+    def parse(self, arguments_json: str) -> dict[str, Any]:
+        """The function's keyword arguments, validated. Raises InvalidArguments."""
+        try:
+            arguments: dict[str, Any] = self.signature.arguments.load(
+                read_object(arguments_json), {}
+            )
+        except Mismatch as error:
+            raise InvalidArguments(error.faults) from None
+        return arguments
+
+    def with_function(self, function: Callable[Q, T]) -> "Tool[Q, T]":
+        """The same name, description and terms around another function, such as a test double.
+
+        The arguments are the new function's own, unless it takes `**kwargs`, as a mock does.
+        """
+        function = _plain_function(function)
+        double: Tool[Any, Any] = evolve(self, function=function, blocking=not is_async(function))  # type: ignore[arg-type]
+        parameters = inspect.signature(function).parameters.values()
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            return double
+        own = to_tool(tool(function, name=self.name, description=self.description))
+        return evolve(double, signature=own.signature, spec=own.spec)
+
+    def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        """Call the plain function."""
+        return self.function(*args, **kwargs)
+
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
+    @overload
+    def __get__(
+        self: "Tool[Concatenate[Instance, Q], T]", instance: Instance, owner: type | None = None
+    ) -> "Tool[Q, T]": ...
+    @overload
+    def __get__(self, instance: object, owner: type | None = None) -> Self: ...
+    def __get__(self, instance: object, owner: type | None = None) -> "Tool[Any, Any]":
+        if instance is None or not self.signature.needs_instance:
+            return self
+        return evolve(
+            self,
+            function=MethodType(self.function, instance),
+            signature=evolve(self.signature, needs_instance=False),
+        )
+
+
+class _Decorator(Protocol):
+    def __call__(self, function: Callable[Q, T], /) -> Tool[Q, T]: ...
+
+
+@overload
+def tool(
+    function: Callable[Q, T],
+    /,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    approval: Approval = "none",
+    approval_timeout: float | None = None,
+    timeout: float | None = None,
+) -> Tool[Q, T]: ...
+@overload
+def tool(
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    approval: Approval = "none",
+    approval_timeout: float | None = None,
+    timeout: float | None = None,
+) -> _Decorator: ...
+def tool(
+    function: Callable[Q, T] | None = None,
+    /,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    approval: Approval = "none",
+    approval_timeout: float | None = None,
+    timeout: float | None = None,
+) -> Tool[Q, T] | _Decorator:
+    """Make a function or a method a tool. Use it bare, or with options.
+
+    The name and the description default to the function's name and docstring. With
+    `approval="required"` each call waits for a person, for at most `approval_timeout` seconds.
+    `timeout` is the seconds that a call may take once it has started.
+
+    Raises ValueError for a bad option, and TypeError for a function that cannot be a tool.
+    """
+    if approval not in ("none", "required"):
+        raise ValueError(f'approval={approval!r}: give "none" or "required".')
+    if not isinstance(description, str | None):
+        raise ValueError(f"description={description!r}: give a string.")
+    checked_seconds("approval_timeout", approval_timeout)
+    checked_seconds("timeout", timeout)
+
+    def decorate(function: Callable[..., Any], /) -> Tool[Any, Any]:
+        if isinstance(function, Tool):
+            # Starting afresh would quietly drop its approval.
+            raise TypeError(
+                f"{function.name!r} is a tool already. To give it other terms, use its `.function`."
+            )
+        function = _plain_function(function)
+        tool_name = _checked_name(name_of(function) if name is None else name)
+        docstring = parse_docstring(docstring_of(function))
+        try:
+            signature = read_signature(function, docstring.parameters)
+        except TypeError as error:
+            raise TypeError(f"{tool_name!r} cannot be a tool: {error}.") from error.__cause__
+        return Tool(
+            function=function,
+            signature=signature,
+            spec=ToolSpec(
+                name=tool_name,
+                description=docstring.description if description is None else description.strip(),
+                schema_json=signature.schema_json(),
+            ),
+            capability=f"tool.execute.{tool_name}",
+            approval=approval,
+            approval_timeout=approval_timeout,
+            timeout=timeout,
+            blocking=not is_async(function),
+        )
+
+    return decorate if function is None else decorate(function)
+
+
+def to_tool(candidate: Callable[..., Any]) -> Tool:
+    """A tool that is ready to run, from a tool or a function. Raises as `tool` does."""
+    made = candidate if isinstance(candidate, Tool) else tool(_plain_function(candidate))
+    if made.signature.needs_instance:
+        raise TypeError(f"{made.name!r} is a method: take it from an instance, not from its class.")
+    return made
+
+
+def _plain_function(candidate: Callable[Q, T]) -> Callable[Q, T]:
+    if isinstance(candidate, type) or not callable(candidate):
+        found = "a class" if isinstance(candidate, type) else f"of type {type(candidate).__name__}"
+        raise TypeError(f"A tool is made from a function, but this is {found}.")
+    return candidate.function if isinstance(candidate, Tool) else candidate
+
+
+def _checked_name(name: str) -> str:
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
+        raise ValueError(
+            f"{name!r} cannot be a tool's name. Use tool(function, name=...) to give it one of "
+            "1 to 128 ASCII letters, digits, underscores, dots and hyphens."
+        )
+    return name

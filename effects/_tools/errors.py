@@ -1,0 +1,22 @@
+"""A tool's errors, and how much of them a model may read."""
+
+import logging
+
+from greenroom.effects._errors import GreenroomError
+
+_logger = logging.getLogger("greenroom.tools")
+
+
+class ToolError(GreenroomError):
+    """Raise this in a tool to tell the model what went wrong.
+
+    Its text goes to the model. Of any other exception the model learns only the type.
+    """
+
+
+def disclose(error: BaseException, culprit: str) -> str:
+    """What a model may know of an error in `culprit`. What it may not know is logged."""
+    if isinstance(error, ToolError) and (text := str(error)):
+        return text
+    _logger.error("%s failed", culprit, exc_info=error)
+    return f"{culprit} failed with {type(error).__name__}."

@@ -1,0 +1,68 @@
+"""From the text that a model wrote to a JSON object of bounded size."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from greenroom.effects._tools.faults import Mismatch, mismatch, wrong_type
+
+MAX_ARGUMENT_BYTES = 1024 * 1024
+MAX_DEPTH = 64
+MAX_INTEGER_DIGITS = 100
+
+_INTEGER_BOUND = 10**MAX_INTEGER_DIGITS
+_TOO_DEEP = f"Nested more than {MAX_DEPTH} levels deep"
+
+# A text this short can break no limit.
+_SHORT = min(MAX_INTEGER_DIGITS, 2 * MAX_DEPTH)
+
+_decode = msgspec.json.Decoder().decode
+
+
+def read_object(text: str) -> dict[str, Any]:
+    """The JSON object in `text`; an empty one if it is blank. Raises Mismatch."""
+    is_long = len(text) > _SHORT
+    if is_long and _is_oversize(text):
+        raise mismatch(f"Larger than the limit of {MAX_ARGUMENT_BYTES} bytes")
+    if not text or text.isspace():
+        return {}
+    try:
+        value = _decode(text)
+    except RecursionError:
+        raise mismatch(_TOO_DEEP) from None
+    except UnicodeError:
+        raise mismatch("Not valid JSON: it holds an unpaired surrogate") from None
+    except msgspec.DecodeError as error:
+        # msgspec can report half of a surrogate pair as truncated input.
+        has_surrogates = re.search(r"\\u[dD][89a-fA-F]", text)
+        hint = "; check that surrogate escapes come in pairs" if has_surrogates else ""
+        raise mismatch(f"Not valid JSON: {error}{hint}") from None
+    if not isinstance(value, dict):
+        raise wrong_type("object", value)
+    if is_long:
+        _check_limits(value, depth=1)
+    return value
+
+
+def canonical_json(text: str) -> str:
+    """The object in `text`, written so that every reader finds the same values in it."""
+    return msgspec.json.encode(read_object(text)).decode()
+
+
+def _is_oversize(text: str) -> bool:
+    return len(text[: MAX_ARGUMENT_BYTES + 1].encode(errors="replace")) > MAX_ARGUMENT_BYTES
+
+
+def _check_limits(container: dict[str, Any] | list[Any], depth: int) -> None:
+    if depth > MAX_DEPTH:
+        raise mismatch(_TOO_DEEP)
+    for key, value in container.items() if isinstance(container, dict) else enumerate(container):
+        kind = type(value)
+        try:
+            if kind is int and abs(value) >= _INTEGER_BOUND:
+                raise mismatch(f"An integer may have at most {MAX_INTEGER_DIGITS} digits")
+            if kind is dict or kind is list:
+                _check_limits(value, depth + 1)
+        except Mismatch as error:
+            raise Mismatch(error.under(key)) from None

@@ -1,0 +1,130 @@
+"""From whatever a tool returned to JSON."""
+
+import dataclasses
+import math
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence, Set, ValuesView
+from enum import Enum
+from pathlib import PurePath
+from typing import Any
+
+import attrs
+import msgspec
+
+from greenroom.effects._tools.faults import Mismatch, mismatch
+from greenroom.effects._tools.reading import MAX_DEPTH
+from greenroom.effects._tools.text import MAX_TEXT_BYTES
+from greenroom.kernel._values.messages import clean_text
+
+# Python refuses to print an integer of more than 4,300 digits.
+_MAX_DIGITS = 4000
+_INTEGER_BOUND = 10**_MAX_DIGITS
+
+
+def write_json(value: object) -> str:
+    """`value` as compact JSON. Raises Mismatch.
+
+    Only the first `MAX_TEXT_BYTES` are exact: what nobody will read is not worked out.
+    """
+    return msgspec.json.encode(_Simplifier().simplify(value, depth=1)).decode()
+
+
+class _Simplifier:
+    """Reduces a value to JSON's own types. msgspec alone would write NaN as null."""
+
+    def __init__(self) -> None:
+        # Never less than the room that is really left in the text.
+        self._room = MAX_TEXT_BYTES
+
+    def simplify(self, value: Any, depth: int) -> Any:
+        if isinstance(value, Enum):
+            return self.simplify(value.value, depth)
+        if value is None or isinstance(value, str | int | float):
+            return self._scalar(value)
+        if depth > MAX_DEPTH:
+            raise mismatch(f"Nested more than {MAX_DEPTH} levels deep, or contains itself")
+        if isinstance(value, dict | Mapping):
+            return self._object(value.items(), depth)
+        if isinstance(value, list | tuple | deque | range | ValuesView):
+            return self._array(value, depth)
+        if isinstance(value, Set):
+            # A set's own order changes from one process to the next.
+            return sorted(self._array(value, depth), key=msgspec.json.encode)
+        if hasattr(type(value), "__pydantic_serializer__"):
+            return self.simplify(_convert_foreign(value), depth)
+        if (names := _field_names(type(value))) is not None:
+            return self._object(((name, getattr(value, name)) for name in names), depth)
+        return self.simplify(msgspec.to_builtins(value, enc_hook=_convert_foreign), depth)
+
+    def _scalar(self, value: str | float | None) -> str | float | None:
+        self._room -= 1
+        if value is None or isinstance(value, bool):
+            return value
+        if isinstance(value, str):
+            text = clean_text(value[: 2 * MAX_TEXT_BYTES])
+            self._room -= len(text)
+            return text
+        if isinstance(value, int):
+            if abs(value) >= _INTEGER_BOUND:
+                raise mismatch(f"An integer may have at most {_MAX_DIGITS} digits")
+            self._room -= value.bit_length() // 4
+            return int(value)
+        if not math.isfinite(value):
+            raise mismatch(f"JSON has no way to write {value}")
+        return float(value)
+
+    def _array(self, values: Iterable[Any], depth: int) -> list[Any]:
+        self._room -= 1
+        simple = []
+        for index, value in enumerate(values):
+            if self._room < 0:
+                break
+            try:
+                simple.append(self.simplify(value, depth + 1))
+            except Mismatch as error:
+                raise Mismatch(error.under(index)) from None
+        return simple
+
+    def _object(self, entries: Iterable[tuple[Any, Any]], depth: int) -> dict[str, Any]:
+        self._room -= 1
+        simple = {}
+        for key, value in entries:
+            if self._room < 0:
+                break
+            name = self.simplify(key, depth + 1)
+            if isinstance(name, list | dict):
+                raise mismatch(f"A `{type(key).__name__}` cannot be a key in JSON")
+            if not isinstance(name, str):
+                name = msgspec.json.encode(name).decode()
+            if name in simple:
+                raise mismatch(f"Two keys are both written {name!r}")
+            try:
+                simple[name] = self.simplify(value, depth + 1)
+            except Mismatch as error:
+                raise Mismatch(error.under(name)) from None
+        return simple
+
+
+def _field_names(cls: type) -> Sequence[str] | None:
+    """The public fields of an attrs class or a dataclass. None for any other class."""
+    if attrs.has(cls):
+        names = [field.name for field in attrs.fields(cls)]
+    elif dataclasses.is_dataclass(cls):
+        names = [field.name for field in dataclasses.fields(cls)]
+    else:
+        return None
+    return [name for name in names if not name.startswith("_")]
+
+
+def _convert_foreign(value: Any) -> Any:
+    """The JSON form of a value that msgspec does not know how to write."""
+    cls = type(value)
+    if isinstance(value, PurePath):
+        return str(value)
+    if hasattr(cls, "__pydantic_serializer__"):
+        return cls.__pydantic_serializer__.to_python(value, mode="json", warnings="error")
+    if hasattr(cls, "__get_pydantic_core_schema__"):
+        from pydantic import TypeAdapter
+
+        return TypeAdapter(cls).dump_python(value, mode="json")
+    raise mismatch(f"JSON has no way to write a `{cls.__name__}`")
