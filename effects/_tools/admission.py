@@ -115,15 +115,18 @@ async def admit(tool: Tool, call: Call, site: Site) -> Admitted:
     if tool.approval == "required" and not call.approved:
         return NeedsApproval(canonical_json(call.arguments_json))
 
-    # The tool's own failures are results by now, so whatever is caught here came before it.
+    finished = None
     try:
         context = await site.context(tool) if tool.wants_context else None
         if (permit := site.permit(tool)) is None:
             return await _execute(tool, arguments, context, site)
         async with permit:
-            return await _execute(tool, arguments, context, site)
+            finished = await _execute(tool, arguments, context, site)
     except BaseException as error:
-        return _not_started(tool, contain(error))
+        # The site failed. If that was after the tool ran, the tool's result stands.
+        refusal = _not_started(tool, contain(error))
+        return finished or refusal
+    return finished
 
 
 async def _execute(
@@ -156,7 +159,8 @@ async def _execute(
 async def _run(tool: Tool, function: Callable[[], Any], host: Host) -> Finished:
     try:
         if tool.blocking:
-            value = await host.call_blocking(function)
+            # In a tuple, because trio refuses to bring a bare coroutine back from a thread.
+            (value,) = await host.call_blocking(lambda: (function(),))
             if inspect.isawaitable(value):
                 value = await host.call(partial(_await, value))
         else:

@@ -8,19 +8,19 @@ from typing import Any
 
 def innermost(function: Callable[..., Any]) -> Any:
     """The function on which the annotations were written."""
-    *_, last = _layers(function)
+    *_, last = layers_of(function)
     return last
 
 
 def name_of(function: Callable[..., Any]) -> str:
     """The name of a function, or of the class of a callable object."""
-    named = next(layer for layer in _layers(function) if not _is_bare_partial(layer))
+    named = next(layer for layer in layers_of(function) if not _is_bare_partial(layer))
     return getattr(named, "__name__", type(named).__name__)
 
 
 def docstring_of(function: Callable[..., Any]) -> str:
     """The outermost docstring; but that of `__call__` is preferred to that of its class."""
-    layers = [layer for layer in _layers(function) if not _is_bare_partial(layer)]
+    layers = [layer for layer in layers_of(function) if not _is_bare_partial(layer)]
     layers.sort(key=lambda layer: not hasattr(layer, "__name__"))
     return next(filter(None, map(inspect.getdoc, layers)), "")
 
@@ -38,7 +38,7 @@ def open_signature(function: Callable[..., Any]) -> inspect.Signature:
         # A copy, since `update_wrapper` makes `inspect` overlook the bound arguments.
         function = partial(function.func, *function.args, **function.keywords)
     signature = inspect.signature(function)
-    partials = [layer for layer in _layers(function) if isinstance(layer, partial)]
+    partials = [layer for layer in layers_of(function) if isinstance(layer, partial)]
     bound = {name for layer in partials for name in layer.keywords}
     return signature.replace(
         parameters=[each for each in signature.parameters.values() if each.name not in bound]
@@ -49,13 +49,14 @@ def _is_bare_partial(function: Any) -> bool:
     return isinstance(function, partial) and not hasattr(function, "__name__")
 
 
-def _layers(function: Any) -> Iterator[Any]:
+def layers_of(function: Any) -> Iterator[Any]:
+    """`function`, then what it calls, and so on inwards."""
     yield function
     if isinstance(function, partial):
-        yield from _layers(function.func)
+        yield from layers_of(function.func)
     elif inspect.ismethod(function):
-        yield from _layers(function.__func__)
+        yield from layers_of(function.__func__)
     elif hasattr(function, "__wrapped__"):
-        yield from _layers(function.__wrapped__)
+        yield from layers_of(function.__wrapped__)
     elif inspect.isfunction(type(function).__call__):
-        yield from _layers(type(function).__call__)
+        yield from layers_of(type(function).__call__)

@@ -20,7 +20,7 @@ from typing import (
 from attrs import evolve, field, frozen
 
 from greenroom.effects._seconds import checked_seconds
-from greenroom.effects._tools.callables import docstring_of, is_async, name_of
+from greenroom.effects._tools.callables import docstring_of, is_async, layers_of, name_of
 from greenroom.effects._tools.docstrings import parse_docstring
 from greenroom.effects._tools.faults import InvalidArguments, Mismatch
 from greenroom.effects._tools.reading import read_object
@@ -177,11 +177,13 @@ def tool(
     checked_seconds("timeout", timeout)
 
     def decorate(function: Callable[..., Any], /) -> Tool[Any, Any]:
-        if isinstance(function, Tool):
-            # Starting afresh would quietly drop its approval.
-            raise TypeError(
-                f"{function.name!r} is a tool already. To give it other terms, use its `.function`."
-            )
+        for layer in layers_of(function):
+            if isinstance(layer, Tool):
+                # Starting afresh would quietly drop its approval.
+                raise TypeError(
+                    f"{layer.name!r} is a tool already. To wrap it or to give it other terms, "
+                    "make a new tool from its `.function`."
+                )
         function = _plain_function(function)
         tool_name = _checked_name(name_of(function) if name is None else name)
         docstring = parse_docstring(docstring_of(function))

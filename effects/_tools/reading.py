@@ -10,6 +10,8 @@ from greenroom.effects._tools.faults import Mismatch, mismatch, wrong_type
 MAX_ARGUMENT_BYTES = 1024 * 1024
 MAX_DEPTH = 64
 MAX_INTEGER_DIGITS = 100
+# Each value is validated on the event loop. No model can write this many in one reply.
+MAX_VALUES = 100_000
 
 _INTEGER_BOUND = 10**MAX_INTEGER_DIGITS
 _TOO_DEEP = f"Nested more than {MAX_DEPTH} levels deep"
@@ -40,8 +42,8 @@ def read_object(text: str) -> dict[str, Any]:
         raise mismatch(f"Not valid JSON: {error}{hint}") from None
     if not isinstance(value, dict):
         raise wrong_type("object", value)
-    if is_long:
-        _check_limits(value, depth=1)
+    if is_long and _measure(value, depth=1) > MAX_VALUES:
+        raise mismatch(f"Holds more than the limit of {MAX_VALUES} values")
     return value
 
 
@@ -54,15 +56,18 @@ def _is_oversize(text: str) -> bool:
     return len(text[: MAX_ARGUMENT_BYTES + 1].encode(errors="replace")) > MAX_ARGUMENT_BYTES
 
 
-def _check_limits(container: dict[str, Any] | list[Any], depth: int) -> None:
+def _measure(container: dict[str, Any] | list[Any], depth: int) -> int:
+    """How many values it holds in all. Raises Mismatch for one that is too deep or too large."""
     if depth > MAX_DEPTH:
         raise mismatch(_TOO_DEEP)
+    count = len(container)
     for key, value in container.items() if isinstance(container, dict) else enumerate(container):
         kind = type(value)
         try:
             if kind is int and abs(value) >= _INTEGER_BOUND:
                 raise mismatch(f"An integer may have at most {MAX_INTEGER_DIGITS} digits")
             if kind is dict or kind is list:
-                _check_limits(value, depth + 1)
+                count += _measure(value, depth + 1)
         except Mismatch as error:
             raise Mismatch(error.under(key)) from None
+    return count
