@@ -1,0 +1,64 @@
+"""What a model adapter is given, and what it must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from attrs import frozen
+
+from greenroom.effects._seconds import checked_seconds
+from greenroom.kernel import History, Reply, ToolSpec
+
+if TYPE_CHECKING:
+    from greenroom.effects._models.connections import Connections
+
+
+@frozen(kw_only=True)
+class ModelRequest:
+    """One call to a model. `messages` ends with the newest; `attempt` counts retries from 0."""
+
+    instructions: str
+    messages: History
+    tools: tuple[ToolSpec, ...]
+    agent: str = ""
+    session_id: str = ""
+    attempt: int = 0
+
+
+class Model(ABC):
+    """Something that answers model requests.
+
+    It holds settings only, so one object serves any number of runtimes. Its executor queues,
+    times and retries its calls. Models with the same `endpoint` share connections and the
+    smallest `max_concurrency` among them; None is for a model in this process.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        endpoint: str | None,
+        max_concurrency: int | None,
+        timeout: float | None,
+        retries: int,
+    ) -> None:
+        if max_concurrency is not None and (
+            type(max_concurrency) is not int or max_concurrency < 1
+        ):
+            raise ValueError(f"max_concurrency={max_concurrency!r}: give a whole number from 1 up.")
+        if type(retries) is not int or retries < 0:
+            raise ValueError(f"retries={retries!r}: give a whole number from 0 up.")
+        self.name = name
+        self.endpoint = endpoint
+        self.max_concurrency = max_concurrency
+        self.timeout = checked_seconds("timeout", timeout)
+        self.retries = retries
+
+    @abstractmethod
+    async def reply(
+        self, request: ModelRequest, show: Callable[[str], None], connections: "Connections"
+    ) -> Reply:
+        """Make one attempt, passing text to `show` as it arrives. Raises `ModelError`."""
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"
