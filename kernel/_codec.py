@@ -1,0 +1,46 @@
+"""The JSON form of the kernel's values. Importing this loads cattrs, so it is done on first use.
+
+A union member is tagged with its `kind`. Fields at their default are left out, which makes those
+defaults part of the stored format: add fields, but never change a default.
+"""
+
+from typing import Any, TypeVar, get_args
+
+import msgspec
+from cattrs import BaseValidationError, Converter
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+from cattrs.strategies import configure_tagged_union
+
+from greenroom.kernel._protocol.effects import CallProvider, Effect
+from greenroom.kernel._protocol.events import Answer, Event
+from greenroom.kernel._protocol.observations import Observation
+
+T = TypeVar("T")
+
+converter = Converter(omit_if_default=True, forbid_extra_keys=True, use_alias=True)
+_without_prompt: dict[str, Any] = {"messages": override(omit=True)}
+converter.register_unstructure_hook(
+    CallProvider,
+    make_dict_unstructure_fn(
+        CallProvider, converter, _cattrs_omit_if_default=True, **_without_prompt
+    ),
+)
+converter.register_structure_hook(
+    CallProvider, make_dict_structure_fn(CallProvider, converter, **_without_prompt)
+)
+for _union in (Answer, Event, Effect, Observation):
+    _kinds = {member: member.kind for member in get_args(_union)}
+    configure_tagged_union(_union, converter, tag_name="kind", tag_generator=_kinds.__getitem__)
+
+
+def encode(value: object, declared: Any = None) -> bytes:
+    """`value` as JSON. Name the `declared` type if it is a union, so that it is tagged."""
+    return msgspec.json.encode(converter.unstructure(value, declared))
+
+
+def decode(data: bytes | str, declared: type[T]) -> T:
+    """The value in `data`. Raises ValueError if it is not one of that type."""
+    try:
+        return converter.structure(msgspec.json.decode(data), declared)
+    except (BaseValidationError, msgspec.DecodeError, RecursionError, KeyError, TypeError) as error:
+        raise ValueError(f"not a valid {getattr(declared, '__name__', 'record')}") from error

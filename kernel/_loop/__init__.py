@@ -1,0 +1,1 @@
+"""The agent loop: one module for each thing that the kernel decides."""

@@ -1,0 +1,103 @@
+"""Waits for people. A wait is state here, not a parked task, so it survives a restart."""
+
+from attrs import evolve
+
+from greenroom.kernel._loop.calls import NOT_STARTED, close_call
+from greenroom.kernel._loop.draft import Draft
+from greenroom.kernel._loop.state import Ending
+from greenroom.kernel._protocol.effects import ExecuteTool, RequestApproval, SetTimer
+from greenroom.kernel._protocol.events import (
+    ApprovalError,
+    ApprovalRequired,
+    ApprovalResult,
+    TimerFired,
+)
+from greenroom.kernel._protocol.observations import (
+    ApprovalSettled,
+    EffectFailed,
+    ToolGated,
+    Verdict,
+)
+from greenroom.kernel._values.endings import Termination
+from greenroom.kernel._values.messages import ResultKind, ToolCall
+
+_EXPIRED = "The call was not started: nobody approved it in time."
+
+
+def on_required(draft: Draft, effect: ExecuteTool, answer: ApprovalRequired) -> None:
+    """Ask about the validated arguments, which are the ones that will run."""
+    wait_ms = answer.expires_in_ms
+    expires_at_ms = None if wait_ms is None else draft.state.now_ms + wait_ms
+    _ask(draft, evolve(effect.call, arguments_json=answer.arguments_json), expires_at_ms)
+
+
+def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) -> None:
+    """Issue the call again with its grant, or tell the model that it was denied."""
+    call = request.call
+    edit = answer.arguments_json if answer.approved else None
+    settled = ApprovalSettled(
+        effect_id=request.id,
+        verdict=Verdict.APPROVED if answer.approved else Verdict.DENIED,
+        by=answer.by,
+        reason=answer.reason,
+        arguments_json=edit,
+    )
+    _settle(draft, request, settled)
+    if not answer.approved:
+        because = f": {answer.reason}" if answer.reason else "."
+        close_call(draft, call.id, f"The call was denied{because}", ResultKind.DENIED)
+        return
+    if edit is not None:
+        draft.run.calls[call.id].edited_json = edit
+        call = evolve(call, arguments_json=edit)
+    draft.ask(ExecuteTool(id=draft.next_effect_id(), call=call, approved=True))
+
+
+def on_error(draft: Draft, request: RequestApproval, answer: ApprovalError) -> None:
+    """Ask again, a bounded number of times, and then end the run."""
+    draft.observe(EffectFailed(effect_id=request.id, failure=answer.failure))
+    call = draft.run.calls[request.call.id]
+    call.failed_requests += 1
+    if call.failed_requests > draft.state.config.host_effect_retry_attempts:
+        withdraw(draft, request)
+        draft.run.ending = Ending(Termination.ERROR, answer.failure)
+    else:
+        _settle(draft, request, ApprovalSettled(effect_id=request.id, verdict=Verdict.WITHDRAWN))
+        _ask(draft, request.call, request.expires_at_ms)
+
+
+def on_expiry(draft: Draft, timer: SetTimer, answer: TimerFired) -> None:
+    """Deny the call whose wait the timer bounds."""
+    request = draft.state.pending.pop(timer.bounds)
+    assert isinstance(request, RequestApproval)
+    _settle(draft, request, ApprovalSettled(effect_id=request.id, verdict=Verdict.EXPIRED))
+    close_call(draft, request.call.id, _EXPIRED, ResultKind.DENIED)
+
+
+def withdraw(draft: Draft, request: RequestApproval) -> None:
+    """Stop waiting, because the run is ending."""
+    _settle(draft, request, ApprovalSettled(effect_id=request.id, verdict=Verdict.WITHDRAWN))
+    close_call(draft, request.call.id, NOT_STARTED, ResultKind.NOT_STARTED)
+
+
+def _ask(draft: Draft, call: ToolCall, expires_at_ms: int | None) -> None:
+    request = RequestApproval(
+        id=draft.next_effect_id(),
+        call=call,
+        requested_at_ms=draft.state.now_ms,
+        expires_at_ms=expires_at_ms,
+    )
+    draft.ask(request)
+    draft.observe(ToolGated(request=request))
+    if expires_at_ms is not None:
+        draft.ask(SetTimer(id=draft.next_effect_id(), at_ms=expires_at_ms, bounds=request.id))
+
+
+def _settle(draft: Draft, request: RequestApproval, settled: ApprovalSettled) -> None:
+    draft.observe(settled)
+    draft.run.calls[request.call.id].waited_ms += draft.state.now_ms - request.requested_at_ms
+    if request.expires_at_ms is not None:
+        pending = draft.state.pending
+        for effect in list(pending.values()):
+            if isinstance(effect, SetTimer) and effect.bounds == request.id:
+                del pending[effect.id]

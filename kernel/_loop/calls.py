@@ -1,0 +1,105 @@
+"""The acting half of a turn. Calls run side by side; their results enter history in call order."""
+
+from greenroom.kernel._loop import limits
+from greenroom.kernel._loop.draft import Draft
+from greenroom.kernel._loop.state import OpenCall
+from greenroom.kernel._protocol.effects import ExecuteTool, SpawnChild
+from greenroom.kernel._protocol.events import BudgetRefused, Interrupted, ToolResult
+from greenroom.kernel._protocol.observations import ChildSpawned, MessageAdded
+from greenroom.kernel._values.budgets import ONE_TOOL_CALL, Budget
+from greenroom.kernel._values.messages import Message, ResultKind, ToolCall, ToolSpec
+
+NOT_STARTED = "The call was not started: the run ended first."
+IN_DOUBT = "The call had started when it was interrupted; it may or may not have taken effect."
+_CUT_OFF = "The call was not started: the reply was cut off before its arguments were complete."
+_NO_BUDGET = "The call was not started: the budget for tool calls is spent."
+
+
+def with_ids(calls: tuple[ToolCall, ...], *, first_position: int) -> tuple[ToolCall, ...]:
+    """Name each call after the place of its result, since providers' ids cannot be trusted."""
+    return tuple(
+        ToolCall(
+            id=f"call_{position}",
+            name=call.name,
+            arguments_json=call.arguments_json,
+            provider_id=call.provider_id,
+            unfinished=call.unfinished,
+        )
+        for position, call in enumerate(calls, first_position)
+    )
+
+
+def open_calls(draft: Draft, calls: tuple[ToolCall, ...], offered: tuple[ToolSpec, ...]) -> None:
+    """Start the calls of the newest message, or answer those that may not start."""
+    run = draft.run
+    allowed = run.limits.tool_calls
+    tool_calls = run.usage.tool_calls
+    for position, call in enumerate(calls, len(draft.transcript.messages)):
+        run.calls[call.id] = OpenCall(tool=call.name, position=position)
+        spec = next((spec for spec in offered if spec.name == call.name), None)
+        if call.unfinished:
+            close_call(draft, call.id, _CUT_OFF, ResultKind.FAILED)
+        elif spec is None:
+            close_call(draft, call.id, _no_such_tool(call, offered), ResultKind.FAILED)
+        elif spec.sub_agent:
+            spawn = SpawnChild(id=draft.next_effect_id(), call=call)
+            draft.ask(spawn)
+            draft.observe(ChildSpawned(spawn=spawn))
+        elif allowed is not None and tool_calls >= allowed:
+            _refuse(draft, call, Budget.TOOL_CALLS)
+        else:
+            tool_calls += 1
+            draft.ask(ExecuteTool(id=draft.next_effect_id(), call=call))
+
+
+def _no_such_tool(call: ToolCall, offered: tuple[ToolSpec, ...]) -> str:
+    names = ", ".join(spec.name for spec in offered) or "none"
+    return f"There is no tool named {call.name[:128]!r}. The tools are: {names}."
+
+
+def _refuse(draft: Draft, call: ToolCall, budget: Budget) -> None:
+    limits.note_spent(draft, budget)
+    close_call(draft, call.id, _NO_BUDGET, ResultKind.DENIED)
+
+
+def close_call(draft: Draft, call_id: str, text: str, result: ResultKind) -> None:
+    """Give a call its one result."""
+    call = draft.run.calls[call_id]
+    if call.edited_json is not None:
+        text = f"[The approver changed the arguments to {call.edited_json}]\n{text}"
+    call.result = Message("tool", text, call_id=call_id, tool=call.tool, result=result)
+    draft.observe(MessageAdded(position=call.position, message=call.result))
+
+
+def close_turn(draft: Draft) -> None:
+    """Move the results, of which every call has one by now, into history."""
+    run = draft.run
+    longest_wait_ms = 0
+    for call in run.calls.values():
+        assert call.result is not None
+        draft.transcript.append(call.result)
+        longest_wait_ms = max(longest_wait_ms, call.waited_ms)
+    run.waited_ms += longest_wait_ms  # The calls waited side by side.
+    run.calls = {}
+
+
+def on_result(draft: Draft, effect: ExecuteTool, answer: ToolResult) -> None:
+    """Record what the tool gave."""
+    if answer.started:
+        draft.run.usage += ONE_TOOL_CALL
+    close_call(draft, effect.call.id, answer.text, answer.result)
+
+
+def on_refusal(draft: Draft, effect: ExecuteTool, answer: BudgetRefused) -> None:
+    """Tell the model that the budget is spent."""
+    _refuse(draft, effect.call, answer.budget)
+
+
+def on_interruption(draft: Draft, effect: ExecuteTool | SpawnChild, answer: Interrupted) -> None:
+    """Tell the model whether the call had started."""
+    if not answer.started:
+        close_call(draft, effect.call.id, NOT_STARTED, ResultKind.NOT_STARTED)
+        return
+    if isinstance(effect, ExecuteTool):
+        draft.run.usage += ONE_TOOL_CALL
+    close_call(draft, effect.call.id, IN_DOUBT, ResultKind.IN_DOUBT)

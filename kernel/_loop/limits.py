@@ -1,0 +1,40 @@
+"""Limits. The first one that is reached earns a closing call, and names the ending."""
+
+from greenroom.kernel._loop.draft import Draft
+from greenroom.kernel._loop.state import Ending
+from greenroom.kernel._protocol.observations import BudgetExceeded
+from greenroom.kernel._values.budgets import Budget, budget_against_model_call
+from greenroom.kernel._values.endings import Termination
+
+_TERMINATIONS = {
+    Budget.TURNS: Termination.MAX_TURNS,
+    Budget.TOKENS: Termination.TOKEN_BUDGET,
+    Budget.SECONDS: Termination.TIMEOUT,
+    Budget.MODEL_CALLS: Termination.CALL_BUDGET,
+    Budget.TOOL_CALLS: Termination.CALL_BUDGET,
+}
+
+
+def check_limits(draft: Draft) -> None:
+    """Before a model call, note the first limit that has been reached."""
+    run, limits = draft.run, draft.run.limits
+    worked_ms = draft.state.now_ms - run.started_ms - run.waited_ms
+    if limits.turns is not None and run.turns >= limits.turns:
+        note_spent(draft, Budget.TURNS)
+    elif shared := budget_against_model_call(limits, run.usage, closing=False):
+        note_spent(draft, shared)
+    elif limits.seconds is not None and worked_ms >= limits.seconds * 1000:
+        note_spent(draft, Budget.SECONDS)
+
+
+def note_spent(draft: Draft, budget: Budget) -> None:
+    """Make the next model call the closing one."""
+    if draft.run.spent is None:
+        draft.run.spent = budget
+        draft.observe(BudgetExceeded(budget=budget))
+
+
+def end_as_spent(draft: Draft) -> None:
+    """End the run with the limit that it reached."""
+    assert draft.run.spent is not None
+    draft.run.ending = Ending(_TERMINATIONS[draft.run.spent])

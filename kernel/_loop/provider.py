@@ -1,0 +1,83 @@
+"""The reasoning half of a turn: asking the model, and what its answers mean."""
+
+from greenroom.kernel._loop import calls, limits
+from greenroom.kernel._loop.draft import Draft
+from greenroom.kernel._loop.state import Ending
+from greenroom.kernel._protocol.effects import CallProvider
+from greenroom.kernel._protocol.events import (
+    BudgetRefused,
+    Interrupted,
+    ProviderError,
+    ProviderResult,
+)
+from greenroom.kernel._protocol.observations import EffectFailed
+from greenroom.kernel._values.budgets import ONE_MODEL_CALL, budget_against_model_call, usage_of
+from greenroom.kernel._values.endings import FailureKind, Termination
+from greenroom.kernel._values.history import History
+from greenroom.kernel._values.messages import Message, StopReason
+
+
+def call_model(draft: Draft) -> None:
+    """Ask the model, or end the run if not even a closing call fits."""
+    limits.check_limits(draft)
+    run, config = draft.run, draft.state.config
+    closing = run.spent is not None
+    if closing and budget_against_model_call(run.limits, run.usage, closing=True):
+        limits.end_as_spent(draft)
+        return
+    messages = History(draft.transcript)
+    draft.ask(
+        CallProvider(
+            id=draft.next_effect_id(),
+            instructions=config.instructions,
+            tools=() if closing else config.tools,
+            message_count=len(messages),
+            messages=messages,
+            closing=closing,
+        )
+    )
+
+
+def on_reply(draft: Draft, effect: CallProvider, answer: ProviderResult) -> None:
+    """Record the reply, then start its calls or end the run."""
+    run, reply = draft.run, answer.reply
+    message = Message(
+        "assistant",
+        reply.text,
+        calls=calls.with_ids(reply.calls, first_position=effect.message_count + 1),
+        opaque=reply.opaque,
+        incomplete=reply.stop is StopReason.LENGTH,
+    )
+    draft.add_message(message)
+    run.usage += usage_of(reply, effect.instructions, effect.messages, effect.tools)
+    run.text = reply.text
+    calls.open_calls(draft, message.calls, offered=draft.state.config.tools)
+    if effect.closing:
+        limits.end_as_spent(draft)
+    elif not message.calls:
+        run.ending = Ending(Termination.COMPLETED)
+
+
+def on_error(draft: Draft, effect: CallProvider, answer: ProviderError) -> None:
+    """End the run: retrying is the host's job."""
+    overflow = answer.failure.kind is FailureKind.OVERFLOW
+    termination = Termination.CONTEXT_OVERFLOW if overflow else Termination.ERROR
+    draft.observe(EffectFailed(effect_id=effect.id, failure=answer.failure))
+    draft.run.usage += ONE_MODEL_CALL
+    draft.run.ending = Ending(termination, answer.failure)
+
+
+def on_refusal(draft: Draft, effect: CallProvider, answer: BudgetRefused) -> None:
+    """Try the closing call instead, unless that was it."""
+    limits.note_spent(draft, answer.budget)
+    if effect.closing:
+        limits.end_as_spent(draft)
+
+
+def on_interruption(draft: Draft, effect: CallProvider, answer: Interrupted) -> None:
+    """Keep the text that was already shown."""
+    if answer.started:
+        draft.run.usage += ONE_MODEL_CALL
+    if answer.text:
+        draft.add_message(Message("assistant", answer.text, incomplete=True))
+        draft.run.text = answer.text

@@ -1,0 +1,1 @@
+"""What goes into the kernel and what comes out."""

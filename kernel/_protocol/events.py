@@ -1,0 +1,185 @@
+"""What a host tells the kernel. Each `kind` is the event's name in stored records."""
+
+from typing import ClassVar
+
+from attrs import field, frozen
+
+from greenroom.kernel._values.budgets import Budget, Limits
+from greenroom.kernel._values.endings import CancelReason, Failure, RunResult
+from greenroom.kernel._values.messages import Message, Reply, ResultKind, ToolSpec, clean_text
+
+
+@frozen(kw_only=True)
+class ConfigureRun:
+    """Change settings. The patch is validated whole, and a field left None stays as it is."""
+
+    kind: ClassVar[str] = "configure_run"
+    instructions: str | None = None
+    tools: tuple[ToolSpec, ...] | None = None
+    host_effect_retry_attempts: int | None = None
+    event_replay_capacity: int | None = None
+    completed_effect_replay_capacity: int | None = None
+    max_input_bytes: int | None = None
+
+
+@frozen(kw_only=True)
+class PreloadHistory:
+    """Append messages whose calls all have results. During a run they wait for the turn's end."""
+
+    kind: ClassVar[str] = "preload_history"
+    messages: tuple[Message, ...]
+
+
+@frozen(kw_only=True)
+class StartRun:
+    """Start a run with the user's message, keeping the conversation so far."""
+
+    kind: ClassVar[str] = "start_run"
+    text: str = field(converter=clean_text)
+    run_id: str = ""
+    limits: Limits = Limits()
+
+
+@frozen(kw_only=True)
+class Resume:
+    """Start the first run from preloaded history, with no new message."""
+
+    kind: ClassVar[str] = "resume"
+    run_id: str = ""
+    limits: Limits = Limits()
+
+
+@frozen(kw_only=True)
+class CompleteRun:
+    """End the run as completed, whatever it awaits."""
+
+    kind: ClassVar[str] = "complete_run"
+
+
+@frozen(kw_only=True)
+class ProviderResult:
+    """Answers `CallProvider` with the model's reply."""
+
+    kind: ClassVar[str] = "provider_result"
+    effect_id: str
+    reply: Reply
+
+
+@frozen(kw_only=True)
+class ProviderError:
+    """Answers `CallProvider` with a failure that the host has given up retrying."""
+
+    kind: ClassVar[str] = "provider_error"
+    effect_id: str
+    failure: Failure
+
+
+@frozen(kw_only=True)
+class BudgetRefused:
+    """Answers `CallProvider` or `ExecuteTool`: a budget shared with other sessions is spent."""
+
+    kind: ClassVar[str] = "budget_refused"
+    effect_id: str
+    budget: Budget
+
+
+@frozen(kw_only=True)
+class ToolResult:
+    """Answers `ExecuteTool`. `started` says whether the tool's own code began to run."""
+
+    kind: ClassVar[str] = "tool_results"
+    effect_id: str
+    text: str = field(converter=clean_text)
+    result: ResultKind = ResultKind.OK
+    started: bool = True
+
+
+@frozen(kw_only=True)
+class ApprovalRequired:
+    """Answers `ExecuteTool`: these validated arguments need a person's approval first."""
+
+    kind: ClassVar[str] = "approval_required"
+    effect_id: str
+    arguments_json: str
+    expires_in_ms: int | None = None
+
+
+@frozen(kw_only=True)
+class ApprovalResult:
+    """Answers `RequestApproval`. `arguments_json` replaces the arguments of an approved call."""
+
+    kind: ClassVar[str] = "approval_result"
+    effect_id: str
+    approved: bool
+    arguments_json: str | None = None
+    by: str | None = None
+    reason: str | None = None
+
+
+@frozen(kw_only=True)
+class ApprovalError:
+    """Answers `RequestApproval`: the host could not ask."""
+
+    kind: ClassVar[str] = "approval_error"
+    effect_id: str
+    failure: Failure
+
+
+@frozen(kw_only=True)
+class SubAgentCompleted:
+    """Answers `SpawnChild`, however the child ended."""
+
+    kind: ClassVar[str] = "sub_agent_completed"
+    effect_id: str
+    result: RunResult
+
+
+@frozen(kw_only=True)
+class TimerFired:
+    """Answers `SetTimer`."""
+
+    kind: ClassVar[str] = "timer_fired"
+    effect_id: str
+
+
+@frozen(kw_only=True)
+class Interrupted:
+    """Answers an effect that a cancel or a crash cut short. `text` is what a model had shown."""
+
+    kind: ClassVar[str] = "interrupted"
+    effect_id: str
+    started: bool
+    text: str = field(default="", converter=clean_text)
+
+
+Answer = (
+    ProviderResult
+    | ProviderError
+    | BudgetRefused
+    | ToolResult
+    | ApprovalRequired
+    | ApprovalResult
+    | ApprovalError
+    | SubAgentCompleted
+    | TimerFired
+    | Interrupted
+)
+
+
+def _in_normal_form(outcomes: tuple[Answer, ...]) -> tuple[Answer, ...]:
+    return tuple(sorted(dict.fromkeys(outcomes), key=lambda outcome: outcome.effect_id))
+
+
+@frozen(kw_only=True)
+class CancelOperation:
+    """End the run, once the host has stopped its work, with what became of each effect.
+
+    A tool call with no outcome here is taken to be in doubt. A stale outcome is ignored.
+    """
+
+    kind: ClassVar[str] = "cancel_operation"
+    reason: CancelReason = CancelReason.USER
+    outcomes: tuple[Answer, ...] = field(default=(), converter=_in_normal_form)
+
+
+Event = ConfigureRun | PreloadHistory | StartRun | Resume | CompleteRun | CancelOperation | Answer

@@ -1,0 +1,93 @@
+"""What the kernel reports. Observations need no answer."""
+
+from enum import StrEnum
+from typing import ClassVar
+
+from attrs import frozen
+
+from greenroom.kernel._protocol.effects import RequestApproval, SpawnChild
+from greenroom.kernel._values.budgets import Budget
+from greenroom.kernel._values.endings import Failure, RunResult
+from greenroom.kernel._values.messages import Message
+
+
+@frozen(kw_only=True)
+class MessageAdded:
+    """A message is final. A result is reported on arrival, ahead of slower earlier calls."""
+
+    kind: ClassVar[str] = "message_added"
+    position: int
+    message: Message
+
+
+@frozen(kw_only=True)
+class ToolGated:
+    """A call awaits a person."""
+
+    kind: ClassVar[str] = "tool_gated"
+    request: RequestApproval
+
+
+class Verdict(StrEnum):
+    """How a wait for approval ended."""
+
+    APPROVED = "approved"
+    DENIED = "denied"
+    EXPIRED = "expired"
+    WITHDRAWN = "withdrawn"
+
+
+@frozen(kw_only=True)
+class ApprovalSettled:
+    """The request `effect_id` is no longer open. `arguments_json` holds an approver's edit."""
+
+    kind: ClassVar[str] = "approval_settled"
+    effect_id: str
+    verdict: Verdict
+    by: str | None = None
+    reason: str | None = None
+    arguments_json: str | None = None
+
+
+@frozen(kw_only=True)
+class ChildSpawned:
+    """A call was handed to a sub-agent."""
+
+    kind: ClassVar[str] = "child_spawned"
+    spawn: SpawnChild
+
+
+@frozen(kw_only=True)
+class BudgetExceeded:
+    """A limit was reached, so the next model call is the closing one."""
+
+    kind: ClassVar[str] = "budget_exceeded"
+    budget: Budget
+
+
+@frozen(kw_only=True)
+class EffectFailed:
+    """The host could not perform an effect."""
+
+    kind: ClassVar[str] = "effect_failed"
+    effect_id: str
+    failure: Failure
+
+
+@frozen(kw_only=True)
+class RunFinished:
+    """The run has ended; this is its last observation."""
+
+    kind: ClassVar[str] = "run_finished"
+    result: RunResult
+
+
+Observation = (
+    MessageAdded
+    | ToolGated
+    | ApprovalSettled
+    | ChildSpawned
+    | BudgetExceeded
+    | EffectFailed
+    | RunFinished
+)

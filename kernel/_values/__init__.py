@@ -1,0 +1,1 @@
+"""The frozen values that the kernel and its host both speak of."""

@@ -1,0 +1,69 @@
+"""How runs end."""
+
+from enum import StrEnum
+
+from attrs import field, frozen
+
+from greenroom.kernel._values.budgets import Usage
+from greenroom.kernel._values.messages import clean_text
+
+
+class Termination(StrEnum):
+    """Why a run ended."""
+
+    COMPLETED = "completed"
+    MAX_TURNS = "max_turns"
+    TOKEN_BUDGET = "token_budget"
+    CALL_BUDGET = "call_budget"
+    """`Limits.model_calls` or `Limits.tool_calls` ran out."""
+    TIMEOUT = "timeout"
+    """`Limits.seconds` ran out."""
+    USER_ABORT = "user_abort"
+    """The run was cancelled, for any `CancelReason`."""
+    CONTEXT_OVERFLOW = "context_overflow"
+    ERROR = "error"
+
+
+class CancelReason(StrEnum):
+    """Who or what cancelled a run."""
+
+    USER = "user"
+    DEADLINE = "deadline"
+    LEASE_LOST = "lease_lost"
+    HOST_SHUTDOWN = "host_shutdown"
+
+
+class FailureKind(StrEnum):
+    """What went wrong in the host. The kernel decides by this, never by an error's text."""
+
+    AUTH = "auth"
+    RATE_LIMIT = "rate_limit"
+    OVERFLOW = "overflow"
+    BAD_REQUEST = "bad_request"
+    NOT_FOUND = "not_found"
+    SERVER = "server"
+    CONNECTION = "connection"
+    TIMEOUT = "timeout"
+    INTERNAL = "internal"
+    """Code in this process failed, such as a model function or an approval callback."""
+
+
+@frozen
+class Failure:
+    """An error as data."""
+
+    kind: FailureKind
+    message: str = field(converter=clean_text)
+
+
+@frozen(kw_only=True)
+class RunResult:
+    """The end of a run. `text` is its last reply, and `waited_ms` the time that people took."""
+
+    termination: Termination
+    text: str = ""
+    usage: Usage = Usage()
+    turns: int = 0
+    waited_ms: int = 0
+    failure: Failure | None = None
+    cancel_reason: CancelReason | None = None

@@ -1,0 +1,136 @@
+"""The parts of a conversation."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+import msgspec
+from attrs import field, frozen
+
+Role = Literal["user", "assistant", "tool"]
+
+
+def clean_text(text: str) -> str:
+    """Replace lone surrogates, which can be neither stored nor sent."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def parse_object(text: str) -> dict[str, Any] | None:
+    """The JSON object in `text`, or None if it holds anything else."""
+    try:
+        value = msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+@frozen(kw_only=True)
+class ToolCall:
+    """A model's request to run a tool.
+
+    The arguments are kept as the text that the model wrote, so nobody can change them between
+    an approval and the call. The kernel assigns `id`; `provider_id` is for the wire alone.
+    An `unfinished` call was cut off while the model wrote it, and never runs.
+    """
+
+    name: str = field(converter=clean_text)
+    arguments_json: str = field(default="{}", converter=clean_text)
+    id: str = ""
+    provider_id: str = field(default="", converter=clean_text)
+    unfinished: bool = False
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """A fresh copy of the arguments; empty if the model wrote no JSON object."""
+        return parse_object(self.arguments_json) or {}
+
+
+@frozen(kw_only=True)
+class Opaque:
+    """A part of a reply that only its `origin` understands, such as reasoning or a signature."""
+
+    origin: str
+    kind: str
+    data: str = field(converter=clean_text)
+
+
+class ResultKind(StrEnum):
+    """How a tool call ended."""
+
+    OK = "ok"
+    FAILED = "failed"
+    """It was refused as invalid, or it ran and failed."""
+    DENIED = "denied"
+    """A person or a rule did not let it start."""
+    NOT_STARTED = "not_started"
+    """The run ended before it started."""
+    IN_DOUBT = "in_doubt"
+    """It started and was interrupted, so it may or may not have taken effect."""
+
+
+@frozen
+class Message:
+    """One message of a conversation.
+
+    An assistant message may have `calls`, and is `incomplete` if it was cut off as it streamed.
+    A tool message answers the call `call_id` to `tool`, and `result` says how it ended.
+    """
+
+    role: Role
+    text: str = field(default="", converter=clean_text)
+    calls: tuple[ToolCall, ...] = field(default=(), kw_only=True)
+    opaque: tuple[Opaque, ...] = field(default=(), kw_only=True)
+    incomplete: bool = field(default=False, kw_only=True)
+    call_id: str | None = field(default=None, kw_only=True)
+    tool: str | None = field(default=None, kw_only=True)
+    result: ResultKind | None = field(default=None, kw_only=True)
+
+    @property
+    def is_error(self) -> bool:
+        """Whether this is the result of a call that did not succeed."""
+        return self.result not in (None, ResultKind.OK)
+
+
+def estimate_tokens(message: Message) -> int:
+    """A rough size, for providers that report none: four characters to a token."""
+    characters = len(message.text)
+    for call in message.calls:
+        characters += len(call.name) + len(call.arguments_json)
+    return max(1, characters // 4)
+
+
+@frozen(kw_only=True)
+class ToolSpec:
+    """A tool as it is offered to a model. A call to a `sub_agent` starts a child session."""
+
+    name: str
+    description: str = field(default="", converter=clean_text)
+    schema_json: str = '{"type":"object","properties":{}}'
+    sub_agent: bool = False
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """A fresh copy of the JSON Schema of the arguments."""
+        return parse_object(self.schema_json) or {}
+
+
+class StopReason(StrEnum):
+    """Why a model stopped writing."""
+
+    END = "end"
+    TOOL_CALLS = "tool_calls"
+    LENGTH = "length"
+    REFUSAL = "refusal"
+
+
+@frozen(kw_only=True)
+class Reply:
+    """A model's whole answer. A token count is None where the provider gave none."""
+
+    text: str = field(default="", converter=clean_text)
+    calls: tuple[ToolCall, ...] = ()
+    opaque: tuple[Opaque, ...] = ()
+    stop: StopReason = StopReason.END
+    input_tokens: int | None = None
+    output_tokens: int | None = None
