@@ -1,0 +1,112 @@
+"""What a store holds."""
+
+import hashlib
+
+from attrs import frozen
+
+from greenroom.kernel import (
+    ApprovalResult,
+    Checkpoint,
+    Event,
+    Limits,
+    Message,
+    Observation,
+    RequestApproval,
+    RunResult,
+)
+
+
+def derived_id(prefix: str, run_id: str, effect_id: str) -> str:
+    """A short id for something that an effect makes, the same in every process."""
+    digest = hashlib.blake2b(f"{run_id}\n{effect_id}".encode(), digest_size=12)
+    return f"{prefix}_{digest.hexdigest()}"
+
+
+@frozen(cache_hash=True)
+class SessionKey:
+    """Names a session. Each tenant has ids of its own; None is the operator."""
+
+    tenant: str | None
+    id: str
+
+    def visible_to(self, viewer: str | None) -> bool:
+        """Whether the tenant `viewer` may see this session. The operator sees all."""
+        return viewer is None or viewer == self.tenant
+
+    def __str__(self) -> str:
+        return self.id if self.tenant is None else f"{self.tenant}/{self.id}"
+
+
+@frozen
+class Lease:
+    """Who may write a session: the highest epoch, and among equals the first owner to write."""
+
+    epoch: int
+    owner: str
+
+
+@frozen(kw_only=True)
+class RunRequest:
+    """A run as it was asked for. `path` names the agents from the root down to this run's."""
+
+    id: str
+    session: SessionKey
+    root: SessionKey
+    path: tuple[str, ...]
+    prompt: str
+    limits: Limits
+    created_ms: int
+    timeout: float | None = None
+    metadata_json: str = "{}"
+    key: str | None = None
+    parent_id: str | None = None
+
+
+@frozen
+class StoredRun:
+    """A run, with its result once it has ended."""
+
+    request: RunRequest
+    result: RunResult | None = None
+
+
+@frozen
+class OpenApproval:
+    """A request that nobody has answered, and the run that waits for it."""
+
+    run: RunRequest
+    request: RequestApproval
+
+    @property
+    def id(self) -> str:
+        """What an approver names it by."""
+        return derived_id("approval", self.run.id, self.request.id)
+
+
+@frozen(kw_only=True)
+class Record:
+    """One step of the journal. A session numbers its observations, and these start at `first`."""
+
+    step_seq: int
+    run_id: str
+    at_ms: int
+    event: Event
+    observations: tuple[Observation, ...]
+    first: int
+
+
+@frozen(kw_only=True)
+class StoredSession:
+    """All that it takes to bring a session back.
+
+    `messages` are those that the checkpoint refers to, and `tail` the records after it.
+    `runs` have not ended, oldest first. `decisions` were acknowledged but not yet journaled.
+    """
+
+    checkpoint: Checkpoint | None = None
+    messages: tuple[Message, ...] = ()
+    tail: tuple[Record, ...] = ()
+    observation_count: int = 0
+    epoch: int = 0
+    runs: tuple[RunRequest, ...] = ()
+    decisions: tuple[ApprovalResult, ...] = ()

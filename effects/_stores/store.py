@@ -1,0 +1,75 @@
+"""What every store does."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from greenroom.effects._stores.records import (
+    Lease,
+    OpenApproval,
+    Record,
+    RunRequest,
+    SessionKey,
+    StoredRun,
+    StoredSession,
+)
+from greenroom.effects._stores.writes import Write
+from greenroom.kernel import Message
+
+
+def may_write(lease: Lease, holder: Lease | None) -> bool:
+    """Whether `lease` may write a session that was last written under `holder`."""
+    return holder is None or lease == holder or lease.epoch > holder.epoch
+
+
+class Store(ABC):
+    """Keeps sessions. Any method may raise `StoreError`; a `viewer` is a tenant, or None for all.
+
+    Only the journal actor writes. Any task may read, and sees every write that has returned.
+    """
+
+    durable: bool
+    """Whether what is written outlives the runtime."""
+
+    @abstractmethod
+    async def write(self, batch: Sequence[Write]) -> list[Exception | None]:
+        """Commit writes together, in order. Gives each one's refusal, or None if it landed."""
+
+    @abstractmethod
+    async def load(self, session: SessionKey) -> StoredSession:
+        """A consistent picture of a session; an empty one if it is new."""
+
+    @abstractmethod
+    async def started_calls(self, session: SessionKey, call_ids: Sequence[str]) -> list[str]:
+        """Those of `call_ids` whose intent is stored."""
+
+    @abstractmethod
+    async def history(self, session: SessionKey) -> list[Message]:
+        """The conversation, without the results of a turn that is still open."""
+
+    @abstractmethod
+    async def records(self, run_id: str, *, after: int, limit: int) -> list[Record]:
+        """A run's first `limit` records that have an observation numbered above `after`."""
+
+    @abstractmethod
+    async def run(self, run_id: str) -> StoredRun | None:
+        """The run with this id."""
+
+    @abstractmethod
+    async def run_by_key(self, session: SessionKey, key: str) -> StoredRun | None:
+        """The session's run with this key."""
+
+    @abstractmethod
+    async def unfinished_runs(self, viewer: str | None) -> list[RunRequest]:
+        """The runs without a parent that have not ended, oldest first."""
+
+    @abstractmethod
+    async def approval(self, approval_id: str) -> OpenApproval | None:
+        """The open request with this id."""
+
+    @abstractmethod
+    async def approvals(self, viewer: str | None) -> list[OpenApproval]:
+        """The open requests, oldest first."""
+
+    @abstractmethod
+    async def aclose(self) -> None:
+        """Let go of files and connections."""

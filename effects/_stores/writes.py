@@ -1,0 +1,63 @@
+"""What can be written. Each write is atomic, and repeating one that has landed succeeds."""
+
+from attrs import frozen
+
+from greenroom.effects._stores.records import Lease, Record, RunRequest, SessionKey
+from greenroom.kernel import ApprovalResult, Checkpoint, RunResult
+
+
+@frozen
+class Submit:
+    """Put a run in its session's inbox. Refused with `DuplicateKey` if another has its key."""
+
+    run: RunRequest
+
+
+@frozen
+class Withdraw:
+    """End a run that never began. It has no effect on one that has ended."""
+
+    run_id: str
+    result: RunResult
+
+
+@frozen(kw_only=True)
+class Decide:
+    """Put a decision in a session's inbox, and close the request to all other decisions.
+
+    Refused with `ApprovalClosed` unless the request is open or was closed with this `token`.
+    """
+
+    approval_id: str
+    token: str
+    answer: ApprovalResult
+
+
+@frozen(kw_only=True)
+class Intend:
+    """Say that a tool call is about to start. Refused with `LeaseLost` to a former owner."""
+
+    session: SessionKey
+    lease: Lease
+    call_id: str
+    tool: str
+    at_ms: int
+
+
+@frozen(kw_only=True)
+class Append:
+    """Add steps to a journal, directly after step `after_seq`, or be refused with `LeaseLost`.
+
+    Their observations also add messages and tool outcomes, open and close approvals, consume
+    decisions and end runs. `message_count` is the length of history after the last step.
+    """
+
+    session: SessionKey
+    lease: Lease
+    after_seq: int
+    records: tuple[Record, ...]
+    message_count: int
+    checkpoint: Checkpoint | None = None
+
+
+Write = Submit | Withdraw | Decide | Intend | Append
