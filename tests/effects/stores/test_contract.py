@@ -1,0 +1,281 @@
+"""What every store does."""
+
+from typing import get_args
+
+import pytest
+from attrs import evolve
+
+from greenroom import kernel as k
+from greenroom.effects._stores.errors import ApprovalClosed, DuplicateKey, LeaseLost
+from greenroom.effects._stores.records import Lease, SessionKey, StoredRun, StoredSession
+from greenroom.effects._stores.urls import open_store
+from greenroom.effects._stores.writes import Decide, Withdraw
+
+CANCELLED = k.RunResult(termination=k.Termination.USER_ABORT, cancel_reason=k.CancelReason.USER)
+
+
+@pytest.fixture(params=["memory", "sqlite"])
+async def store(request, url):
+    store = await open_store(url if request.param == "sqlite" else None)
+    yield store
+    await store.aclose()
+
+
+async def land(store, *batch):
+    assert await store.write(batch) == [None] * len(batch)
+
+
+async def refusal(store, write):
+    (verdict,) = await store.write([write])
+    return type(verdict)
+
+
+async def restored(store, key):
+    stored = await store.load(key)
+    kernel = k.Kernel()
+    if stored.checkpoint is not None:
+        kernel = k.Kernel.restore(stored.checkpoint, stored.messages)
+    for record in stored.tail:
+        step = kernel.step(
+            k.Input(
+                operation_id="op", event_id="again", event=record.event, observed_at_ms=record.at_ms
+            )
+        )
+        assert (step.step_seq, step.observations) == (record.step_seq, record.observations)
+    return kernel.checkpoint(), list(kernel.history)
+
+
+def live(session):
+    return session.kernel.checkpoint(), list(session.kernel.history)
+
+
+def decide(approval, token="token"):
+    answer = k.ApprovalResult(effect_id=approval.request.id, approved=True, by="ana")
+    return Decide(approval_id=approval.id, token=token, answer=answer)
+
+
+async def test_a_new_store_is_empty(store):
+    key = SessionKey(None, "nobody")
+    assert await store.write([]) == []
+    assert await store.load(key) == StoredSession()
+    assert await store.history(key) == await store.started_calls(key, ["call_2"]) == []
+    assert await store.records("run", after=0, limit=9) == []
+    assert await store.unfinished_runs(None) == await store.approvals(None) == []
+    assert await store.run("run") is await store.run_by_key(key, "key") is None
+    assert await store.approval("approval") is None
+
+
+async def test_load_gives_the_checkpoint_and_only_the_steps_after_it(store, drive):
+    session = drive()
+    submit = session.start("run")
+    session.reply(calls=["refund"])
+    first = session.append(checkpoint=True)
+    messages = tuple(session.kernel.history)
+    session.finish_call()
+    second = session.append()
+    await land(store, submit, first, second)
+    assert await store.load(session.key) == StoredSession(
+        checkpoint=first.checkpoint,
+        messages=messages,
+        tail=second.records,
+        observation_count=session.observed,
+        epoch=1,
+        runs=(submit.run,),
+    )
+    await land(store, session.append(checkpoint=True))
+    assert (await store.load(session.key)).tail == ()
+    assert await restored(store, session.key) == live(session)
+
+
+async def test_history_leaves_out_the_results_of_an_open_turn(store, drive):
+    session = drive()
+    session.start("run")
+    session.reply(calls=["refund", "refund"])
+    session.finish_call(1, "second")
+    await land(store, session.append(checkpoint=True))
+    assert [m.role for m in await store.history(session.key)] == ["user", "assistant"]
+    session.finish_call(0, "first")
+    await land(store, session.append())
+    assert [m.text for m in await store.history(session.key)][2:] == ["first", "second"]
+    assert await restored(store, session.key) == live(session)
+
+
+async def test_records_are_paged_by_observation(store, drive):
+    session = drive()
+    session.start("earlier")
+    session.reply("Hi")
+    session.start("run")
+    session.step(k.ConfigureRun(instructions="A step that observes nothing."))
+    session.reply("Bye")
+    await land(store, session.append(checkpoint=True))
+    started, _, ended = session.records[-3:]
+    assert await store.records("run", after=0, limit=9) == [started, ended]
+    assert await store.records("run", after=0, limit=1) == [started]
+    assert await store.records("run", after=ended.first, limit=9) == [ended]
+    assert await store.records("run", after=session.observed, limit=9) == []
+
+
+async def test_every_write_can_be_repeated(store, drive):
+    session = drive()
+    batch = [*session.until_gated("run"), session.intend("call_9"), session.submit("late", key="k")]
+    await land(store, *batch, Withdraw("late", CANCELLED))
+    (approval,) = await store.approvals(None)
+    batch += [Withdraw("late", CANCELLED), decide(approval)]
+    await land(store, batch[-1])
+    before = await store.load(session.key)
+    await land(store, *batch, *batch)
+    assert await store.load(session.key) == before
+    assert await store.approvals(None) == []
+
+
+async def test_only_the_newest_owner_writes(store, drive):
+    session = drive()
+    await land(store, session.append())
+    session.start("run")
+    append = session.append()
+    assert await refusal(store, evolve(append, lease=Lease(1, "rival"))) is LeaseLost
+    assert await refusal(store, evolve(append, after_seq=7)) is LeaseLost
+    assert await refusal(store, evolve(append, lease=Lease(2, "next"), after_seq=0)) is LeaseLost
+    await land(store, evolve(append, lease=Lease(2, "next")))
+    assert await refusal(store, append) is LeaseLost
+    assert await refusal(store, session.intend("call_2")) is LeaseLost
+    assert (await store.load(session.key)).epoch == 2
+
+
+async def test_a_call_is_started_by_one_owner(store, drive):
+    session = drive()
+    await land(store, session.append(), session.intend("call_2"))
+    session.lease = Lease(2, "next")
+    assert await refusal(store, session.intend("call_2")) is LeaseLost
+    assert (await store.load(session.key)).epoch == 1
+    await land(store, session.intend("call_4"))
+    assert (await store.load(session.key)).epoch == 2
+    asked = ["call_4", "call_3", "call_2"]
+    assert await store.started_calls(session.key, asked) == ["call_4", "call_2"]
+
+
+async def test_a_repeated_key_is_refused_and_fails_no_neighbour(store, drive):
+    session = drive()
+    batch = [session.submit("a", key="k"), session.submit("b", key="k"), session.submit("c")]
+    first, second, third = await store.write(batch)
+    assert (first, type(second), third) == (None, DuplicateKey, None)
+    assert await store.run_by_key(session.key, "k") == StoredRun(batch[0].run)
+    assert [run.id for run in await store.unfinished_runs(None)] == ["a", "c"]
+
+
+async def test_a_run_ends_once(store, drive):
+    session = drive()
+    child = drive("child").submit("child", parent_id="run")
+    await land(store, session.start("run"), session.submit("queued"), child)
+    assert [run.id for run in await store.unfinished_runs(None)] == ["run", "queued"]
+    session.reply("Done")
+    await land(store, session.append())
+    await land(store, *(Withdraw(id, CANCELLED) for id in ("run", "queued", "unknown")))
+    assert (await store.run("run")).result.text == "Done"
+    assert (await store.run("queued")).result == CANCELLED
+    assert await store.unfinished_runs(None) == []
+    assert (await store.load(session.key)).runs == ()
+
+
+async def test_the_first_decision_waits_in_the_inbox_until_it_is_journaled(store, drive):
+    session = drive()
+    await land(store, *session.until_gated("run"))
+    (approval,) = await store.approvals(None)
+    assert [approval.request] == session.pending(k.RequestApproval)
+    assert await store.approval(approval.id) == approval
+    decision = decide(approval)
+    await land(store, decision)
+    assert await refusal(store, decide(approval, "other")) is ApprovalClosed
+    assert await store.approval(approval.id) is None
+    assert (await store.load(session.key)).decisions == (decision.answer,)
+    session.step(decision.answer)
+    await land(store, session.append(), decision)
+    assert (await store.load(session.key)).decisions == ()
+
+
+async def test_a_withdrawn_request_takes_no_decision(store, drive):
+    session = drive()
+    await land(store, *session.until_gated("run"))
+    (approval,) = await store.approvals(None)
+    session.step(k.CancelOperation())
+    await land(store, session.append())
+    assert await refusal(store, decide(approval)) is ApprovalClosed
+
+
+async def test_tenants_share_nothing(store, drive):
+    tenants = [None, "", "0", "null", "None", "acme", "ACME", "acme\0", "acme\0b"]
+    for n, tenant in enumerate(tenants):
+        session = drive("ticket", tenant)
+        await land(store, session.submit(f"run{n}", key="k"), *session.until_gated(f"run{n}"))
+    for n, tenant in enumerate(tenants):
+        key = SessionKey(tenant, "ticket")
+        assert (await store.run_by_key(key, "k")).request.id == f"run{n}"
+        visible = tenants if tenant is None else [tenant]
+        assert [run.session.tenant for run in await store.unfinished_runs(tenant)] == visible
+        assert [a.run.session.tenant for a in await store.approvals(tenant)] == visible
+
+
+@pytest.mark.parametrize("text", ["a\0b", "'\"; --%_\\", "é\u2028🎭\U0010ffff\ufeff", "007"])
+async def test_text_stays_as_it_is(store, drive, text):
+    session = drive(text, text)
+    session.lease = Lease(1, text)
+    submit = evolve(session.start(text, text).run, key=text)
+    await land(store, session.submit(text, key=text, prompt=text), session.append())
+    await land(store, session.intend(text))
+    assert await store.history(session.key) == [k.Message("user", text)]
+    assert await store.run(text) == await store.run_by_key(session.key, text) == StoredRun(submit)
+    assert await store.records(text, after=0, limit=9) == session.records[1:]
+    assert await store.started_calls(session.key, [text, text[0]]) == [text]
+    assert await store.run(text[0]) is None
+
+
+def every_kind_of_step(session):
+    """Steps `session` through all that a kernel knows, pausing wherever much is pending."""
+
+    def oldest(kind):
+        return session.pending(kind)[0].id
+
+    failure = k.Failure(k.FailureKind.SERVER, "It broke.")
+    opaque = k.Opaque(origin="chat", kind="reasoning", data="Hm.")
+    session.run_id = "one"
+    earlier = (k.Message("user", "Hi"), k.Message("assistant", "Yes?", opaque=(opaque,)))
+    session.step(k.PreloadHistory(messages=earlier))
+    session.step(k.Resume(run_id="one", limits=k.Limits(turns=None, seconds=90.5)))
+    yield
+    session.reply("On it.", ["refund"] * 4 + ["clerk"])
+    session.gate()
+    session.step(k.ApprovalError(effect_id=oldest(k.RequestApproval), failure=failure))
+    edit = {"approved": True, "arguments_json": '{"cents":1}', "by": "ana", "reason": "Less."}
+    session.step(k.ApprovalResult(effect_id=oldest(k.RequestApproval), **edit))
+    session.gate(expires_in_ms=5)
+    session.step(k.PreloadHistory(messages=earlier))
+    yield
+    session.step(k.TimerFired(effect_id=oldest(k.SetTimer)))
+    session.step(k.Interrupted(effect_id=oldest(k.ExecuteTool), started=True))
+    session.step(k.BudgetRefused(effect_id=oldest(k.ExecuteTool), budget=k.Budget.TOOL_CALLS))
+    session.finish_call(result=k.ResultKind.FAILED)
+    yield
+    session.step(k.SubAgentCompleted(effect_id=oldest(k.SpawnChild), result=CANCELLED))
+    session.step(k.ProviderError(effect_id=oldest(k.CallProvider), failure=failure))
+    session.start("two")
+    session.step(k.CompleteRun())
+    session.start("three")
+    shown = k.Interrupted(effect_id=oldest(k.CallProvider), started=True, text="Well")
+    session.step(k.CancelOperation(reason=k.CancelReason.DEADLINE, outcomes=(shown,)))
+    yield
+
+
+@pytest.mark.parametrize("checkpoint", [False, True])
+async def test_every_event_and_observation_comes_back(store, drive, checkpoint):
+    session = drive()
+    runs = ["one", "two", "three"]
+    await land(store, *map(session.submit, runs))
+    for _ in every_kind_of_step(session):
+        await land(store, session.append(checkpoint=checkpoint))
+        assert await restored(store, session.key) == live(session)
+    records = session.records
+    assert {type(r.event) for r in records} == set(get_args(k.Event))
+    assert {type(o) for r in records for o in r.observations} == set(get_args(k.Observation))
+    assert list((await store.load(session.key)).tail) == ([] if checkpoint else records)
+    stored = [r for run in runs for r in await store.records(run, after=0, limit=99)]
+    assert stored == [r for r in records if r.observations]

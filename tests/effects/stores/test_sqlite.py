@@ -1,0 +1,208 @@
+"""What is in the file, and what happens when things go wrong with it."""
+
+import json
+import threading
+
+import pytest
+import trio
+import trio.testing
+from attrs import evolve
+
+from greenroom import kernel as k
+from greenroom.effects._stores.errors import LeaseLost, StoreError, StoreUnavailable
+from greenroom.effects._stores.records import StoredSession
+from greenroom.effects._stores.urls import open_store
+
+
+class HeldBatch(list):
+    """A batch that keeps the writer's thread in its transaction until it is released."""
+
+    def __init__(self, writes):
+        super().__init__(writes)
+        self.entered = threading.Event()
+        self.released = threading.Event()
+
+    def __iter__(self):
+        yield from super().__iter__()
+        self.entered.set()
+        assert self.released.wait(30)
+
+    async def wait_entered(self):
+        assert await trio.to_thread.run_sync(self.entered.wait, 30)
+
+
+async def pragma(store, text):
+    return await store._writer.run(lambda db: db.execute(f"PRAGMA {text}").fetchone()[0])
+
+
+async def test_the_file_says_what_it_is_and_commits_are_synced(store, db):
+    assert db.execute("PRAGMA application_id").fetchone() == (0x4772526D,)
+    assert db.execute("PRAGMA user_version").fetchone() == (1,)
+    assert db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+    assert await pragma(store, "synchronous") == 2
+
+
+async def test_a_session_outlives_its_store(store, drive, url, path):
+    session = drive()
+    await store.write(session.until_gated("run"))
+    before = await store.load(session.key), await store.approvals(None)
+    await store.aclose()
+    assert list(path.parent.iterdir()) == [path]
+    again = await open_store(url)
+    assert (await again.load(session.key), await again.approvals(None)) == before
+    await again.aclose()
+
+
+async def test_the_journal_refers_to_messages_by_position(store, drive, db):
+    session = drive()
+    session.start("run")
+    session.reply("Bye")
+    await store.write([session.append()])
+    *_, (record,) = db.execute("SELECT record FROM journal ORDER BY step_seq")
+    position, finished = json.loads(record)["observations"]
+    assert (position, finished["kind"]) == (1, "run_finished")
+    assert db.execute("SELECT position, message FROM messages").fetchall() == [
+        (0, '{"role":"user","text":"Hello"}'),
+        (1, '{"role":"assistant","text":"Bye"}'),
+    ]
+
+
+async def test_the_ledger_has_intents_and_outcomes_in_order_and_no_values(store, drive, db):
+    session = drive()
+    session.start("run")
+    session.reply(calls=["refund", "refund"])
+    batch = [session.append(), session.intend("call_2"), session.intend("call_3")]
+    session.finish_call(1)
+    session.step(k.CancelOperation())
+    batch.append(session.append())
+    await store.write([drive("other").intend("call_2"), *batch, *batch])
+    rows = db.execute(
+        "SELECT position, kind, call_id, tool, code FROM ledger WHERE session = 2 ORDER BY position"
+    )
+    assert rows.fetchall() == [
+        (0, "intent", "call_2", "refund", None),
+        (1, "intent", "call_3", "refund", None),
+        (2, "committed", "call_3", "refund", "ok"),
+        (3, "failed", "call_2", "refund", "in_doubt"),
+    ]
+    everything = repr(db.execute("SELECT * FROM ledger").fetchall())
+    assert "995" not in everything and "Refunded" not in everything
+
+
+@pytest.mark.parametrize("bad", [{"by": "secret\ud800"}, {"reason": object()}])
+async def test_a_write_that_cannot_be_encoded_leaves_nothing(store, drive, db, bad):
+    broken, stale, sound = drive("broken"), drive("stale"), drive("sound")
+    submit, _ = broken.until_gated("run")
+    (request,) = broken.pending(k.RequestApproval)
+    broken.step(k.ApprovalResult(effect_id=request.id, approved=True, **bad))
+    broken.appended = 0
+    batch = [submit, broken.append(), evolve(stale.append(), after_seq=3), sound.append()]
+    verdicts = await store.write(batch)
+    assert list(map(type, verdicts)) == [type(None), StoreError, LeaseLost, type(None)]
+    assert "cannot hold" in str(verdicts[1]) and "secret" not in str(verdicts[1])
+    assert await store.load(broken.key) == StoredSession(runs=(submit.run,))
+    counts = {"sessions": 2, "journal": 1, "messages": 0, "approvals": 0}
+    assert {t: db.execute(f"SELECT count(*) FROM {t}").fetchone()[0] for t in counts} == counts
+
+
+async def test_a_name_that_cannot_be_stored_is_a_clear_error(store):
+    with pytest.raises(StoreError, match="lone surrogate"):
+        await store.run("\ud800")
+    assert await store.run("run") is None
+
+
+async def test_a_locked_file_is_unavailable_to_writes_alone(store, drive, db, url):
+    session = drive()
+    batch = session.until_gated("run")
+    db.execute("BEGIN IMMEDIATE")
+    with pytest.raises(StoreUnavailable, match="holds its lock"):
+        await store.write(batch)
+    assert await store.load(session.key) == StoredSession()
+    await (await open_store(url)).aclose()
+    db.execute("ROLLBACK")
+    assert await store.write(batch) == [None, None]
+
+
+async def test_a_full_file_stores_none_of_a_batch_and_heals(store, drive):
+    session = drive()
+    batch = [session.submit("small"), session.submit("large", prompt="x" * 100_000)]
+    await pragma(store, "max_page_count = 1")
+    with pytest.raises(StoreUnavailable, match="Free some space"):
+        await store.write(batch)
+    assert await store.unfinished_runs(None) == []
+    await pragma(store, "max_page_count = 1000")
+    assert await store.write(batch) == [None, None]
+
+
+async def test_reads_neither_wait_for_a_write_nor_see_part_of_it(store, drive):
+    session = drive()
+    batch = HeldBatch(session.until_gated("run"))
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(store.write, batch)
+        await batch.wait_entered()
+        assert await store.load(session.key) == StoredSession()
+        batch.released.set()
+    assert (await store.load(session.key)).tail == tuple(session.records)
+
+
+async def test_a_cancelled_write_and_a_cancelled_close_take_turns(store, drive, db, path):
+    session = drive()
+    batch = HeldBatch([session.submit("running")])
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(store.write, batch)
+        await batch.wait_entered()
+        nursery.start_soon(store.write, [session.submit("waiting")])
+        nursery.start_soon(store.aclose)
+        nursery.cancel_scope.cancel()
+        with trio.CancelScope(shield=True):
+            await trio.testing.wait_all_tasks_blocked()
+            assert len(nursery.child_tasks) == 2
+            batch.released.set()
+    assert list(path.parent.iterdir()) == [path]  # Both connections closed, or the log would stay.
+    assert db.execute("SELECT id FROM runs").fetchall() == [("running",)]
+    with pytest.raises(StoreError, match="is closed"):
+        await store.write([])
+    with pytest.raises(StoreError, match="is closed"):
+        await store.run("running")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE journal SET record = '{' WHERE session = 1",
+        "UPDATE journal SET record = replace(record, 'start_run', 'new') WHERE session = 1",
+        "UPDATE messages SET message = '[]' WHERE session = 1",
+        "UPDATE messages SET message = CAST(x'22ff22' AS TEXT) WHERE session = 1",
+        "UPDATE sessions SET checkpoint = '7' WHERE number = 1",
+        "DELETE FROM messages WHERE session = 1 AND position = 0",
+        "DELETE FROM journal WHERE session = 1 AND step_seq = 4",
+    ],
+)
+async def test_damage_names_its_session_and_spares_the_others(store, drive, db, damage):
+    damaged, sound = drive("damaged", "acme"), drive("sound")
+    await store.write([*damaged.until_gated("a"), *sound.until_gated("b")])
+    db.execute(damage)
+    with pytest.raises(StoreError, match="'acme/damaged' has a damaged record"):
+        await store.load(damaged.key)
+    assert (await store.load(sound.key)).tail == tuple(sound.records)
+
+
+async def test_listings_skip_and_log_what_is_damaged(store, drive, db, caplog):
+    await store.write([*drive("damaged").until_gated("a"), *drive("sound").until_gated("b")])
+    first, _ = await store.approvals(None)
+    db.execute("UPDATE runs SET request = CAST(x'ff' AS TEXT) WHERE id = 'a'")
+    db.execute("UPDATE journal SET record = '' WHERE run_id = 'a'")
+    assert [run.id for run in await store.unfinished_runs(None)] == ["b"]
+    assert [approval.run.id for approval in await store.approvals(None)] == ["b"]
+    assert ["'damaged'" in message for message in caplog.messages] == [True, True]
+    for read in (store.run("a"), store.approval(first.id), store.records("a", after=0, limit=9)):
+        with pytest.raises(StoreError, match="'damaged'"):
+            await read
+
+
+async def test_load_reads_no_record_before_the_checkpoint(store, drive, db):
+    session = drive()
+    await store.write([*session.until_gated("run"), session.append(checkpoint=True)])
+    before = await store.load(session.key)
+    db.execute("UPDATE journal SET record = 'unreadable'")
+    assert await store.load(session.key) == before
