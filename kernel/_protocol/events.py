@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from attrs import field, frozen
+from attrs.converters import optional
 
 from greenroom.kernel._values.budgets import Budget, Limits
 from greenroom.kernel._values.endings import CancelReason, Failure, RunResult
@@ -100,7 +101,7 @@ class ApprovalRequired:
 
     kind: ClassVar[str] = "approval_required"
     effect_id: str
-    arguments_json: str
+    arguments_json: str = field(converter=clean_text)
     expires_in_ms: int | None = None
 
 
@@ -111,9 +112,9 @@ class ApprovalResult:
     kind: ClassVar[str] = "approval_result"
     effect_id: str
     approved: bool
-    arguments_json: str | None = None
-    by: str | None = None
-    reason: str | None = None
+    arguments_json: str | None = field(default=None, converter=optional(clean_text))
+    by: str | None = field(default=None, converter=optional(clean_text))
+    reason: str | None = field(default=None, converter=optional(clean_text))
 
 
 @frozen(kw_only=True)

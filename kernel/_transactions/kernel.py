@@ -158,12 +158,17 @@ class TransactionalKernel:
     def _fault_in_size(self, input: Input) -> Fault | None:
         from greenroom.kernel._codec import encode
 
-        size, limit = len(encode(input)), self._kernel.config.max_input_bytes
+        try:
+            size = len(encode(input))
+        except UnicodeEncodeError:
+            message = "the input holds a lone surrogate, so it cannot be logged"
+            return Fault(FaultCode.INVALID_CONFIG, message)
+        limit = self._kernel.config.max_input_bytes
         if size > limit:
             message = f"the input has {size} bytes and max_input_bytes is {limit}"
             return Fault(FaultCode.RESOURCE_LIMIT_EXCEEDED, message)
         new_limit = input.event.max_input_bytes if isinstance(input.event, ConfigureRun) else None
-        if new_limit is not None and size > new_limit:
+        if isinstance(new_limit, int) and size > new_limit:
             message = f"max_input_bytes={new_limit} would refuse this very input of {size} bytes"
             return Fault(FaultCode.INVALID_CONFIG, message)
         return None
