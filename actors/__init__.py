@@ -1,1 +1,1 @@
-"""Part of Greenroom."""
+"""Connects the kernel, supervision and effects. Its public names are in `greenroom`."""

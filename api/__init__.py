@@ -1,1 +1,105 @@
-"""Part of Greenroom."""
+"""Greenroom: an actor runtime for LLM agents."""
+
+import logging
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from greenroom._agent import Agent
+    from greenroom.actors._approvals.requests import ApprovalRequest, Decision
+    from greenroom.actors._errors import (
+        RunError,
+        RunNotCompleted,
+        RunNotFound,
+        RuntimeClosed,
+        SessionBusy,
+        UnknownAgent,
+    )
+    from greenroom.actors._runs.outcome import Outcome
+    from greenroom.actors._runtime.opening import open_runtime
+    from greenroom.actors._runtime.run import Run
+    from greenroom.actors._runtime.runtime import Runtime
+    from greenroom.actors._runtime.session import Session
+    from greenroom.effects._errors import GreenroomError
+    from greenroom.effects._models.chat import OpenAIChat
+    from greenroom.effects._models.errors import ModelError
+    from greenroom.effects._stores.errors import ApprovalClosed, StoreError
+    from greenroom.effects._tools.context import Context
+    from greenroom.effects._tools.contract import Tool, tool
+    from greenroom.effects._tools.errors import ToolError
+    from greenroom.kernel import Limits, Message, Termination, Usage
+
+__all__ = [
+    "Agent",
+    "ApprovalClosed",
+    "ApprovalRequest",
+    "Context",
+    "Decision",
+    "GreenroomError",
+    "Limits",
+    "Message",
+    "ModelError",
+    "OpenAIChat",
+    "Outcome",
+    "Run",
+    "RunError",
+    "RunNotCompleted",
+    "RunNotFound",
+    "Runtime",
+    "RuntimeClosed",
+    "Session",
+    "SessionBusy",
+    "StoreError",
+    "Termination",
+    "Tool",
+    "ToolError",
+    "UnknownAgent",
+    "Usage",
+    "open_runtime",
+    "tool",
+]
+
+# Loaded on first use, so that importing the kernel does not load trio.
+_HOMES = {
+    "Agent": "greenroom._agent",
+    "ApprovalClosed": "greenroom.effects._stores.errors",
+    "ApprovalRequest": "greenroom.actors._approvals.requests",
+    "Context": "greenroom.effects._tools.context",
+    "Decision": "greenroom.actors._approvals.requests",
+    "GreenroomError": "greenroom.effects._errors",
+    "Limits": "greenroom.kernel",
+    "Message": "greenroom.kernel",
+    "ModelError": "greenroom.effects._models.errors",
+    "OpenAIChat": "greenroom.effects._models.chat",
+    "Outcome": "greenroom.actors._runs.outcome",
+    "Run": "greenroom.actors._runtime.run",
+    "RunError": "greenroom.actors._errors",
+    "RunNotCompleted": "greenroom.actors._errors",
+    "RunNotFound": "greenroom.actors._errors",
+    "Runtime": "greenroom.actors._runtime.runtime",
+    "RuntimeClosed": "greenroom.actors._errors",
+    "Session": "greenroom.actors._runtime.session",
+    "SessionBusy": "greenroom.actors._errors",
+    "StoreError": "greenroom.effects._stores.errors",
+    "Termination": "greenroom.kernel",
+    "Tool": "greenroom.effects._tools.contract",
+    "ToolError": "greenroom.effects._tools.errors",
+    "UnknownAgent": "greenroom.actors._errors",
+    "Usage": "greenroom.kernel",
+    "open_runtime": "greenroom.actors._runtime.opening",
+    "tool": "greenroom.effects._tools.contract",
+}
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(_HOMES[name]), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return __all__

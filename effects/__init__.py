@@ -1,1 +1,1 @@
-"""Part of Greenroom."""
+"""Touches the world: tools, models and stores. Its public names are in `greenroom`."""

@@ -1,11 +1,18 @@
-"""The one door to wall time, randomness, threads and user code."""
+"""The one door to wall time, randomness, threads, models and user code."""
 
+import inspect
+import os
 import random
 import time
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import trio
+
+from greenroom.effects._models.connections import Connections
+from greenroom.effects._models.model import Model, ModelRequest
+from greenroom.kernel import Reply
 
 T = TypeVar("T")
 
@@ -19,10 +26,14 @@ class Host:
     def __init__(self) -> None:
         self.random = random.Random()
         self._threads = trio.CapacityLimiter(_MAX_THREADS_WITH_ABANDONED)
+        # Wall time follows trio's clock, so it never jumps and a mock clock moves it.
+        in_trio = trio.lowlevel.in_trio_run()
+        self._elapsed = trio.lowlevel.current_clock().current_time if in_trio else time.monotonic
+        self._epoch = time.time() - self._elapsed()
 
     def now(self) -> float:
         """Seconds since the Unix epoch."""
-        return time.time()
+        return self._epoch + self._elapsed()
 
     def now_ms(self) -> int:
         """Whole milliseconds since the Unix epoch."""
@@ -30,7 +41,17 @@ class Host:
 
     def new_id(self, prefix: str) -> str:
         """An id that nobody has used and nobody can guess."""
-        return f"{prefix}_{random.SystemRandom().getrandbits(96):024x}"
+        return f"{prefix}_{os.urandom(12).hex()}"
+
+    async def ask_model(
+        self,
+        model: Model,
+        request: ModelRequest,
+        show: Callable[[str], None],
+        connections: Connections,
+    ) -> Reply:
+        """Make one attempt at a model call."""
+        return await model.reply(request, show, connections)
 
     async def call(self, function: Callable[[], Awaitable[T]]) -> T:
         """Run async user code."""
@@ -41,3 +62,14 @@ class Host:
         return await trio.to_thread.run_sync(
             function, abandon_on_cancel=True, limiter=self._threads
         )
+
+    async def call_sync(self, function: Callable[[], Any]) -> Any:
+        """Run sync user code, and await what it returns if it only wraps async code."""
+        # In a tuple, because trio refuses to bring a bare coroutine back from a thread.
+        (value,) = await self.call_blocking(lambda: (function(),))
+        return await self.call(lambda: value) if inspect.isawaitable(value) else value
+
+    async def call_either(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """Run a user's callback, which may be sync or async."""
+        call = self.call if inspect.iscoroutinefunction(function) else self.call_sync
+        return await call(partial(function, *arguments))

@@ -118,6 +118,8 @@ class MemoryStore(Store):
         session = self._sessions[intent.session]
         if not may_write(intent.lease, session.lease):
             return LeaseLost(intent.session)
+        if session.lease != intent.lease and session.step_seq != intent.after_seq:
+            return LeaseLost(intent.session)
         if session.intents.setdefault(intent.call_id, intent.lease) != intent.lease:
             return LeaseLost(intent.session)
         session.lease = intent.lease

@@ -35,10 +35,15 @@ class Decide:
 
 @frozen(kw_only=True)
 class Intend:
-    """Say that a tool call is about to start. Refused with `LeaseLost` to a former owner."""
+    """Say that a tool call is about to start.
+
+    Refused with `LeaseLost` to a former owner, and to a new one that has not seen every step:
+    `after_seq` is the last that it knows of.
+    """
 
     session: SessionKey
     lease: Lease
+    after_seq: int
     call_id: str
     tool: str
     at_ms: int

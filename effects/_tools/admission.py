@@ -5,7 +5,6 @@ call. A check that needs only the validated call belongs in `admit`; one that cl
 and so must be undone if the tool never starts, belongs with the intent in `_execute`.
 """
 
-import inspect
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from enum import StrEnum
@@ -158,21 +157,11 @@ async def _execute(
 
 async def _run(tool: Tool, function: Callable[[], Any], host: Host) -> Finished:
     try:
-        if tool.blocking:
-            # In a tuple, because trio refuses to bring a bare coroutine back from a thread.
-            (value,) = await host.call_blocking(lambda: (function(),))
-            if inspect.isawaitable(value):
-                value = await host.call(partial(_await, value))
-        else:
-            value = await host.call(function)
+        value = await (host.call_sync(function) if tool.blocking else host.call(function))
     except BaseException as error:
         text = disclose(contain(error), tool.name)
         return _stopped(text, "execution_failed", Stage.EXECUTION, started=True)
     return _output(tool, value)
-
-
-async def _await(awaitable: Any) -> Any:
-    return await awaitable
 
 
 def _output(tool: Tool, value: object) -> Finished:

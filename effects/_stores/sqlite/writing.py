@@ -161,6 +161,8 @@ def _intend(db: sqlite3.Connection, intent: Intend) -> None:
     head, lease = _find_or_add(db, intent.session), intent.lease
     if not may_write(lease, head.lease):
         raise LeaseLost(intent.session)
+    if head.lease != lease and head.step_seq != intent.after_seq:
+        raise LeaseLost(intent.session)
     earlier = db.execute(
         """SELECT epoch, owner FROM ledger INDEXED BY intents
         WHERE session = ? AND call_id = ? AND kind = 'intent'""",

@@ -79,7 +79,14 @@ class Driver:
         )
 
     def intend(self, call_id):
-        return Intend(session=self.key, lease=self.lease, call_id=call_id, tool="refund", at_ms=5)
+        return Intend(
+            session=self.key,
+            lease=self.lease,
+            after_seq=self.kernel.step_seq,
+            call_id=call_id,
+            tool="refund",
+            at_ms=5,
+        )
 
     def append(self, *, checkpoint=False):
         after_seq, self.appended = self.appended, len(self.records)

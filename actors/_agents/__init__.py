@@ -1,0 +1,1 @@
+"""What an agent is, and what it becomes in one runtime."""

@@ -1,0 +1,1 @@
+"""The actors that all sessions share, which perform effects."""

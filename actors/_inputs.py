@@ -1,0 +1,66 @@
+"""Checks on what callers give the runtime. Each refuses before anything is stored."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, overload
+
+from greenroom.kernel._values.messages import clean_text
+
+_MAX_TEXT_CHARACTERS = 16 * 1024 * 1024
+_MAX_LABEL_CHARACTERS = 256
+_MAX_JSON_CHARACTERS = 1024 * 1024
+_MAX_JSON_DEPTH = 64
+
+
+def checked_text(name: str, text: object) -> str:
+    """A prompt or the like, in a form that can be stored."""
+    if not isinstance(text, str):
+        raise TypeError(f"{name} must be a str, not {type(text).__name__}.")
+    if len(text) > _MAX_TEXT_CHARACTERS:
+        raise ValueError(
+            f"{name} has {len(text):,} characters, and the limit is {_MAX_TEXT_CHARACTERS:,}. "
+            "Let a tool read large content in parts."
+        )
+    return clean_text(text)
+
+
+@overload
+def checked_label(name: str, label: str) -> str: ...
+@overload
+def checked_label(name: str, label: str | None) -> str | None: ...
+def checked_label(name: str, label: object) -> str | None:
+    """An id, a key or a name, or None where it was left out."""
+    if label is None:
+        return None
+    if not isinstance(label, str):
+        raise TypeError(f"{name} must be a str, not {type(label).__name__}; use str(...).")
+    if not 0 < len(label) <= _MAX_LABEL_CHARACTERS or not label.isprintable():
+        raise ValueError(
+            f"{name}={label[:40]!r}: give 1 to {_MAX_LABEL_CHARACTERS} printable characters."
+        )
+    return label
+
+
+def json_object(name: str, value: object) -> str:
+    """A mapping as JSON that reads back the same."""
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{name} must be a dict, not {type(value).__name__}.")
+    _check_shape(name, value, _MAX_JSON_DEPTH)
+    try:
+        text = json.dumps(dict(value), ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} must hold JSON values only: {error}.") from None
+    if len(text) > _MAX_JSON_CHARACTERS:
+        raise ValueError(f"{name} is over {_MAX_JSON_CHARACTERS:,} characters as JSON.")
+    return clean_text(text)
+
+
+def _check_shape(name: str, value: Any, levels_left: int) -> None:
+    if not isinstance(value, Mapping | list | tuple):
+        return
+    if levels_left == 0:
+        raise ValueError(f"{name} is nested more than {_MAX_JSON_DEPTH} deep, or holds itself.")
+    if isinstance(value, Mapping) and not all(isinstance(key, str) for key in value):
+        raise TypeError(f"{name} must hold JSON values only: every key must be a str.")
+    for member in value.values() if isinstance(value, Mapping) else value:
+        _check_shape(name, member, levels_left - 1)

@@ -1,0 +1,94 @@
+"""The journal actor: the one writer of a store."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import trio
+
+from greenroom.actors._errors import RuntimeClosed
+from greenroom.effects._stores.errors import StoreError, StoreUnavailable
+from greenroom.effects._stores.store import Store
+from greenroom.effects._stores.writes import Write
+from greenroom.supervision import Mailbox, Request
+
+_logger = logging.getLogger("greenroom.store")
+
+_WRITES_PER_COMMIT = 1000
+_RETRY_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 4.0, 4.0, 4.0, 4.0)
+
+
+class Ticket(Request[None]):
+    """A write on its way. It lands, and `then` hears of it, even if its waiter is cancelled."""
+
+    __slots__ = ("then", "write")
+
+    def __init__(self, write: Write, then: Callable[[Exception | None], None] | None) -> None:
+        self.write = write
+        self.then = then
+
+    def settle(self, refusal: Exception | None) -> None:
+        """Give the store's verdict."""
+        if refusal is None:
+            self.answer(None)
+        else:
+            self.fail(refusal)
+        then, self.then = self.then, None
+        if then is not None:
+            then(refusal)
+
+
+class Journal:
+    """Commits in order whatever has gathered during the last commit."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # Never full, since each session, job and caller awaits its write before the next.
+        self.mailbox: Mailbox[Ticket] = Mailbox(math.inf)
+        self._in_hand: list[Ticket] = []
+        self._last: Ticket | None = None
+
+    def submit(
+        self, write: Write, then: Callable[[Exception | None], None] | None = None
+    ) -> Ticket:
+        """Queue a write. Raises `RuntimeClosed`."""
+        if self.mailbox.closed:
+            raise RuntimeClosed
+        self._last = Ticket(write, then)
+        self.mailbox.tell_nowait(self._last)
+        return self._last
+
+    async def wait_settled(self) -> None:
+        """Wait until every write submitted so far has its verdict."""
+        if self._last is not None:
+            with suppress(Exception):  # The verdict is for whoever submitted it.
+                await self._last.wait()
+
+    @trio.lowlevel.enable_ki_protection
+    async def serve(self) -> None:
+        """The actor's loop. After a restart it repeats the batch in hand, which is safe."""
+        while True:
+            self._in_hand = self._in_hand or await self.mailbox.receive_batch(_WRITES_PER_COMMIT)
+            self._settle(await self._commit([ticket.write for ticket in self._in_hand]))
+
+    def close(self) -> None:
+        """Fail the writes that were in hand when the actor stopped for good."""
+        self._settle([RuntimeClosed()] * len(self._in_hand))
+
+    def _settle(self, verdicts: Sequence[Exception | None]) -> None:
+        tickets, self._in_hand = self._in_hand, []
+        for ticket, verdict in zip(tickets, verdicts, strict=True):
+            ticket.settle(verdict)
+
+    async def _commit(self, batch: list[Write]) -> Sequence[Exception | None]:
+        pauses = iter(_RETRY_PAUSES)
+        while True:
+            try:
+                return await self._store.write(batch)
+            except StoreError as error:
+                pause = next(pauses, None)
+                if pause is None or not isinstance(error, StoreUnavailable):
+                    _logger.error("Gave up on %d writes: %s", len(batch), error)
+                    return [error] * len(batch)
+            await trio.sleep(pause)

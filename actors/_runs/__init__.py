@@ -1,0 +1,1 @@
+"""A run in flight: its jobs, its budget and its ending."""

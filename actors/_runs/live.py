@@ -1,0 +1,119 @@
+"""A run that this runtime is working on."""
+
+import math
+from collections.abc import Callable
+
+import trio
+
+from greenroom.actors._agents.roster import Role
+from greenroom.actors._runs.caller import Caller
+from greenroom.actors._runs.jobs import Jobs
+from greenroom.actors._runs.meter import Meter
+from greenroom.actors._runs.outcome import Outcome, outcome_of
+from greenroom.actors._watching.feed import Feed
+from greenroom.effects._stores.records import RunRequest
+from greenroom.kernel import Answer, ApprovalResult, CancelReason, RunResult
+from greenroom.supervision import Mailbox, Request
+
+
+class LiveRun:
+    """The part of a run that others hold on to. It outlives a restart of its session actor.
+
+    It stays in `registry`, and among its parent's `children`, until it ends or is given up.
+    """
+
+    def __init__(
+        self,
+        request: RunRequest,
+        role: Role,
+        caller: Caller,
+        registry: dict[str, "LiveRun"],
+        parent: "LiveRun | None" = None,
+    ) -> None:
+        self.request = request
+        self.role = role
+        self.caller = caller
+        self.parent = parent
+        self.children: dict[str, LiveRun] = {}
+        self.meter: Meter = Meter(request.limits, parent.meter if parent else None)
+        self.feed = Feed()
+        # Never full, since each pending effect has at most one answer.
+        self.answers: Mailbox[Answer] = Mailbox(math.inf)
+        self.stored: Request[None] | None = None
+        self.ending: Request[Outcome] = Request()
+        self.jobs: Jobs | None = None
+        self.alarm: trio.CancelScope | None = None
+        self.on_cancel: Callable[[LiveRun, CancelReason], None] | None = None
+        self.cancel_reason: CancelReason | None = parent.cancel_reason if parent else None
+        self.stopping: bool = parent.stopping if parent else False
+        self.cause: BaseException | None = None
+        self._registry = registry
+        registry[request.id] = self
+        if parent is not None:
+            parent.children[request.id] = self
+
+    @property
+    def deadline(self) -> float | None:
+        """When the root's timeout cancels the tree, in seconds since the epoch."""
+        if self.parent is not None:
+            return self.parent.deadline
+        timeout = self.request.timeout
+        return None if timeout is None else self.request.created_ms / 1000 + timeout
+
+    def cancel(self, reason: CancelReason) -> None:
+        """End the run and its descendants. Every cancel comes through here, past the mailbox."""
+        if self.cancel_reason is not None or self.ending.done:
+            return
+        self.cancel_reason = reason
+        self.disarm()
+        if self.jobs is not None:
+            self.jobs.close()
+        if self.on_cancel is not None:
+            self.on_cancel(self, reason)
+        for child in self.children.values():
+            child.cancel(reason)
+
+    def stop(self) -> None:
+        """Start nothing more, let started tools finish, and leave the run to be resumed."""
+        self.stopping = True
+        self.disarm()
+        self.close_if_stopped()
+        for child in self.children.values():
+            child.stop()
+
+    def close_if_stopped(self) -> None:
+        """Cancel the jobs of a stopping run, once that would leave nothing in doubt."""
+        if self.stopping and self.jobs and not any(job.must_finish for job in self.jobs):
+            self.jobs.close()
+
+    def disarm(self) -> None:
+        """End the task that waits for the run's timeout."""
+        if self.alarm is not None:
+            self.alarm.cancel()
+
+    def deliver(self, decision: ApprovalResult) -> None:
+        """Pass on a stored decision, and ask nobody else about it."""
+        self.answers.tell_nowait(decision)
+        if self.jobs is not None:
+            self.jobs.remove(decision.effect_id)
+
+    def finish(self, result: RunResult) -> None:
+        """Tell the waiters, now that the ending is stored and nothing of the run is left."""
+        self.ending.answer(outcome_of(self.request.id, result, self.cause))
+        self._leave()
+
+    def give_up(self, error: Exception) -> None:
+        """Fail the waiters of the run and its descendants, which stay unfinished in the store."""
+        for child in list(self.children.values()):
+            child.give_up(error)
+        self.ending.fail(error)
+        self._leave()
+
+    def _leave(self) -> None:
+        self.disarm()
+        self.jobs = self.on_cancel = None
+        self.feed.wake()
+        if self._registry.get(self.request.id) is self:
+            del self._registry[self.request.id]
+        if self.parent is not None:
+            self.parent.children.pop(self.request.id, None)

@@ -1,0 +1,59 @@
+"""The budgets that the runs of a tree share."""
+
+from greenroom.kernel import Budget, Limits, Usage
+from greenroom.kernel._values.budgets import (
+    ONE_MODEL_CALL,
+    ONE_TOOL_CALL,
+    budget_against_model_call,
+)
+
+
+class Meter:
+    """Counts what one run and its descendants use, while they use it.
+
+    A kernel learns of a child's use only when the child ends, so siblings could each spend the
+    whole budget. Jobs therefore reserve here, against their own run and every ancestor.
+    """
+
+    __slots__ = ("_ancestors", "_limited", "_limits", "_used")
+
+    def __init__(self, limits: Limits, parent: "Meter | None") -> None:
+        self._limits = limits
+        self._used = Usage()
+        self._limited = (limits.tokens, limits.model_calls, limits.tool_calls) != (None,) * 3
+        self._ancestors: tuple[Meter, ...] = parent._binding() if parent else ()
+
+    def _binding(self) -> "tuple[Meter, ...]":
+        """The meters that have a limit. In a tree without one, nothing is counted."""
+        return (self, *self._ancestors) if self._limited else self._ancestors
+
+    @property
+    def counts(self) -> bool:
+        """Whether any limit depends on what is charged."""
+        return self._limited or bool(self._ancestors)
+
+    def charge(self, usage: Usage) -> None:
+        """Count what has been used."""
+        for meter in self._binding():
+            meter._used += usage
+
+    def reserve_model_call(self, *, closing: bool) -> Budget | None:
+        """Count a model call, or name the budget that forbids it.
+
+        To an ancestor, a child's closing call is an ordinary one.
+        """
+        for meter in self._binding():
+            own_closing = closing and meter is self
+            if spent := budget_against_model_call(meter._limits, meter._used, closing=own_closing):
+                return spent
+        self.charge(ONE_MODEL_CALL)
+        return None
+
+    def reserve_tool_call(self) -> bool:
+        """Count a tool call if it fits, and say whether it did."""
+        for meter in self._binding():
+            allowed = meter._limits.tool_calls
+            if allowed is not None and meter._used.tool_calls >= allowed:
+                return False
+        self.charge(ONE_TOOL_CALL)
+        return True

@@ -1,0 +1,1 @@
+"""The runtime, and the handles through which users reach it."""

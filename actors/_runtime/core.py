@@ -1,0 +1,92 @@
+"""One life of a runtime: its actors, their supervision tree, and the order in which they stop."""
+
+import trio
+
+from greenroom.actors._approvals.desk import ApprovalDesk
+from greenroom.actors._errors import RuntimeClosed
+from greenroom.actors._executors.models import ModelExecutors
+from greenroom.actors._executors.tools import ToolExecutor
+from greenroom.actors._journal import Journal
+from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._runtime.options import Options
+from greenroom.actors._sessions.registry import Sessions
+from greenroom.actors._sessions.services import Services
+from greenroom.effects._host import Host
+from greenroom.effects._stores.store import Store
+from greenroom.kernel import CancelReason
+from greenroom.supervision import Child, Pool, Supervisor, cleanup_scope
+
+CLEANUP_SECONDS = 30.0
+"""How long a cancelled caller waits for user code to finish cleaning up."""
+
+
+class Core:
+    """What handles refer to. Call `serve` in a task of its own, and `shut_down` to end it."""
+
+    def __init__(self, options: Options, store: Store, host: Host) -> None:
+        self.options = options
+        self.closed = False
+        self.ready = trio.Event()
+        runs: dict[str, LiveRun] = {}
+        journal = Journal(store)
+        self.services = services = Services(
+            host=host,
+            store=store,
+            owner=host.new_id("runtime"),
+            journal=journal,
+            models=ModelExecutors(host, Pool("models")),
+            tools=ToolExecutor(host, options.threads),
+            approvals=ApprovalDesk(host, journal, options.approve, runs.get),
+            runs=runs,
+        )
+        self.session_pool, alarms = Pool("sessions"), Pool("timeouts")
+        self.sessions = Sessions(services, options.roster, options.deps, self.session_pool, alarms)
+        # They stop in reverse, so the journal is there for every other actor's last write.
+        self.supervisor = Supervisor(
+            "runtime",
+            [
+                Child("journal", journal.serve, mailbox=journal.mailbox),
+                Child("approvals", services.approvals.serve, mailbox=services.approvals.mailbox),
+                Child("tools", services.tools.serve, mailbox=services.tools.mailbox),
+                Child("models", services.models.pool),
+                Child("timeouts", alarms),
+                Child("sessions", self.session_pool),
+            ],
+        )
+        # Only `shut_down` ends the actors, which it does within a deadline.
+        self._scope = trio.CancelScope(shield=True)
+
+    async def serve(self) -> None:
+        """Run the actors. However that ends, nobody is left waiting on them."""
+        try:
+            with self._scope:
+                async with trio.open_nursery() as nursery:
+                    await nursery.start(self.supervisor.run, name="runtime")
+                    self.ready.set()
+        finally:
+            self.closed = True
+            self.sessions.close()
+            for actor in self.sessions:
+                actor.give_up(RuntimeClosed())
+            self.services.approvals.close()
+            self.services.journal.close()
+            with cleanup_scope(CLEANUP_SECONDS):
+                await self.services.models.aclose()
+
+    async def shut_down(self) -> None:
+        """Stop what can be resumed and cancel what cannot, then end the actors."""
+        durable = self.services.store.durable
+        self.sessions.close()
+        for actor in self.sessions:
+            for run in list(actor.runs.values()):
+                if durable:
+                    run.stop()
+                else:
+                    run.cancel(CancelReason.HOST_SHUTDOWN)
+        try:
+            with cleanup_scope(self.options.grace if durable else CLEANUP_SECONDS):
+                await self.sessions.wait_empty()
+            with cleanup_scope(CLEANUP_SECONDS):
+                await self.services.journal.wait_settled()
+        finally:
+            self._scope.cancel()

@@ -1,0 +1,77 @@
+"""Opening and closing a runtime."""
+
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import trio
+
+from greenroom.actors._agents.definition import Definition
+from greenroom.actors._agents.roster import Roster
+from greenroom.actors._approvals.requests import Approver
+from greenroom.actors._runs.caller import DepsFactory
+from greenroom.actors._runtime.core import CLEANUP_SECONDS, Core
+from greenroom.actors._runtime.link import Link
+from greenroom.actors._runtime.options import Options
+from greenroom.actors._runtime.runtime import Runtime
+from greenroom.effects._host import Host
+from greenroom.effects._models.model import Model
+from greenroom.effects._stores.urls import open_store
+from greenroom.supervision import cleanup_scope
+
+
+@asynccontextmanager
+async def open_runtime(
+    *,
+    store: str | None = None,
+    agents: Iterable[Definition] = (),
+    deps: DepsFactory | None = None,
+    approve: Approver | None = None,
+    models: Mapping[str, str | Model] | None = None,
+    tools: Mapping[str, Callable[..., Any]] | None = None,
+    grace: float = 30.0,
+    threads: int = 64,
+) -> AsyncIterator[Runtime]:
+    """Start a runtime for the length of an `async with` block. Nothing of it outlives the block.
+
+    Args:
+        store: `sqlite:///path`, or None to keep sessions in memory.
+        agents: The agents whose unfinished runs may be resumed. Any agent can start a session.
+        deps: `fn(tenant, metadata)` builds the deps of a run that was given none.
+        approve: Answers approval requests, with True, False or a `Decision`.
+        models: Models to use instead, by the name of an agent or of a model, at every depth.
+        tools: Functions to use instead, by the name of a tool, at every depth.
+        grace: With a store, leaving gives started tools this many seconds to finish, and runs
+            stay resumable. In memory, leaving cancels them as `host_shutdown`.
+        threads: How many sync tools run at once.
+    """
+    if not trio.lowlevel.in_trio_task():
+        raise RuntimeError("Greenroom runs on trio: call this under trio.run(), or use run_sync().")
+    roster = Roster(agents, models or {}, tools or {})
+    options = Options(roster=roster, deps=deps, approve=approve, grace=grace, threads=threads)
+    opened = await open_store(store)
+    try:
+        async with _serving(Core(options, opened, Host())) as core:
+            yield Runtime(Link(core))
+    finally:
+        with cleanup_scope(CLEANUP_SECONDS):
+            await opened.aclose()
+
+
+@asynccontextmanager
+async def _serving(core: Core) -> AsyncIterator[Core]:
+    try:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(core.serve, name="greenroom")
+            try:
+                await core.ready.wait()
+                yield core
+            finally:
+                await core.shut_down()
+        return
+    except BaseExceptionGroup as group:
+        if len(group.exceptions) > 1:
+            raise
+        failure = group.exceptions[0]
+    # The nursery is our business, so the block's own exception leaves as it was raised.
+    raise failure

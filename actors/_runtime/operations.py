@@ -1,0 +1,104 @@
+"""What handles ask of a core. Each finds its subject by id, whether it is live or only stored."""
+
+import logging
+
+from greenroom.actors._agents.definition import Definition
+from greenroom.actors._approvals.requests import Decision
+from greenroom.actors._errors import RunNotFound, UnknownAgent
+from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._runs.outcome import Outcome, outcome_of
+from greenroom.actors._runtime.core import Core
+from greenroom.actors._sessions.registry import IfBusy
+from greenroom.actors._watching.cursor import Cursor
+from greenroom.effects._stores.errors import ApprovalClosed, StoreError
+from greenroom.effects._stores.records import OpenApproval, RunRequest, SessionKey, StoredRun
+from greenroom.kernel import CancelReason, Message, RunResult
+
+_logger = logging.getLogger("greenroom")
+
+
+async def start(
+    core: Core, request: RunRequest, agent: Definition, deps: object, if_busy: IfBusy
+) -> LiveRun | StoredRun:
+    """Start a run, or find the one that has its key."""
+    return await core.sessions.start(request, core.options.roster.cast(agent), deps, if_busy)
+
+
+async def find_run(core: Core, run_id: str, viewer: str | None = None) -> StoredRun:
+    """The run with this id. Another tenant's is not found."""
+    live = core.services.runs.get(run_id)
+    run = StoredRun(live.request) if live else await core.services.store.run(run_id)
+    if run is None or not run.request.session.visible_to(viewer):
+        raise RunNotFound(f"There is no run {run_id!r} here. Check the id, tenant and store.")
+    return run
+
+
+async def _live_or_ended(
+    core: Core, run_id: str, *, to_cancel: bool = False
+) -> LiveRun | RunResult:
+    """Resumes the run's tree if an earlier runtime left it unfinished."""
+    runs = core.services.runs
+    if run_id not in runs:
+        stored = await find_run(core, run_id)
+        if stored.result is not None:
+            return stored.result
+        await core.sessions.wake(stored.request.root, cancelling=run_id if to_cancel else None)
+    if run_id in runs:
+        return runs[run_id]
+    result = (await find_run(core, run_id)).result
+    return runs.get(run_id) or result or await _live_or_ended(core, run_id, to_cancel=to_cancel)
+
+
+async def wait(core: Core, run_id: str, cancel: CancelReason | None = None) -> Outcome:
+    """The run's outcome, after cancelling it if there is a reason."""
+    run = await _live_or_ended(core, run_id, to_cancel=cancel is not None)
+    if isinstance(run, RunResult):
+        return outcome_of(run_id, run)
+    if cancel is not None:
+        run.cancel(cancel)
+    return await run.ending.wait()
+
+
+async def advance(core: Core, run_id: str, cursor: Cursor) -> None:
+    """Move a watcher's cursor on, or wait until it may move."""
+    run = await _live_or_ended(core, run_id)
+    if isinstance(run, RunResult):
+        if not await cursor.read_stored(core.services.store):
+            cursor.end(run)
+        return
+    await cursor.read_live(run.feed, core.services.store)
+    if run.ending.done:
+        await run.ending.wait()  # Raises if the run was given up.
+
+
+async def history(core: Core, session: SessionKey) -> list[Message]:
+    """A session's messages."""
+    return await core.services.store.history(session)
+
+
+async def resume(core: Core, viewer: str | None) -> list[RunRequest]:
+    """Wake each unfinished tree. One that cannot be woken is logged, and the others go on."""
+    resumed = []
+    for request in await core.services.store.unfinished_runs(viewer):
+        try:
+            await core.sessions.wake(request.root)
+        except (UnknownAgent, StoreError) as error:
+            _logger.warning("Run %s was not resumed: %s", request.id, error)
+        else:
+            resumed.append(request)
+    return resumed
+
+
+async def open_approvals(core: Core, viewer: str | None) -> list[OpenApproval]:
+    """The requests that await an answer."""
+    return await core.services.store.approvals(viewer)
+
+
+async def decide(core: Core, approval_id: str, viewer: str | None, decision: Decision) -> None:
+    """Store a decision. Its run goes on now if this runtime has the agent, else when resumed."""
+    approval = await core.services.store.approval(approval_id)
+    if approval is None or not approval.run.session.visible_to(viewer):
+        raise ApprovalClosed(approval_id)
+    if core.options.roster.resumable(approval.run.path[0]):
+        await core.sessions.wake(approval.run.root)
+    await core.services.approvals.decide(approval, decision).wait()

@@ -1,0 +1,32 @@
+"""The settings of a runtime."""
+
+from attrs import frozen
+
+from greenroom.actors._agents.roster import Roster
+from greenroom.actors._approvals.requests import Approver
+from greenroom.actors._runs.caller import DepsFactory
+from greenroom.effects._seconds import checked_seconds
+
+
+@frozen(kw_only=True)
+class Options:
+    """What `open_runtime` was given, apart from the store."""
+
+    roster: Roster
+    deps: DepsFactory | None = None
+    approve: Approver | None = None
+    grace: float = 30.0
+    threads: int = 64
+
+    def __attrs_post_init__(self) -> None:
+        if self.deps is not None and not callable(self.deps):
+            raise TypeError(
+                "open_runtime(deps=) takes a function fn(tenant, metadata) that builds deps. "
+                "To pass the deps themselves, use session.run(deps=...)."
+            )
+        if self.approve is not None and not callable(self.approve):
+            raise TypeError("approve= takes a function, such as `lambda request: True`.")
+        if checked_seconds("grace", self.grace) is None:
+            raise ValueError("grace=None: give a number of seconds, so that closing always ends.")
+        if type(self.threads) is not int or not 1 <= self.threads <= 512:
+            raise ValueError(f"threads={self.threads!r}: give a whole number from 1 to 512.")

@@ -1,0 +1,93 @@
+"""The handle of a run, and of its events."""
+
+from typing import Self
+
+import trio
+
+from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._runs.outcome import Outcome
+from greenroom.actors._runtime import operations
+from greenroom.actors._runtime.link import Link
+from greenroom.actors._watching.cursor import Cursor
+from greenroom.actors._watching.events import Event
+from greenroom.effects._stores.records import RunRequest
+from greenroom.kernel import CancelReason
+
+
+class Run:
+    """One message and all the work that follows from it. `agent` is the name of its agent."""
+
+    def __init__(self, link: Link, request: RunRequest) -> None:
+        self.id = request.id
+        self.session_id = request.session.id
+        self.agent = request.path[-1]
+        self._link = link
+        # Held so that the outcome can still be read once the runtime has closed.
+        self._ending = live.ending if (live := self._live()) else None
+
+    @property
+    def children(self) -> list["Run"]:
+        """The sub-agent runs that are live now. Each can be cancelled alone."""
+        live = self._live()
+        children = live.children.values() if live else ()
+        return [Run(self._link, child.request) for child in children]
+
+    async def wait(self) -> Outcome:
+        """Wait for the end. Cancelling this wait leaves the run alone."""
+        if self._link.core.closed and self._ending is not None:
+            return await self._ending.wait()
+        return await self._link.call(operations.wait, self.id)
+
+    async def cancel(self) -> Outcome:
+        """End the run, and return once every descendant has stopped and the ending is stored.
+
+        A run that has already ended keeps its outcome.
+        """
+        return await self._link.call(operations.wait, self.id, CancelReason.USER)
+
+    def events(self, *, after: int = 0) -> "Events":
+        """Watch the run: the stored events with an id above `after`, then all that follow."""
+        if type(after) is not int or not 0 <= after < 2**63:
+            raise ValueError(f"after={after!r}: give the id of an event, or 0 for all of them.")
+        cursor = Cursor(self.id, after)
+        if live := self._live():
+            cursor.follow(live.feed)
+        return Events(self, cursor)
+
+    def _live(self) -> LiveRun | None:
+        return self._link.core.services.runs.get(self.id)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Run) and other.id == self.id
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.id} of {self.agent}>"
+
+
+class Events:
+    """The events of `run`, for `async for`. It holds nothing open, so leave it at any point."""
+
+    def __init__(self, run: Run, cursor: Cursor) -> None:
+        self.run = run
+        self._cursor = cursor
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Event:
+        cursor = self._cursor
+        await trio.lowlevel.checkpoint()
+        while not cursor.ready:
+            if cursor.ended:
+                raise StopAsyncIteration
+            await self.run._link.call(operations.advance, self.run.id, cursor)
+        return cursor.ready.popleft()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        return None

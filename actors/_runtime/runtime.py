@@ -1,0 +1,66 @@
+"""The handle of a runtime."""
+
+from random import Random
+
+from greenroom.actors._agents.definition import Definition, checked_agent
+from greenroom.actors._inputs import checked_label
+from greenroom.actors._runtime import operations
+from greenroom.actors._runtime.approvals import Approvals
+from greenroom.actors._runtime.link import Link
+from greenroom.actors._runtime.run import Run
+from greenroom.actors._runtime.session import Session
+from greenroom.actors._runtime.statistics import Statistics, statistics_of
+from greenroom.effects._stores.records import SessionKey
+
+
+class Runtime:
+    """Runs any number of sessions. Get one from `open_runtime`.
+
+    With `tenant` None it is the operator's, and sees every tenant's runs and approvals.
+    """
+
+    def __init__(self, link: Link, tenant: str | None = None) -> None:
+        self.tenant = tenant
+        self.approvals = Approvals(link, tenant)
+        self._link = link
+
+    def session(self, agent: Definition, *, id: str | None = None) -> Session:
+        """A conversation with `agent`: the one with this `id`, or a new one."""
+        id = checked_label("id", id) or self._link.core.services.host.new_id("session")
+        return Session(self._link, checked_agent(agent), SessionKey(self.tenant, id))
+
+    def for_tenant(self, tenant: str) -> "Runtime":
+        """The same interface, with session ids of its own and no sight of anyone else's work."""
+        if checked_label("tenant", tenant) is None:
+            raise TypeError("for_tenant(None) would see every tenant. Give the tenant's name.")
+        if self.tenant not in (None, tenant):
+            raise ValueError(
+                f"Tenant {self.tenant!r} cannot reach {tenant!r}; only the operator can."
+            )
+        return Runtime(self._link, tenant)
+
+    async def get_run(self, id: str) -> Run:
+        """Find a run again, live or stored. Raises `RunNotFound`."""
+        run = await self._link.call(operations.find_run, checked_label("id", id), self.tenant)
+        return Run(self._link, run.request)
+
+    async def resume(self) -> list[Run]:
+        """Go on with the unfinished runs of the agents in `agents=`, and return them.
+
+        Finished calls are not run again. One that had started is reported to the model as in doubt.
+        """
+        requests = await self._link.call(operations.resume, self.tenant)
+        return [Run(self._link, request) for request in requests]
+
+    def statistics(self) -> Statistics:
+        """What is live now, and the supervision tree."""
+        return statistics_of(self._link.core, self.tenant)
+
+    @property
+    def random(self) -> Random:
+        """A source of randomness that a simulation can seed."""
+        return self._link.core.services.host.random
+
+    def now(self) -> float:
+        """Seconds since the epoch, on a clock that a simulation can control."""
+        return self._link.core.services.host.now()

@@ -1,0 +1,119 @@
+"""The handle of a conversation."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypedDict, Unpack, get_args
+
+import trio
+
+from greenroom.actors._agents.definition import Definition, checked_limits
+from greenroom.actors._inputs import checked_label, checked_text, json_object
+from greenroom.actors._runs.outcome import Outcome
+from greenroom.actors._runtime import operations
+from greenroom.actors._runtime.core import CLEANUP_SECONDS
+from greenroom.actors._runtime.link import Link
+from greenroom.actors._runtime.run import Events, Run
+from greenroom.actors._sessions.children import CHILD_SESSION_ID
+from greenroom.actors._sessions.registry import IfBusy
+from greenroom.effects._errors import GreenroomError
+from greenroom.effects._seconds import checked_seconds
+from greenroom.effects._stores.records import RunRequest, SessionKey
+from greenroom.kernel import CancelReason, Limits, Message
+from greenroom.supervision import cleanup_scope
+
+
+class RunOptions(TypedDict, total=False):
+    """The keyword options of `run`, `start` and `stream`."""
+
+    limits: Limits | None
+    """Replaces the agent's limits for this run."""
+    timeout: float | None
+    """Seconds from now, waits included, after which the run is cancelled as `deadline`."""
+    deps: object
+    """What tools get as `Context.deps`. It is never stored."""
+    metadata: Mapping[str, Any] | None
+    """JSON values, which are stored, and reach tools, approval requests and children."""
+    key: str | None
+    """A key that this session has seen before gives its first run back."""
+    if_busy: IfBusy
+    """During another run: `queue` (the default), `reject`, or `interrupt` and cancel it."""
+
+
+class Session:
+    """A conversation with an agent, one run at a time. The same `id` continues it."""
+
+    def __init__(self, link: Link, agent: Definition, key: SessionKey) -> None:
+        self.id = key.id
+        self._link = link
+        self._agent = agent
+        self._key = key
+
+    async def start(self, prompt: str, **options: Unpack[RunOptions]) -> Run:
+        """Send a message. It is stored before this returns, and the run goes on by itself."""
+        request = self._request(prompt, options)
+        deps, if_busy = options.get("deps"), options.get("if_busy", "queue")
+        try:
+            run = await self._link.call(operations.start, request, self._agent, deps, if_busy)
+        except (trio.Cancelled, KeyboardInterrupt) as interruption:
+            await self._cancel(request.id, interruption)
+            raise
+        return Run(self._link, run.request)
+
+    async def run(self, prompt: str, **options: Unpack[RunOptions]) -> Outcome:
+        """Send a message and wait for the end. Cancelling the caller cancels the run."""
+        run = await self.start(prompt, **options)
+        try:
+            return await run.wait()
+        except BaseException as interruption:
+            await self._cancel(run.id, interruption)
+            raise
+
+    @asynccontextmanager
+    async def stream(self, prompt: str, **options: Unpack[RunOptions]) -> AsyncIterator[Events]:
+        """Send a message and watch its run. Leaving before the end cancels the run."""
+        run = await self.start(prompt, **options)
+        try:
+            yield run.events()
+        except BaseException as interruption:
+            await self._cancel(run.id, interruption)
+            raise
+        await self._cancel(run.id, None)
+
+    async def history(self) -> list[Message]:
+        """The stored conversation. The results of a turn appear once all of them are in."""
+        return await self._link.call(operations.history, self._key)
+
+    async def _cancel(self, run_id: str, interruption: BaseException | None) -> None:
+        if run_id not in self._link.core.services.runs:
+            return
+        timed_out = isinstance(interruption, trio.Cancelled) and interruption.source == "deadline"
+        reason = CancelReason.DEADLINE if timed_out else CancelReason.USER
+        # A run that was given up has stopped too, and the caller has an exception of its own.
+        with cleanup_scope(CLEANUP_SECONDS), suppress(GreenroomError):
+            await self._link.call(operations.wait, run_id, reason)
+
+    def _request(self, prompt: str, options: RunOptions) -> RunRequest:
+        if unknown := options.keys() - RunOptions.__annotations__.keys():
+            known = ", ".join(RunOptions.__annotations__)
+            raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
+        if (if_busy := options.get("if_busy", "queue")) not in get_args(IfBusy):
+            raise ValueError(f'if_busy={if_busy!r}: give "queue", "reject" or "interrupt".')
+        if CHILD_SESSION_ID.fullmatch(self.id):
+            raise ValueError(f"Session {self.id!r} is a sub-agent's, and only its parent runs it.")
+        host = self._link.core.services.host
+        limits, metadata = options.get("limits"), options.get("metadata")
+        return RunRequest(
+            id=host.new_id("run"),
+            session=self._key,
+            root=self._key,
+            path=(self._agent.name,),
+            prompt=checked_text("The prompt", prompt),
+            limits=self._agent.limits if limits is None else checked_limits(limits),
+            created_ms=host.now_ms(),
+            timeout=checked_seconds("timeout", options.get("timeout")),
+            metadata_json="{}" if metadata is None else json_object("metadata", metadata),
+            key=checked_label("key", options.get("key")),
+        )
+
+    def __repr__(self) -> str:
+        return f"<Session {self._key} with {self._agent.name}>"

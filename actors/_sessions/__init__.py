@@ -1,0 +1,1 @@
+"""Session actors: each owns one kernel."""

@@ -1,0 +1,62 @@
+"""What a parent run makes of a call to a sub-agent."""
+
+import re
+
+from attrs import evolve
+
+from greenroom.actors._agents.roster import Role
+from greenroom.actors._runs.live import LiveRun
+from greenroom.effects._stores.records import RunRequest, SessionKey, derived_id
+from greenroom.effects._tools.text import outgoing_text
+from greenroom.kernel import (
+    Failure,
+    FailureKind,
+    RunResult,
+    SpawnChild,
+    SubAgentCompleted,
+    Termination,
+)
+
+CHILD_SESSION_ID = re.compile(r"child_[0-9a-f]{24}")
+
+
+def plan_child(parent: LiveRun, spawn: SpawnChild, now_ms: int) -> RunRequest | RunResult:
+    """The child's run, with ids that derive from the effect, or the refusal in place of one."""
+    role = parent.role.children.get(spawn.call.name)
+    task = spawn.call.arguments.get("task")
+    depth = parent.request.limits.depth
+    if role is None:
+        return _refusal(f"This agent no longer has a sub-agent {spawn.call.name!r}.")
+    if not isinstance(task, str):
+        return _refusal("The arguments are invalid.\ntask: expected a string")
+    if depth == 0:
+        return _refusal("Sub-agents may not nest any deeper (Limits.depth).")
+    depths = [d for d in (role.limits.depth, None if depth is None else depth - 1) if d is not None]
+    request = parent.request
+    return RunRequest(
+        id=derived_id("run", request.id, spawn.id),
+        session=SessionKey(request.session.tenant, derived_id("child", request.id, spawn.id)),
+        root=request.root,
+        path=(*request.path, role.name),
+        prompt=task,
+        limits=evolve(role.limits, depth=min(depths, default=None)),
+        created_ms=now_ms,
+        metadata_json=request.metadata_json,
+        parent_id=request.id,
+    )
+
+
+def role_of_child(parent: LiveRun, spawn: SpawnChild) -> Role:
+    """The child's role, or a stand-in if the parent has lost that sub-agent since."""
+    return parent.role.children.get(spawn.call.name) or Role(name=spawn.call.name)
+
+
+def completion(effect_id: str, result: RunResult) -> SubAgentCompleted:
+    """A child's result as its parent's answer, no longer than a tool's."""
+    result = evolve(result, text=outgoing_text(result.text))
+    return SubAgentCompleted(effect_id=effect_id, result=result)
+
+
+def _refusal(message: str) -> RunResult:
+    failure = Failure(FailureKind.BAD_REQUEST, message)
+    return RunResult(termination=Termination.ERROR, failure=failure)

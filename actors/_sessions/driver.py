@@ -1,0 +1,194 @@
+"""Takes one run from its start, or from where a crash left it, to its stored ending.
+
+The session actor waits inside the nursery of the run's jobs, so a cancel, which closes that
+nursery, reaches it without passing the mailbox. Children are in a nursery around that one: they
+are cancelled by the same call, and are then awaited while they store their own endings.
+"""
+
+import trio
+
+from greenroom.actors._runs.jobs import Jobs
+from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._runs.meter import Meter
+from greenroom.actors._sessions.children import completion, plan_child, role_of_child
+from greenroom.actors._sessions.dispatch import dispatch
+from greenroom.actors._sessions.log import SessionLog
+from greenroom.actors._sessions.recovery import Recovered
+from greenroom.actors._sessions.services import Services
+from greenroom.effects._stores.records import RunRequest, StoredSession, derived_id
+from greenroom.effects._stores.writes import Submit
+from greenroom.kernel import (
+    Answer,
+    ApprovalError,
+    ApprovalResult,
+    CancelOperation,
+    CancelReason,
+    ConfigureRun,
+    Done,
+    Effect,
+    Event,
+    Interrupted,
+    RunResult,
+    SpawnChild,
+    StartRun,
+    TimerFired,
+)
+
+
+class RunDriver:
+    """One life of one run. Constructing it is synchronous for the whole recovered tree, so every
+    session's stored usage is on the meters before any job can spend.
+    """
+
+    def __init__(self, run: LiveRun, session: Recovered, services: Services) -> None:
+        self._run = run
+        self._log = session.log
+        self._services = services
+        self._result: RunResult | None = None
+        self._unsent: list[Effect] = []
+        self._recovered_children: dict[str, RunDriver] = {}
+        run.meter = Meter(run.request.limits, run.parent.meter if run.parent else None)
+        run.feed.advance(self._log.observation_count)
+        if run.role.model is None:
+            run.cancel(CancelReason.USER)
+        else:
+            self._configure()
+        if self._log.kernel.run_id == run.request.id:
+            self._pick_up(session)
+        else:
+            request = run.request
+            self._step(StartRun(text=request.prompt, run_id=request.id, limits=request.limits))
+
+    async def drive(self) -> RunResult | None:
+        """The run's result, or None if it was stopped. Either way nothing of it is left running."""
+        run = self._run
+        async with trio.open_nursery() as children:
+            for effect_id, child in self._recovered_children.items():
+                self._start_child(children, effect_id, child)
+            self._recovered_children.clear()
+            async with trio.open_nursery() as nursery:
+                jobs = run.jobs = Jobs(nursery, run.caller.variables, run.answers)
+                try:
+                    await self._take_turns(jobs, children)
+                finally:
+                    jobs.close()
+
+        if self._result is None and run.cancel_reason is None:
+            for answer in run.answers.drain():
+                self._step(answer)
+            await self._save(checkpoint=True)
+        if self._result is None and run.cancel_reason is not None:
+            self._step(CancelOperation(reason=run.cancel_reason, outcomes=self._outcomes(jobs)))
+        await self._save()
+        if self._result is not None:
+            run.finish(self._result)
+        return self._result
+
+    async def _take_turns(self, jobs: Jobs, children: trio.Nursery) -> None:
+        run = self._run
+        while run.cancel_reason is None:
+            await self._save()
+            run.close_if_stopped()
+            if self._result is not None or not jobs.open:
+                return
+            # An answer that is already here may settle an effect before it is sent.
+            answers = run.answers.drain()
+            if not answers:
+                self._send_effects(jobs, children)
+                answers = await run.answers.receive_batch()
+            for answer in answers:
+                self._step(answer)
+                jobs.remove(answer.effect_id)
+                if isinstance(answer, ApprovalResult | ApprovalError | TimerFired):
+                    self._drop_settled_jobs(jobs)
+
+    def _step(self, event: Event) -> None:
+        for effect in self._log.step(self._run.request.id, event).effects:
+            if isinstance(effect, Done):
+                self._result = effect.result
+                self._run.disarm()
+            else:
+                self._unsent.append(effect)
+
+    async def _save(self, *, checkpoint: bool = False) -> None:
+        await self._log.save(checkpoint=checkpoint)
+        self._run.feed.advance(self._log.observation_count)
+
+    def _send_effects(self, jobs: Jobs, children: trio.Nursery) -> None:
+        if self._run.stopping:
+            return
+        pending = self._log.kernel.pending
+        effects, self._unsent = self._unsent, []
+        for effect in effects:
+            if effect.id not in pending or isinstance(effect, Done):
+                continue
+            if isinstance(effect, SpawnChild):
+                self._spawn(children, effect)
+            else:
+                dispatch(effect, self._run, jobs, self._log, self._services)
+
+    def _drop_settled_jobs(self, jobs: Jobs) -> None:
+        """A decision settles its timer too, and an expiry its request."""
+        pending = self._log.kernel.pending
+        for job in [job for job in jobs if job.effect_id not in pending]:
+            jobs.remove(job.effect_id)
+
+    def _outcomes(self, jobs: Jobs) -> tuple[Answer, ...]:
+        """What became of each pending effect, now that all work has stopped."""
+        outcomes = {answer.effect_id: answer for answer in self._run.answers.drain()}
+        for effect_id in self._log.kernel.pending:
+            if effect_id not in outcomes:
+                job = jobs.get(effect_id)
+                unsent = Interrupted(effect_id=effect_id, started=False)
+                outcomes[effect_id] = job.interruption() if job else unsent
+        return tuple(outcomes.values())
+
+    def _configure(self) -> None:
+        role, config = self._run.role, self._log.kernel.config
+        if (config.instructions, config.tools) != (role.instructions, role.specs):
+            self._step(ConfigureRun(instructions=role.instructions, tools=role.specs))
+
+    def _pick_up(self, session: Recovered) -> None:
+        run, kernel = self._run, self._log.kernel
+        for effect in list(kernel.pending.values()):
+            child = session.children.get(effect.id)
+            if isinstance(child, Recovered):
+                assert isinstance(effect, SpawnChild)
+                self._recovered_children[effect.id] = self._child(effect, child.runs[0], child)
+                continue
+            self._unsent.append(effect)
+            if child is not None:
+                self._step(completion(effect.id, child))
+                if ended := run.children.get(derived_id("run", run.request.id, effect.id)):
+                    ended.finish(child)
+        # What reached the mailbox before a restart is better than what the store can tell.
+        for answer in (*run.answers.drain(), *session.answers):
+            self._step(answer)
+        run.meter.charge(self._result.usage if self._result else kernel.usage)
+
+    def _spawn(self, children: trio.Nursery, spawn: SpawnChild) -> None:
+        services = self._services
+        request = plan_child(self._run, spawn, services.host.now_ms())
+        if isinstance(request, RunResult):
+            self._run.answers.tell_nowait(completion(spawn.id, request))
+            return
+        log = SessionLog(request.session, StoredSession(), services)
+        log.follow(services.journal.submit(Submit(request)))
+        self._start_child(children, spawn.id, self._child(spawn, request, Recovered(log)))
+
+    def _child(self, spawn: SpawnChild, request: RunRequest, session: Recovered) -> "RunDriver":
+        run, services = self._run, self._services
+        child = run.children.get(request.id) or LiveRun(
+            request, role_of_child(run, spawn), run.caller, services.runs, parent=run
+        )
+        return RunDriver(child, session, services)
+
+    def _start_child(self, children: trio.Nursery, effect_id: str, child: "RunDriver") -> None:
+        name = f"session {child._log.key}"
+        children.start_soon(self._await_child, effect_id, child, name=name)
+
+    @trio.lowlevel.enable_ki_protection
+    async def _await_child(self, effect_id: str, child: "RunDriver") -> None:
+        result = await child.drive()
+        if result is not None:
+            self._run.answers.tell_nowait(completion(effect_id, result))

@@ -1,0 +1,146 @@
+"""The events of a run."""
+
+from typing import Any, ClassVar
+
+import msgspec
+from attrs import frozen
+
+from greenroom.actors._runs.outcome import Outcome
+from greenroom.kernel import Budget, ResultKind, ToolCall, Verdict
+
+
+@frozen(kw_only=True)
+class Event:
+    """Something that happened in a run. Pass its `id` as `after=` to go on from there.
+
+    Stored events have rising ids. Text and progress are not stored, and have the id of the
+    stored event before them.
+    """
+
+    kind: ClassVar[str]
+    id: int
+    run_id: str
+
+    def to_json(self) -> str:
+        """The event as a JSON object, with its `kind`."""
+        return msgspec.json.encode({"kind": self.kind, **self._fields()}).decode()
+
+    def _fields(self) -> dict[str, Any]:
+        fields: dict[str, Any] = msgspec.to_builtins(self, enc_hook=str)
+        return fields
+
+
+@frozen(kw_only=True)
+class RunStarted(Event):
+    """The user's message entered the conversation."""
+
+    kind: ClassVar[str] = "run_started"
+    prompt: str
+
+
+@frozen(kw_only=True)
+class TextDelta(Event):
+    """More of the reply that the model is writing. A slow watcher gets fewer, longer ones."""
+
+    kind: ClassVar[str] = "text_delta"
+    text: str
+
+
+@frozen(kw_only=True)
+class TextReset(Event):
+    """The model call failed, so discard the deltas since the last reply."""
+
+    kind: ClassVar[str] = "text_reset"
+
+
+@frozen(kw_only=True)
+class Replied(Event):
+    """The model's reply is stored: whole, or `incomplete` if it was cut off."""
+
+    kind: ClassVar[str] = "replied"
+    reply: str
+    calls: tuple[ToolCall, ...]
+    incomplete: bool
+
+    def _fields(self) -> dict[str, Any]:
+        calls = [{"id": c.id, "name": c.name, "arguments": c.arguments} for c in self.calls]
+        return super()._fields() | {"calls": calls}
+
+
+@frozen(kw_only=True)
+class ToolStarted(Event):
+    """A tool's own code began to run."""
+
+    kind: ClassVar[str] = "tool_started"
+    call_id: str
+    tool: str
+
+
+@frozen(kw_only=True)
+class ToolProgress(Event):
+    """A tool called `Context.progress`."""
+
+    kind: ClassVar[str] = "tool_progress"
+    call_id: str
+    tool: str
+    message: str
+
+
+@frozen(kw_only=True)
+class ToolFinished(Event):
+    """A call to a tool or a sub-agent got its result."""
+
+    kind: ClassVar[str] = "tool_finished"
+    call_id: str
+    tool: str
+    result: ResultKind
+    output: str
+
+
+@frozen(kw_only=True)
+class ApprovalRequested(Event):
+    """A call waits for a person. Answer it with `runtime.approvals` and `request_id`."""
+
+    kind: ClassVar[str] = "approval_requested"
+    request_id: str
+    call_id: str
+    tool: str
+    arguments: dict[str, Any]
+
+
+@frozen(kw_only=True)
+class ApprovalDecided(Event):
+    """A wait for a person is over. `arguments` are the approver's, if they were edited."""
+
+    kind: ClassVar[str] = "approval_decided"
+    request_id: str
+    verdict: Verdict
+    by: str | None
+    reason: str | None
+    arguments: dict[str, Any] | None
+
+
+@frozen(kw_only=True)
+class ChildRequested(Event):
+    """A call went to a sub-agent. If it starts, its run has the id `child_id`."""
+
+    kind: ClassVar[str] = "child_requested"
+    call_id: str
+    tool: str
+    child_id: str
+
+
+@frozen(kw_only=True)
+class LimitReached(Event):
+    """A limit was reached, so at most a closing call follows."""
+
+    kind: ClassVar[str] = "limit_reached"
+    budget: Budget
+
+
+@frozen(kw_only=True)
+class RunEnded(Event):
+    """The last event of every run."""
+
+    kind: ClassVar[str] = "run_ended"
+    outcome: Outcome

@@ -1,0 +1,79 @@
+"""Turns the kernel's stored observations into the events that users see."""
+
+from greenroom.actors._runs.outcome import outcome_of
+from greenroom.actors._watching import events
+from greenroom.effects._stores.records import derived_id
+from greenroom.kernel import (
+    ApprovalSettled,
+    BudgetExceeded,
+    ChildSpawned,
+    EffectFailed,
+    Message,
+    MessageAdded,
+    Observation,
+    ResultKind,
+    RunFinished,
+    ToolGated,
+)
+from greenroom.kernel._values.messages import parse_object
+
+
+def event_of(observation: Observation, id: int, run_id: str) -> events.Event | None:
+    """The event for an observation, if it has one."""
+    match observation:
+        case MessageAdded(message=message):
+            return _event_of_message(message, id, run_id)
+        case ToolGated(request=request):
+            return events.ApprovalRequested(
+                id=id,
+                run_id=run_id,
+                request_id=derived_id("approval", run_id, request.id),
+                call_id=request.call.id,
+                tool=request.call.name,
+                arguments=request.call.arguments,
+            )
+        case ApprovalSettled(arguments_json=edit):
+            return events.ApprovalDecided(
+                id=id,
+                run_id=run_id,
+                request_id=derived_id("approval", run_id, observation.effect_id),
+                verdict=observation.verdict,
+                by=observation.by,
+                reason=observation.reason,
+                arguments=None if edit is None else parse_object(edit),
+            )
+        case ChildSpawned(spawn=spawn):
+            return events.ChildRequested(
+                id=id,
+                run_id=run_id,
+                call_id=spawn.call.id,
+                tool=spawn.call.name,
+                child_id=derived_id("run", run_id, spawn.id),
+            )
+        case BudgetExceeded(budget=budget):
+            return events.LimitReached(id=id, run_id=run_id, budget=budget)
+        case RunFinished(result=result):
+            return events.RunEnded(id=id, run_id=run_id, outcome=outcome_of(run_id, result))
+        case EffectFailed():
+            return None
+
+
+def _event_of_message(message: Message, id: int, run_id: str) -> events.Event:
+    if message.role == "user":
+        return events.RunStarted(id=id, run_id=run_id, prompt=message.text)
+    if message.role == "assistant":
+        return events.Replied(
+            id=id,
+            run_id=run_id,
+            reply=message.text,
+            calls=message.calls,
+            incomplete=message.incomplete,
+        )
+    return events.ToolFinished(
+        id=id,
+        run_id=run_id,
+        call_id=message.call_id or "",
+        tool=message.tool or "",
+        result=message.result or ResultKind.OK,
+        output=message.text,
+    )

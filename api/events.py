@@ -1,0 +1,33 @@
+"""The events that `Session.stream` and `Run.events` give."""
+
+from greenroom.actors._watching.events import (
+    ApprovalDecided,
+    ApprovalRequested,
+    ChildRequested,
+    Event,
+    LimitReached,
+    Replied,
+    RunEnded,
+    RunStarted,
+    TextDelta,
+    TextReset,
+    ToolFinished,
+    ToolProgress,
+    ToolStarted,
+)
+
+__all__ = [
+    "ApprovalDecided",
+    "ApprovalRequested",
+    "ChildRequested",
+    "Event",
+    "LimitReached",
+    "Replied",
+    "RunEnded",
+    "RunStarted",
+    "TextDelta",
+    "TextReset",
+    "ToolFinished",
+    "ToolProgress",
+    "ToolStarted",
+]
