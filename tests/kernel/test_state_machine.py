@@ -175,6 +175,7 @@ class Session(RuleBasedStateMachine):
                 assert position not in self.reported
                 self.reported[position] = message
             case k.ToolGated(request=request):
+                assert request.requested_at_ms == max(sent.observed_at_ms for sent, _ in self.log)
                 self.open_requests[request.id] = request
             case k.ApprovalSettled(effect_id=effect_id, verdict=verdict, arguments_json=edit):
                 call = self.open_requests.pop(effect_id).call
@@ -213,7 +214,9 @@ class Session(RuleBasedStateMachine):
     @rule(data=st.data(), steps=st.integers(1, 6))
     def make_progress(self, data, steps):
         for _ in range(steps):
-            self.now_ms += data.draw(st.integers(-200, 400))
+            self.now_ms = max(0, self.now_ms + data.draw(st.integers(-200, 400)))
+            if data.draw(st.sampled_from([False] * 3 + [True])):
+                self.send(data.draw(context))
             pending = list(self.live.pending.values())
             self.send(data.draw(st.sampled_from(pending).flatmap(answers) if pending else starts))
 
