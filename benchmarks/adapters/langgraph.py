@@ -1,0 +1,57 @@
+"""LangGraph: one compiled graph, from create_agent."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from harness.workload import Session, Workload
+from langchain.agents import create_agent
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.tools import tool
+
+
+@asynccontextmanager
+async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+    class Scripted(BaseChatModel):
+        @property
+        def _llm_type(self):
+            return "scripted"
+
+        def bind_tools(self, tools, **kwargs):
+            return self
+
+        def _generate(self, *args, **kwargs):
+            raise NotImplementedError
+
+        async def _agenerate(self, messages, stop=None, run_manager=None, **kwargs):
+            call = await work.model(messages[-1].content if messages[-1].type == "tool" else 0)
+            if call:
+                reply = AIMessage(
+                    "", tool_calls=[{"id": call.id, "name": "add", "args": call.arguments}]
+                )
+            else:
+                reply = AIMessage("done")
+            return ChatResult(generations=[ChatGeneration(message=reply)])
+
+    async with AsyncExitStack() as stack:
+        saver = None
+        if store:
+            from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+
+            saver = await stack.enter_async_context(
+                AsyncSqliteSaver.from_conn_string(str(store / "log.db"))
+            )
+        model, tools = Scripted(), [tool(work.add)]
+        agent = create_agent(model, tools, system_prompt=work.system, checkpointer=saver)
+
+        async def session(id: str) -> str:
+            state = await agent.ainvoke(
+                {"messages": [("user", work.prompt)]},
+                {"recursion_limit": 2 * work.limit, "configurable": {"thread_id": id}},
+                durability="sync" if store else None,
+            )
+            return state["messages"][-1].content
+
+        yield session

@@ -1,0 +1,69 @@
+"""Pydantic AI: one Agent; durable runs are DBOS workflows on SQLite."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from harness.workload import Session, Workload
+from pydantic_ai import Agent, CancellationToken, UsageLimits
+from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, ToolReturnPart
+from pydantic_ai.models import Model
+
+
+@asynccontextmanager
+async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+    class Scripted(Model):  # not FunctionModel, which estimates tokens over the whole history
+        model_name = system = "scripted"
+
+        async def request(self, messages, model_settings, model_request_parameters):
+            self.prepare_request(model_settings, model_request_parameters)
+            last = messages[-1].parts[-1]
+            call = await work.model(last.content if isinstance(last, ToolReturnPart) else 0)
+            part = ToolCallPart("add", call.arguments, call.id) if call else TextPart("done")
+            return ModelResponse(parts=[part])
+
+    limits = UsageLimits(request_limit=None)
+
+    if store is None:
+        agent = Agent(Scripted(), name="bench", instructions=work.system, tools=[work.add])
+
+        async def session(id: str) -> str:
+            token = CancellationToken()
+            work.on_cancel(token.cancel)
+            return (
+                await agent.run(work.prompt, usage_limits=limits, cancellation_token=token)
+            ).output
+
+        yield session
+        return
+
+    from dbos import DBOS
+    from pydantic_ai.durable_exec.dbos import DBOSDurability
+
+    url = f"sqlite:///{store / 'log.db'}"
+    DBOS(
+        config={
+            "name": "bench",
+            "system_database_url": url,
+            "enable_otlp": False,
+            "log_level": "ERROR",
+        }
+    )
+    tools = [DBOS.step()(work.add)]
+    agent = Agent(
+        Scripted(),
+        name="bench",
+        instructions=work.system,
+        tools=tools,
+        capabilities=[DBOSDurability()],
+    )
+
+    @DBOS.workflow()
+    async def workflow(id: str) -> str:
+        return (await agent.run(work.prompt, usage_limits=limits)).output
+
+    DBOS.launch()
+    try:
+        yield workflow
+    finally:
+        DBOS.destroy()

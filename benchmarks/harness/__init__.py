@@ -1,0 +1,1 @@
+"""What all peers share. It runs in their venvs, so it needs only the standard library."""

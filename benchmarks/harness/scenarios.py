@@ -1,0 +1,129 @@
+"""The scenarios. Each checks that the peer did the work before it gives a figure."""
+
+import gc
+import os
+import time
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import TypeAlias
+
+from harness.catalogue import LONG_FACTOR, Row, Size
+from harness.drivers import AsyncioDriver, Driver, TrioDriver
+from harness.workload import Session, Workload
+
+OpenPeer: TypeAlias = Callable[[Workload, Path | None], AbstractAsyncContextManager[Session]]
+
+_SECONDS_TO_REACH_MODEL = 120.0
+_STATM = Path("/proc/self/statm")
+
+
+class CheckFailed(Exception):
+    """The peer did not do the work that it was given."""
+
+
+def check(ok: bool, message: str) -> None:
+    if not ok:
+        raise CheckFailed(message)
+
+
+def resident_kib() -> float | None:
+    """None where there is no /proc."""
+    if not _STATM.exists():
+        return None
+    return int(_STATM.read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1024
+
+
+async def complete(
+    driver: Driver, work: Workload, session: Session, ids: list[str], turns: int
+) -> None:
+    """Run the sessions at once, to their ends, and check their answers and calls."""
+    work.reset(turns)
+    answers = await driver.gather(session, ids)
+    tool_calls, model_calls = len(ids) * turns, len(ids) * (turns + 1)
+    check(answers == ["done"] * len(ids), f"the answers were {set(answers)}")
+    check(work.tool_calls == tool_calls, f"{work.tool_calls} tool calls, not {tool_calls}")
+    check(work.model_calls == model_calls, f"{work.model_calls} model calls, not {model_calls}")
+
+
+async def throughput(driver: Driver, work: Workload, session: Session, size: Size) -> Row:
+    """Many sessions at once. CPU time covers all threads, in user and system mode."""
+    ids = [f"s{number}" for number in range(size.sessions)]
+    began = time.process_time()
+    await complete(driver, work, session, ids, size.turns)
+    cpu_s = time.process_time() - began
+    return {"turns": work.tool_calls, "turns_per_cpu_s": work.tool_calls / cpu_s}
+
+
+async def growth(driver: Driver, work: Workload, session: Session, size: Size) -> Row:
+    """The mean cost of a turn in short sessions and in long ones, with as many turns of each.
+
+    The two alternate in one process, so that both meet the same load and the same heap. A session
+    is timed from its first model call to its last: the short side has more sessions, and the cost
+    of opening them would hide growth.
+    """
+    sides = {
+        "short": Size(sessions=LONG_FACTOR, turns=size.turns),
+        "long": Size(sessions=1, turns=LONG_FACTOR * size.turns),
+    }
+    cpu_s, turns = dict.fromkeys(sides, 0.0), dict.fromkeys(sides, 0)
+    for lap in range(size.sessions):
+        for side, batch in sides.items():
+            gc.collect()  # Neither side pays for the other's garbage.
+            for number in range(batch.sessions):
+                await complete(driver, work, session, [f"{side}_{lap}_{number}"], batch.turns)
+                cpu_s[side] += work.last_call_at - work.first_call_at
+                turns[side] += work.tool_calls
+    short, long = (1000 * cpu_s[side] / turns[side] for side in sides)
+    return {"turns": turns, "short_ms": short, "long_ms": long, "growth": long / short}
+
+
+async def cancel(driver: Driver, work: Workload, session: Session, size: Size) -> Row:
+    """Keep every session waiting in its first model call, then cancel them all."""
+    ids = [f"s{number}" for number in range(size.sessions)]
+    work.reset(size.turns, parked=True)
+    tasks_before = driver.count_tasks()
+    kib_before = resident_kib()
+    row: Row = {}
+
+    async def wait_until_parked() -> None:
+        deadline = time.monotonic() + _SECONDS_TO_REACH_MODEL
+        while work.in_model < len(ids):
+            check(time.monotonic() < deadline, f"only {work.in_model} sessions reached the model")
+            await driver.sleep(0.01)
+        gc.collect()
+        row["waiting"] = work.in_model
+        if kib_before is not None:
+            row["kib_per_session"] = (resident_kib() - kib_before) / len(ids)
+
+    cancelling = await driver.start_then_cancel(work, session, ids, wait_until_parked)
+    await driver.settle()
+    check(work.tool_calls == 0, "a waiting session ran its tool")
+    left = {"tasks_left": driver.count_tasks() - tasks_before, "model_calls_left": work.in_model}
+    return row | cancelling | left
+
+
+_BY_NAME = {"throughput": throughput, "durable": throughput, "growth": growth, "cancel": cancel}
+
+
+def run(open_peer: OpenPeer, scenario: str, size: Size, scratch: Path, *, on_trio: bool) -> Row:
+    """The figures of one scenario. `scratch` is an empty folder. Raises `CheckFailed`."""
+    driver = TrioDriver() if on_trio else AsyncioDriver()
+    longest = size.turns * (LONG_FACTOR if scenario == "growth" else 1)
+    work = Workload(driver.sleep, longest=longest)
+    store = scratch if scenario == "durable" else None
+
+    async def main() -> Row:
+        async with open_peer(work, store) as session:
+            # Keeps lazy imports and the creation of tables out of the figures.
+            await complete(driver, work, session, ["warmup"], turns=2)
+            await driver.settle()
+            gc.collect()
+            return await _BY_NAME[scenario](driver, work, session, size)
+
+    row = driver.run(main)
+    if store:
+        stored = sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
+        check(stored > 0, "nothing was stored")
+        row["kib_per_session"] = stored / 1024 / size.sessions
+    return row
