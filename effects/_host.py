@@ -53,6 +53,12 @@ class Host:
         """Make one attempt at a model call."""
         return await model.reply(request, show, connections)
 
+    async def call_tool(
+        self, function: partial[Any], *, blocking: bool, run_id: str, call_id: str
+    ) -> Any:
+        """Run a tool's function. The ids tell a simulation whose call it is."""
+        return await (self.call_sync(function) if blocking else self.call(function))
+
     async def call(self, function: Callable[[], Awaitable[T]]) -> T:
         """Run async user code."""
         return await function()

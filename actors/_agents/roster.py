@@ -15,6 +15,7 @@ from greenroom.actors._agents.definition import (
 )
 from greenroom.effects._models.model import Model
 from greenroom.effects._models.names import model_from_name
+from greenroom.effects._stores.records import RunRequest
 from greenroom.effects._tools.contract import Tool, tool
 from greenroom.kernel import Limits, ToolSpec
 
@@ -57,10 +58,14 @@ class Roster:
             if self._resumable.setdefault(agent.name, agent) is not agent:
                 raise ValueError(f"Two agents are named {agent.name!r}. Give each its own name=.")
 
-    def resumable(self, name: str) -> Role | None:
-        """The role of the agent that was listed under `name`, if one was."""
-        agent = self._resumable.get(name)
+    def resumable(self, request: RunRequest) -> Role | None:
+        """The role of the root agent of a stored run, if that agent was listed."""
+        agent = self._resumable.get(request.path[0])
         return None if agent is None else self.cast(agent)
+
+    def kept_deps(self, request: RunRequest) -> object:
+        """The deps that a stored run was started with. Only a simulation still has them."""
+        return None
 
     def cast(self, agent: Definition) -> Role:
         """The role of `agent`."""

@@ -149,6 +149,7 @@ class ModelJob(Job):
             tools=self._effect.tools,
             agent=self._run.role.name,
             session_id=self._run.request.session.id,
+            run_id=self._run.request.id,
             attempt=attempt,
         )
         self._draft = self._run.feed.begin_draft()

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import Any
 
 import trio
@@ -129,6 +130,13 @@ class ToolJob(Job):
         if run.feed.notes is not None:
             at, run_id = run.feed.latest, run.request.id
             run.feed.note(ToolStarted(id=at, run_id=run_id, call_id=call.id, tool=call.name))
+
+    async def call(self, tool: Tool, function: partial[Any]) -> Any:
+        """Run the tool's function."""
+        run_id, call_id = self._run.request.id, self._effect.call.id
+        return await self.host.call_tool(
+            function, blocking=tool.blocking, run_id=run_id, call_id=call_id
+        )
 
     def _report(self, message: str) -> None:
         if self._over:

@@ -17,7 +17,7 @@ class Approvals:
 
     async def next(self) -> ApprovalRequest:
         """Wait for a request that no other call has returned. It stays pending until answered."""
-        return await self._link.call(lambda core: core.services.approvals.next(self._tenant))
+        return await self._link.call(operations.next_approval, self._tenant)
 
     async def pending(self) -> list[ApprovalRequest]:
         """Every open request, oldest first, whether or not its run has been resumed."""

@@ -89,4 +89,8 @@ class Core:
             with cleanup_scope(CLEANUP_SECONDS):
                 await self.services.journal.wait_settled()
         finally:
-            self._scope.cancel()
+            self.abort()
+
+    def abort(self) -> None:
+        """End the actors now, storing nothing more."""
+        self._scope.cancel()

@@ -3,7 +3,7 @@
 import logging
 
 from greenroom.actors._agents.definition import Definition
-from greenroom.actors._approvals.requests import Decision
+from greenroom.actors._approvals.requests import ApprovalRequest, Decision
 from greenroom.actors._errors import RunNotFound, UnknownAgent
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.outcome import Outcome, outcome_of
@@ -94,11 +94,16 @@ async def open_approvals(core: Core, viewer: str | None) -> list[OpenApproval]:
     return await core.services.store.approvals(viewer)
 
 
+async def next_approval(core: Core, viewer: str | None) -> ApprovalRequest:
+    """Wait for a request that nobody has been given."""
+    return await core.services.approvals.next(viewer)
+
+
 async def decide(core: Core, approval_id: str, viewer: str | None, decision: Decision) -> None:
     """Store a decision. Its run goes on now if this runtime has the agent, else when resumed."""
     approval = await core.services.store.approval(approval_id)
     if approval is None or not approval.run.session.visible_to(viewer):
         raise ApprovalClosed(approval_id)
-    if core.options.roster.resumable(approval.run.path[0]):
+    if core.options.roster.resumable(approval.run):
         await core.sessions.wake(approval.run.root)
     await core.services.approvals.decide(approval, decision).wait()

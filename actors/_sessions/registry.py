@@ -110,7 +110,7 @@ class Sessions:
         roles = [self._role_to_resume(request, role, cancelling) for request in session.runs]
         actor = SessionActor(session, self._services, self._forget)
         for request, its_role in zip(session.runs, roles, strict=True):
-            actor.enqueue(self._live(request, its_role, None))
+            actor.enqueue(self._live(request, its_role, self._roster.kept_deps(request)))
         if actor.runs:
             self._launch(actor)
         return actor
@@ -119,7 +119,7 @@ class Sessions:
         self, request: RunRequest, given: Role | None, cancelling: str | None
     ) -> Role:
         name = request.path[0]
-        role = given if given and given.name == name else self._roster.resumable(name)
+        role = given if given and given.name == name else self._roster.resumable(request)
         if request.id == cancelling:
             return role or Role(name=name)
         if role is None:

@@ -22,6 +22,7 @@ class ModelRequest:
     tools: tuple[ToolSpec, ...]
     agent: str = ""
     session_id: str = ""
+    run_id: str = ""
     attempt: int = 0
 
 

@@ -5,7 +5,6 @@ call. A check that needs only the validated call belongs in `admit`; one that cl
 and so must be undone if the tool never starts, belongs with the intent in `_execute`.
 """
 
-from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from enum import StrEnum
 from functools import partial
@@ -84,7 +83,7 @@ class Site(Protocol):
 
     @property
     def host(self) -> Host:
-        """Runs the function."""
+        """Tells the time."""
 
     def permit(self, tool: Tool) -> AbstractAsyncContextManager[object] | None:
         """What to hold around the intent and the execution, if anything."""
@@ -94,6 +93,9 @@ class Site(Protocol):
 
     async def record_intent(self, tool: Tool) -> None:
         """Note that the function is about to start, or raise Refused."""
+
+    async def call(self, tool: Tool, function: partial[Any]) -> Any:
+        """Run the tool's function, which has its arguments bound."""
 
 
 async def admit(tool: Tool, call: Call, site: Site) -> Admitted:
@@ -132,16 +134,15 @@ async def _execute(
     tool: Tool, arguments: dict[str, Any], context: Context[Any] | None, site: Site
 ) -> Finished:
     await site.record_intent(tool)
-    host = site.host
     if context is not None:
-        context = _with_deadline(context, tool.timeout, host)
+        context = _with_deadline(context, tool.timeout, site.host)
         arguments |= dict.fromkeys(tool.signature.context_names, context)
     function = partial(tool.function, **arguments)
     if tool.timeout is None:
-        return await _run(tool, function, host)
+        return await _run(tool, function, site)
 
     with trio.move_on_after(tool.timeout) as scope:
-        finished = await _run(tool, function, host)
+        finished = await _run(tool, function, site)
         # A tool that returned in spite of the deadline has a result. One that raised in answer
         # to it was interrupted all the same.
         if finished.stage is Stage.OUTPUT or not scope.cancel_called:
@@ -155,9 +156,9 @@ async def _execute(
     )
 
 
-async def _run(tool: Tool, function: Callable[[], Any], host: Host) -> Finished:
+async def _run(tool: Tool, function: partial[Any], site: Site) -> Finished:
     try:
-        value = await (host.call_sync(function) if tool.blocking else host.call(function))
+        value = await site.call(tool, function)
     except BaseException as error:
         text = disclose(contain(error), tool.name)
         return _stopped(text, "execution_failed", Stage.EXECUTION, started=True)

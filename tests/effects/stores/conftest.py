@@ -82,7 +82,7 @@ class Driver:
         return Intend(
             session=self.key,
             lease=self.lease,
-            after_seq=self.kernel.step_seq,
+            after_seq=self.appended,
             call_id=call_id,
             tool="refund",
             at_ms=5,

@@ -142,6 +142,15 @@ async def test_only_the_newest_owner_writes(store, drive):
     assert (await store.load(session.key)).epoch == 2
 
 
+async def test_a_new_owner_that_missed_a_step_starts_no_call(store, drive):
+    session = drive()
+    await land(store, session.append())
+    stale = evolve(session.intend("call_2"), lease=Lease(2, "next"))
+    await land(store, session.start("run"), session.append())
+    assert await refusal(store, stale) is LeaseLost
+    assert await store.started_calls(session.key, ["call_2"]) == []
+
+
 async def test_a_call_is_started_by_one_owner(store, drive):
     session = drive()
     await land(store, session.append(), session.intend("call_2"))

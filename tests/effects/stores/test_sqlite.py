@@ -89,12 +89,14 @@ async def test_the_ledger_has_intents_and_outcomes_in_order_and_no_values(store,
     assert "995" not in everything and "Refunded" not in everything
 
 
-@pytest.mark.parametrize("bad", [{"by": "secret\ud800"}, {"reason": object()}])
+@pytest.mark.parametrize("bad", ["secret\ud800", object()])
 async def test_a_write_that_cannot_be_encoded_leaves_nothing(store, drive, db, bad):
     broken, stale, sound = drive("broken"), drive("stale"), drive("sound")
     submit, _ = broken.until_gated("run")
     (request,) = broken.pending(k.RequestApproval)
-    broken.step(k.ApprovalResult(effect_id=request.id, approved=True, **bad))
+    broken.step(k.ApprovalResult(effect_id=request.id, approved=True))
+    spoilt = evolve(broken.records[-1].event, effect_id=bad)
+    broken.records[-1] = evolve(broken.records[-1], event=spoilt)
     broken.appended = 0
     batch = [submit, broken.append(), evolve(stale.append(), after_seq=3), sound.append()]
     verdicts = await store.write(batch)

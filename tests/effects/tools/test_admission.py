@@ -64,6 +64,9 @@ class Site:
     async def record_intent(self, tool):
         self._step("intent")
 
+    async def call(self, tool, function):
+        return await self.host.call_tool(function, blocking=tool.blocking, run_id="", call_id="")
+
     def _step(self, name):
         self.steps.append(name)
         if name in self._errors:

@@ -1,0 +1,1 @@
+"""The guarantees, judged from what the fake world and the store saw."""

@@ -1,0 +1,55 @@
+"""The shape of a check."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from attrs import frozen
+
+from greenroom.actors._runs.outcome import Outcome
+from greenroom.effects._models.model import ModelRequest
+from greenroom.effects._stores.writes import Append
+from greenroom.kernel import Message
+from greenroom.simulation._checks.facts import CallFacts, Facts, RunFacts
+
+
+@frozen
+class Violation:
+    """What broke. `name` is the same wherever the same thing breaks, which guides shrinking."""
+
+    name: str
+    message: str
+    cause: BaseException | None = None
+
+
+class Broken(Exception):
+    """Raised by a check, with what it found."""
+
+
+class Check:
+    """Judges one guarantee. Each method is told of something before the facts include it."""
+
+    name: ClassVar[str]
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+
+    def model_asked(self, run: RunFacts, request: ModelRequest) -> None:
+        """A model is about to get a request."""
+
+    def tool_started(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:
+        """A tool's function is about to be called."""
+
+    def appended(self, append: Append) -> None:
+        """Steps have landed in a journal."""
+
+    def result_stored(self, run: RunFacts, call: CallFacts, result: Message) -> None:
+        """A call's result has landed."""
+
+    def ending_stored(self, run: RunFacts) -> None:
+        """A run's ending has landed, and is its `result`."""
+
+    def outcome_returned(self, run: RunFacts, outcome: Outcome) -> None:
+        """The scenario has been given a run's outcome."""
+
+    def closed(self, histories: Mapping[str, list[Message]]) -> None:
+        """The runtime has closed, leaving these conversations in the store."""

@@ -1,0 +1,52 @@
+"""G5: restoring a session gives its live state exactly."""
+
+from greenroom.effects._models.model import ModelRequest
+from greenroom.effects._stores.writes import Append
+from greenroom.kernel import Checkpoint, FaultError, Input, Kernel
+from greenroom.kernel._codec import decode, encode
+from greenroom.simulation._checks.check import Broken, Check
+from greenroom.simulation._checks.facts import RunFacts
+
+# Restoring costs a pass over the history, so a long one is restored only at its own checkpoints.
+_SHORT_HISTORY = 100
+
+
+class Restoration(Check):
+    """Replays each journal in a kernel that is restored from a checkpoint at every append."""
+
+    name = "G5"
+
+    def appended(self, append: Append) -> None:
+        session = append.session
+        kernel = self.facts.replayed.setdefault(session, Kernel())
+        for record in append.records:
+            replay = Input(
+                operation_id=session.id,
+                event_id=str(record.step_seq),
+                event=record.event,
+                observed_at_ms=record.at_ms,
+            )
+            step = kernel.step(replay)
+            if (step.step_seq, step.observations) != (record.step_seq, record.observations):
+                raise Broken(f"Step {record.step_seq} of {session} does not replay as it ran.")
+        state = kernel.checkpoint()
+        if append.checkpoint is not None:
+            if decode(encode(append.checkpoint), Checkpoint) != state:
+                raise Broken(f"The checkpoint of {session} is not what its journal leads to.")
+        elif len(kernel.history) > _SHORT_HISTORY:
+            return
+        try:
+            restored = self.facts.replayed[session] = Kernel.restore(state, kernel.history)
+        except FaultError as error:
+            raise Broken(f"{session} cannot be restored: {error}") from None
+        if restored.pending != kernel.pending or restored.checkpoint() != state:
+            raise Broken(f"Restoring {session} changes its state.")
+
+    def model_asked(self, run: RunFacts, request: ModelRequest) -> None:
+        kernel = self.facts.replayed.get(run.request.session)
+        if (
+            kernel
+            and len(kernel.history) == len(request.messages)
+            and kernel.history != request.messages
+        ):
+            raise Broken(f"The prompt of {run} is not its stored history.")

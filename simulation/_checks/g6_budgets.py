@@ -1,0 +1,70 @@
+"""G6: a tree spends no more than its root was given, and all use rolls up."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from greenroom.effects._models.model import ModelRequest
+from greenroom.simulation._checks.check import Broken, Check
+from greenroom.simulation._checks.facts import CallFacts, RunFacts
+
+
+class Budgets(Check):
+    """Counts what models and tools saw. A model call that a crash lost is allowed once more."""
+
+    name = "G6"
+
+    def model_asked(self, run: RunFacts, request: ModelRequest) -> None:
+        if len(request.messages) in run.asked:
+            return
+        turns = run.request.limits.turns
+        if turns is not None and len(run.asked) > turns:
+            raise Broken(f"{run} went on past its {turns} turns and its closing call.")
+        for levels, payer in enumerate(run.lineage()):
+            limits = payer.request.limits
+            if limits.depth is not None and levels > limits.depth:
+                raise Broken(f"{run} is more than {limits.depth} levels below {payer}.")
+            allowed = limits.model_calls
+            if allowed is not None and _model_calls(payer) - _crashes(payer) >= allowed:
+                raise Broken(f"{run} made a model call beyond the {allowed} of {payer}.")
+            may_be_closing = payer is run and not request.tools
+            if limits.tokens is None or may_be_closing or _crashes(payer):
+                continue
+            if _tokens(payer) >= limits.tokens:
+                raise Broken(f"{run} made a model call after {payer} had spent its tokens.")
+
+    def tool_started(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:
+        for payer in run.lineage():
+            allowed = payer.request.limits.tool_calls
+            if allowed is not None and _tool_calls(payer) >= allowed:
+                raise Broken(f"{run} made a tool call beyond the {allowed} of {payer}.")
+
+    def ending_stored(self, run: RunFacts) -> None:
+        assert run.result is not None
+        usage, lost = run.result.usage, _crashes(run)
+        stored = (usage.model_calls, usage.tool_calls, usage.tokens)
+        seen = (_model_calls(run), _tool_calls(run), _tokens(run))
+        if lost:
+            agrees = seen[0] - lost <= stored[0] <= seen[0] and stored[1] >= seen[1]
+        else:
+            agrees = stored == seen
+        if not agrees:
+            raise Broken(
+                f"{run} reports {stored} as its model calls, tool calls and tokens, "
+                f"but its tree used {seen}."
+            )
+
+
+def _model_calls(run: RunFacts) -> int:
+    return sum(len(each.asked) for each in run.tree())
+
+
+def _tool_calls(run: RunFacts) -> int:
+    return sum(call.starts for each in run.tree() for call in each.calls.values())
+
+
+def _tokens(run: RunFacts) -> int:
+    return sum(each.tokens for each in run.tree())
+
+
+def _crashes(run: RunFacts) -> int:
+    return sum(each.crashes for each in run.tree())

@@ -1,0 +1,37 @@
+"""G7: what fails or is slow in one session harms no other."""
+
+from greenroom.kernel import CallProvider, ExecuteTool, Termination
+from greenroom.simulation._checks.check import Broken, Check
+from greenroom.simulation._checks.facts import Facts, RunFacts
+
+
+class Isolation(Check):
+    """A run may end badly only for a cause of its own. The world also watches for actor crashes."""
+
+    name = "G7"
+
+    def ending_stored(self, run: RunFacts) -> None:
+        assert run.result is not None
+        termination = run.result.termination
+        if termination is Termination.USER_ABORT and not self.facts.has_cause_to_stop(run):
+            raise Broken(f"{run} was cancelled, though nothing cancelled it or an ancestor.")
+        if termination is Termination.ERROR and not run.met_failure:
+            raise Broken(f"{run} ended in an error, though nothing of its own had failed.")
+
+
+def check_nothing_held_up(facts: Facts, *, models_queue: bool, tools_queue: bool) -> None:
+    """As time passes, every stored call must have begun, unless a limit may be holding it."""
+    for run in facts.unfinished.values():
+        kernel = facts.replayed.get(run.request.session)
+        if kernel is None or kernel.run_id != run.request.id or facts.has_cause_to_stop(run):
+            continue
+        for effect in kernel.pending.values():
+            if isinstance(effect, CallProvider) and not models_queue:
+                if effect.message_count not in run.asked:
+                    raise Broken(f"Time passed while the model call of {run} was kept waiting.")
+            elif (
+                isinstance(effect, ExecuteTool)
+                and not tools_queue
+                and not run.calls[effect.call.id].starts
+            ):
+                raise Broken(f"Time passed while {effect.call.name} of {run} was kept waiting.")

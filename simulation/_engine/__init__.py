@@ -1,0 +1,1 @@
+"""Runs the real runtime once, in a fake world."""

@@ -1,0 +1,208 @@
+"""The host of a simulated runtime: models, tools, time and ids, with their faults."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from typing import Any, TypeVar
+
+import trio
+from attrs import define, evolve
+
+from greenroom.effects._host import Host
+from greenroom.effects._models.connections import Connections
+from greenroom.effects._models.errors import ModelError
+from greenroom.effects._models.model import Model, ModelRequest
+from greenroom.kernel import Reply
+from greenroom.kernel._values.budgets import usage_of
+from greenroom.simulation._checks.facts import RunFacts
+from greenroom.simulation._engine.world import World
+from greenroom.simulation._errors import SimulationError
+from greenroom.simulation._recording import Playback
+from greenroom.simulation._trace import EventKind, plain
+
+T = TypeVar("T")
+
+_DELAYS = ("0.01", "0.2", "1", "3", "10", "60")
+_A_DAY = ("86400",)
+
+
+class InjectedFailure(Exception):
+    """What a tool raises when the `tool_failure` fault strikes."""
+
+
+@define
+class _Span:
+    detail: str = ""
+
+
+class SimulatedHost(Host):
+    """One host serves every life of the runtime, as one world outlasts its processes."""
+
+    def __init__(self, world: World, seed: int, playback: Playback) -> None:
+        super().__init__()
+        self.random = random.Random(f"host {seed}")
+        self._world = world
+        self._playback = playback
+        self._counts: Counter[str] = Counter()
+
+    def now(self) -> float:
+        return self._world.now()
+
+    def new_id(self, prefix: str) -> str:
+        return f"{prefix}_{self._count(prefix)}"
+
+    async def call_blocking(self, function: Callable[[], T]) -> T:
+        """Inline. As with a thread, a cancel can be too late to stop it yet lose its value."""
+        await trio.lowlevel.checkpoint()
+        value = function()
+        await trio.lowlevel.checkpoint()
+        return value
+
+    async def call_either(self, function: Callable[..., Any], *arguments: object) -> Any:
+        # It may be building the deps that tools are waiting for.
+        with self._world.excusing("tools"):
+            return await super().call_either(function, *arguments)
+
+    async def call_tool(
+        self, function: partial[Any], *, blocking: bool, run_id: str, call_id: str
+    ) -> Any:
+        world = self._world
+        call = partial(
+            super().call_tool, function, blocking=blocking, run_id=run_id, call_id=call_id
+        )
+        run = world.run(run_id)
+        if run is None:
+            return await call()
+        world.tool_started(run, call_id, function.keywords)
+        facts = run.calls.get(call_id)
+        name, arguments = (facts.call.name, facts.call.arguments_json) if facts else ("?", "")
+        site = f"{run.place}/{call_id}"
+        with (
+            self._span(run, ("tool_started", "tool_ended"), name, arguments, call_id) as span,
+            world.excusing("tools") if blocking else nullcontext(),
+        ):
+            await world.delay("tool_delay", site, _DELAYS, run_id)
+            await world.delay("tool_hang", site, _A_DAY, run_id)
+            if world.fault("tool_failure", site, ("raise",), run_id):
+                raise InjectedFailure
+            value = await call()
+            span.detail = plain(value).decode()
+            return value
+
+    async def ask_model(
+        self,
+        model: Model,
+        request: ModelRequest,
+        show: Callable[[str], None],
+        connections: Connections,
+    ) -> Reply:
+        world = self._world
+        run = world.run(request.run_id)
+        if run is None:
+            raise ModelError("The simulation is over.", kind="bad_request")
+        world.model_asked(run, request)
+        if model.max_concurrency is not None:
+            world.excuses["models"] += 1
+        run.met_failure = run.met_failure or model.timeout is not None
+        prompt = request.messages[-1].text if request.messages else ""
+        with self._span(run, ("model_started", "model_ended"), model.name, prompt) as span:
+            try:
+                reply = await self._faulty_reply(run, model, request, show, connections)
+            except trio.Cancelled:
+                raise
+            except BaseException:
+                run.met_failure = True
+                world.excuses["models"] += 1  # A Retry-After holds up other sessions' calls.
+                raise
+            calls = (f"{call.name}({call.arguments_json})" for call in reply.calls)
+            span.detail = " ".join((reply.text, *calls)).strip()
+        run.tokens += usage_of(reply, request.instructions, request.messages, request.tools).tokens
+        return reply
+
+    async def _faulty_reply(
+        self,
+        run: RunFacts,
+        model: Model,
+        request: ModelRequest,
+        show: Callable[[str], None],
+        connections: Connections,
+    ) -> Reply:
+        world, run_id = self._world, request.run_id
+        prompt = f"{run.place}/prompt_{len(request.messages)}"
+        site = f"{prompt}/try_{self._count(prompt)}"
+        await world.delay("model_latency", site, _DELAYS, run_id)
+        if seconds := world.fault("model_rate_limit", site, ("0", "1", "20"), run_id):
+            raise ModelError("Injected rate limit.", kind="rate_limit", retry_after=float(seconds))
+        kinds = ("server", "server", "connection", "timeout", "bad_request", "overflow")
+        if kind := world.fault("model_error", site, kinds, run_id):
+            raise ModelError("Injected model error.", kind=kind)
+        if world.fault("cut_stream", site, ("halfway",), run_id):
+            reply = await self._reply(run, model, request, lambda text: None, connections)
+            show(reply.text[: len(reply.text) // 2])
+            await trio.lowlevel.checkpoint()
+            raise ModelError("Injected cut in the stream.", kind="connection")
+        reply = await self._reply(run, model, request, show, connections)
+        flaws = ("cut_off", "not_json", "no_such_tool") if reply.calls else ()
+        flaw = world.fault("malformed_call", site, flaws, run_id)
+        return _with_flaw(reply, flaw) if flaw else reply
+
+    async def _reply(
+        self,
+        run: RunFacts,
+        model: Model,
+        request: ModelRequest,
+        show: Callable[[str], None],
+        connections: Connections,
+    ) -> Reply:
+        if model.endpoint is None:
+            return await model.reply(request, show, connections)
+        await trio.lowlevel.checkpoint()
+        try:
+            reply = self._playback.reply(run.place, model, request)
+        except SimulationError as error:
+            self._world.broke("setup", str(error), error)
+            raise
+        show(reply.text)
+        await trio.lowlevel.checkpoint()
+        return reply
+
+    @contextmanager
+    def _span(
+        self,
+        run: RunFacts,
+        kinds: tuple[EventKind, EventKind],
+        subject: str,
+        detail: str,
+        call_id: str = "",
+    ) -> Iterator[_Span]:
+        record = partial(
+            self._world.record, run_id=run.request.id, subject=subject, call_id=call_id
+        )
+        record(kinds[0], detail=detail)
+        at_work, span, status = run.at_work, _Span(), "ok"
+        at_work.append(subject)
+        try:
+            yield span
+        except BaseException as error:
+            status = "cancelled" if isinstance(error, trio.Cancelled) else "failed"
+            span.detail = "" if status == "cancelled" else type(error).__name__
+            raise
+        finally:
+            at_work.remove(subject)
+            record(kinds[1], status=status, detail=span.detail)
+
+    def _count(self, name: str) -> int:
+        self._counts[name] += 1
+        return self._counts[name]
+
+
+def _with_flaw(reply: Reply, flaw: str) -> Reply:
+    last = reply.calls[-1]
+    if flaw == "no_such_tool":
+        last = evolve(last, name=f"{last.name}_v2")
+    else:
+        half = last.arguments_json[: len(last.arguments_json) // 2]
+        last = evolve(last, arguments_json=half, unfinished=flaw == "cut_off")
+    return evolve(reply, calls=(*reply.calls[:-1], last))

@@ -1,0 +1,44 @@
+"""Checks of the user's own."""
+
+import traceback
+from collections.abc import Callable
+from contextvars import ContextVar
+
+from greenroom.simulation._checks.check import Violation
+from greenroom.simulation._engine.stacks import is_users, place
+
+each_step: ContextVar[list[Callable[[], object]]] = ContextVar("each_step")
+
+
+def always(check: Callable[[], object]) -> None:
+    """From inside a scenario: run `check()` after every scheduler step from now on.
+
+    It fails the run by raising or by returning False. Outside a simulation this does nothing, so
+    the same scenario can be run against a real runtime.
+    """
+    if not callable(check):
+        raise TypeError("always() takes a function, as in always(lambda: bank.total <= 100).")
+    each_step.get([]).append(check)
+
+
+def violation_of(check: Callable[..., object], *arguments: object) -> Violation | None:
+    """What is wrong according to a user's check, if anything is."""
+    try:
+        verdict = check(*arguments)
+    except Exception as error:
+        return violation_from(error, "An invariant")
+    if verdict is None or verdict:
+        return None
+    code = getattr(check, "__code__", None)
+    where = place(code.co_filename, code.co_firstlineno) if code else repr(check)
+    return Violation(f"invariant {where}", f"An invariant does not hold, at {where}")
+
+
+def violation_from(error: BaseException, who: str) -> Violation:
+    """An exception from user code, named by its type and by the user's line that raised it."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    frames = [(f, line) for f, line in traceback.walk_tb(error.__traceback__) if is_users(f)]
+    where = place(frames[-1][0].f_code.co_filename, frames[-1][1]) if frames else "its start"
+    what = f"{type(error).__name__}: {error}".removesuffix(": ")
+    return Violation(f"{type(error).__name__} {where}", f"{who} raised {what}\nat {where}", error)

@@ -1,0 +1,124 @@
+"""The link from a scenario's handles to whichever life of the runtime is the current one."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import trio
+
+from greenroom.actors._runs.outcome import Outcome
+from greenroom.actors._runtime import operations
+from greenroom.actors._runtime.core import Core
+from greenroom.actors._runtime.link import Link
+from greenroom.effects._stores.errors import ApprovalClosed
+from greenroom.effects._stores.records import RunRequest
+from greenroom.simulation._engine.people import People
+from greenroom.simulation._engine.roster import RememberingRoster
+from greenroom.simulation._engine.world import World
+
+Operation = Callable[..., Awaitable[Any]]
+
+
+class SimulatedLink(Link):
+    """Repeats on the new core whatever a crash interrupted, and checks what is acknowledged."""
+
+    def __init__(self, core: Core, world: World, roster: RememberingRoster, people: People) -> None:
+        super().__init__(core)
+        self.awaiting_requests = 0
+        self._world = world
+        self._roster = roster
+        self._people = people
+        self._calls: dict[trio.CancelScope, None] = {}  # A set that keeps its order.
+        self._watchers: dict[Operation, Operation] = {
+            operations.start: self._start,
+            operations.wait: self._wait,
+            operations.decide: self._decide,
+            operations.next_approval: self._next_approval,
+            operations.open_approvals: self._open_approvals,
+            operations.find_run: self._find_run,
+        }
+
+    def reattach(self, core: Core) -> None:
+        """Move every handle, and every call in progress, to `core`."""
+        self.core = core
+        for scope in self._calls:
+            scope.cancel()
+
+    async def call(self, operation: Operation, /, *args: Any, **kwargs: Any) -> Any:
+        """Run an operation, on as many cores as it takes."""
+        watcher = self._watchers.get(operation)
+        return await (
+            watcher(*args, **kwargs) if watcher else self._call(operation, *args, **kwargs)
+        )
+
+    async def _call(self, operation: Operation, *args: Any, **kwargs: Any) -> Any:
+        while True:
+            with trio.CancelScope() as scope:
+                self._calls[scope] = None
+                try:
+                    core = self.core
+                    await core.ready.wait()
+                    if core is self.core:
+                        return await super().call(operation, *args, **kwargs)
+                finally:
+                    del self._calls[scope]
+
+    async def _start(self, request: RunRequest, agent: Any, deps: object, if_busy: Any) -> Any:
+        world = self._world
+        world.agents[request.id] = agent
+        self._roster.remember(request, agent, deps)
+
+        async def start_once(core: Core) -> Any:
+            if request.id in world.facts.runs:
+                return await operations.find_run(core, request.id)
+            return await operations.start(core, request, agent, deps, if_busy)
+
+        if if_busy == "interrupt":
+            world.facts.interrupted.add(request.session)
+        run = await self._call(start_once)
+        world.run(run.request.id)
+        return run
+
+    async def _wait(self, run_id: str, cancel: Any = None) -> Outcome:
+        if cancel is not None:
+            self._world.cancel_requested(run_id, str(cancel))
+        outcome: Outcome = await self._call(operations.wait, run_id, cancel)
+        if run := self._world.run(run_id):
+            self._world.judge(lambda check: check.outcome_returned(run, outcome))
+        return outcome
+
+    async def _decide(self, approval_id: str, viewer: str | None, decision: Any) -> None:
+        await self._people.dawdle(approval_id)
+        decided, core = self._world.facts.decided, self.core
+        was_open = approval_id not in decided
+        try:
+            await self._call(operations.decide, approval_id, viewer, decision)
+        except ApprovalClosed:
+            # Unless it is this very decision that closed it, just before a crash.
+            if core is self.core or not was_open or approval_id not in decided:
+                raise
+        if approval_id not in decided:
+            self._world.broke("G4", f"A decision on {approval_id} was acknowledged, not stored.")
+
+    async def _next_approval(self, viewer: str | None) -> Any:
+        self.awaiting_requests += 1
+        try:
+            request = await self._call(operations.next_approval, viewer)
+        finally:
+            self.awaiting_requests -= 1
+        self._check_tenant(viewer, request.tenant)
+        return request
+
+    async def _open_approvals(self, viewer: str | None) -> Any:
+        approvals = await self._call(operations.open_approvals, viewer)
+        for approval in approvals:
+            self._check_tenant(viewer, approval.run.session.tenant)
+        return approvals
+
+    async def _find_run(self, run_id: str, viewer: str | None) -> Any:
+        run = await self._call(operations.find_run, run_id, viewer)
+        self._check_tenant(viewer, run.request.session.tenant)
+        return run
+
+    def _check_tenant(self, viewer: str | None, owner: str | None) -> None:
+        if viewer not in (None, owner):
+            self._world.broke("G3", f"Tenant {viewer!r} was shown the work of {owner!r}.")

@@ -1,0 +1,154 @@
+"""The simulated process: a runtime that can lose an actor, or die and come back."""
+
+from collections.abc import Callable
+from functools import partial
+
+import trio
+
+from greenroom.actors._runtime import operations
+from greenroom.actors._runtime.core import Core
+from greenroom.actors._runtime.options import Options
+from greenroom.effects._stores.writes import Decide
+from greenroom.kernel import CancelReason
+from greenroom.simulation._engine.host import SimulatedHost
+from greenroom.simulation._engine.link import SimulatedLink
+from greenroom.simulation._engine.people import People
+from greenroom.simulation._engine.roster import RememberingRoster
+from greenroom.simulation._engine.scheduler import Scheduler
+from greenroom.simulation._engine.setup import Setup
+from greenroom.simulation._engine.stacks import descends_from
+from greenroom.simulation._engine.store import SimulatedStore
+from greenroom.simulation._engine.witness import Witness
+from greenroom.simulation._engine.world import World
+from greenroom.supervision import ActorState
+
+_SHARED_ACTORS = ("journal", "approvals", "tools")
+
+
+class Process:
+    """Starts each life of the runtime in `nursery`, over one store and one host."""
+
+    def __init__(
+        self, setup: Setup, seed: int, world: World, scheduler: Scheduler, nursery: trio.Nursery
+    ) -> None:
+        self._world = world
+        self._scheduler = scheduler
+        self._nursery = nursery
+        witness = Witness(world)
+        self._people = People(world, witness)
+        self._host = SimulatedHost(world, seed, setup.playback())
+        self.store = SimulatedStore(world, witness, self._decided)
+        roster = RememberingRoster(
+            setup.agents, setup.models, setup.tools, keep_deps=setup.deps is None
+        )
+        approve = setup.approve and self._people.around(setup.approve, self._host)
+        self._options = Options(
+            roster=roster, deps=setup.deps, approve=approve, threads=setup.threads
+        )
+        self._lives: list[Core] = []
+        self._root: trio.lowlevel.Task | None = None
+        self.link = SimulatedLink(self._start_life(), world, roster, self._people)
+
+    @property
+    def core(self) -> Core:
+        """The current life."""
+        return self._lives[-1]
+
+    def tasks(self) -> list[trio.lowlevel.Task]:
+        """The tasks of the current life."""
+        root = self._root
+        return [task for task in self._scheduler.tasks if root and descends_from(task, root)]
+
+    def inject(self, kind: str, site: str, step: int) -> None:
+        """Let a fault that can strike between any two steps do so, if the plan has it."""
+        if not self.core.ready.is_set():
+            return
+        fault = partial(self._world.fault, kind, site, step=step)
+        if kind == "crash":
+            if fault(self._crash_points):
+                self._crash()
+        elif kind == "actor_crash":
+            if name := fault(lambda: list(self._killers())):
+                self._kill(name)
+        elif run_id := fault(partial(self._cancellable, roots_only=kind == "deadline")):
+            reason = CancelReason.DEADLINE if kind == "deadline" else CancelReason.USER
+            self._world.cancel_requested(run_id, str(reason))
+            self.core.services.runs[run_id].cancel(reason)
+
+    async def close(self) -> None:
+        """Shut the current life down, and wait for its tasks."""
+        self._world.facts.closing = True
+        await self._resumed.wait()
+        await self.core.shut_down()
+        await self._ended.wait()
+
+    def bury(self) -> None:
+        """End every life, the crashed ones too, now that nothing they do is seen."""
+        self._scheduler.thaw()
+        for core in self._lives:
+            core.abort()
+
+    def _start_life(self) -> Core:
+        core = Core(self._options, self.store, self._host)
+        self._lives.append(core)
+        self._root = None
+        self._resumed, self._ended = trio.Event(), trio.Event()
+        self._nursery.start_soon(self._live, core, self._resumed, self._ended, name="process")
+        return core
+
+    async def _live(self, core: Core, resumed: trio.Event, ended: trio.Event) -> None:
+        self._root = trio.lowlevel.current_task()
+        try:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(core.serve, name="greenroom")
+                await core.ready.wait()
+                if len(self._lives) > 1:
+                    with self._world.excusing("all"):
+                        await operations.resume(core, None)
+                    self._world.record("resumed")
+                resumed.set()
+        except* Exception as errors:
+            self._world.broke("G7", f"The runtime died: {errors.exceptions[0]!r}", errors)
+        finally:
+            ended.set()
+
+    def _cancellable(self, *, roots_only: bool) -> list[str]:
+        runs = self.core.services.runs.values()
+        return [run.request.id for run in runs if not (roots_only and run.parent)]
+
+    def _crash_points(self) -> list[str]:
+        has_work = self.core.services.runs or self._world.facts.unfinished
+        return ["runtime"] if has_work else []
+
+    def _crash(self) -> None:
+        self._scheduler.freeze(self.tasks())
+        self._world.record("crashed")
+        for run in self._world.facts.unfinished.values():
+            run.crashes += 1
+            run.at_work = []
+        self.link.reattach(self._start_life())
+
+    def _killers(self) -> dict[str, Callable[[str], bool]]:
+        core = self.core
+        if not core.services.runs:
+            return {}
+        killers: dict[str, Callable[[str], bool]] = {}
+        for actor in core.supervisor.statistics().children:
+            if actor.name in _SHARED_ACTORS and actor.state is ActorState.RUNNING:
+                killers[actor.name] = core.supervisor.kill
+        for pool in (core.services.models.pool, core.session_pool):
+            for member in pool.statistics().children:
+                if member.state is ActorState.RUNNING:
+                    killers[member.name] = pool.kill
+        return killers
+
+    def _kill(self, name: str) -> None:
+        self._world.excuses["all"] += 1  # It is away for a back-off.
+        for live in self.core.services.runs.values():
+            run = self._world.facts.runs.get(live.request.id)
+            if run is not None and name == f"session {run.request.root}":
+                run.crashes += 1
+        self._killers()[name](name)
+
+    def _decided(self, decision: Decide) -> None:
+        self._people.answer_again(self.core, decision)

@@ -1,0 +1,170 @@
+"""A seeded scheduler on virtual time, which can freeze tasks."""
+
+import re
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Protocol
+
+import trio
+import trio.testing
+from attrs import define
+from trio.lowlevel import Task
+
+from greenroom.simulation._engine.trio_internals import scheduling_by
+from greenroom.simulation._faults.plans import stable_hash
+
+# Module names and addresses differ between processes.
+_UNSTABLE_PARTS = re.compile(r"^[\w.<>]+\.(?=[\w<>]+$)| at 0x[0-9a-f]+")
+_IDLE_PASSES_TO_BE_SURE = 3
+
+
+class Abandoned(Exception):
+    """Raised through trio's loop when not even cancellation ends the tasks."""
+
+
+@define(eq=False)
+class TaskInfo:
+    """A live task. Its `label` is its name and how many of that name came before it."""
+
+    label: str
+    key: int
+    steps: int = 0
+    frozen: bool = False
+    detour: str = ""
+
+    @property
+    def site(self) -> str:
+        """Names the await at which the task stands."""
+        return f"{self.label}:{self.steps}{self.detour}"
+
+
+class Listener(Protocol):
+    """Is told of each step, and of each moment at which no task can run."""
+
+    def after_step(self, task: TaskInfo) -> None:
+        """A task has run up to its next await, or to its end."""
+
+    def time_passed(self) -> None:
+        """The clock has jumped to the next deadline, which has not yet taken effect."""
+
+    def stuck(self) -> None:
+        """No task can run and no deadline is pending. Raise `Abandoned` to give up."""
+
+
+class Scheduler(trio.abc.Instrument):
+    """Orders tasks by a hash of seed, label and step count.
+
+    With a shared random stream, one more task would reshuffle all others and defeat shrinking.
+    """
+
+    def __init__(self, seed: int) -> None:
+        self.clock = trio.testing.MockClock(autojump_threshold=0)
+        self.tasks: dict[Task, TaskInfo] = {}
+        self.steps = 0
+        self.fingerprint = 0
+        self._seed = seed
+        self._names: Counter[str] = Counter()
+        self._batch: list[Task] = []
+        self._held: list[Task] = []
+        self._thawing = False
+        self._stepping: TaskInfo | None = None
+        self._idle_passes = 0
+        self._time = 0.0
+        self._listener: Listener
+        self._error: BaseException | None = None
+
+    def run(self, main: Callable[[], Awaitable[None]], listener: Listener) -> None:
+        """Run `main` under this scheduler, to its end or until the listener gives up."""
+        self._listener = listener
+
+        async def scenario() -> None:  # It gives the main task its name.
+            await main()
+
+        try:
+            with scheduling_by(self._arrange):
+                trio.run(scenario, clock=self.clock, instruments=[self])
+        except trio.TrioInternalError as error:
+            if not isinstance(error.__cause__, Abandoned):
+                raise
+        if self._error is not None and not isinstance(self._error, Abandoned):
+            raise self._error
+
+    async def sleep_uncounted(self, seconds: float, why: str) -> None:
+        """Sleep without renumbering the task's later awaits, which other faults may name."""
+        info = self.tasks[trio.lowlevel.current_task()]
+        info.steps -= 1
+        info.detour = f"+{why}"
+        try:
+            await trio.sleep(seconds)
+        finally:
+            info.detour = ""
+
+    def freeze(self, tasks: Iterable[Task]) -> None:
+        """Never run these again, as if their process had died: not even their `finally` blocks."""
+        for task in tasks:
+            self.tasks[task].frozen = True
+        self._hold_frozen(self._batch)
+
+    def thaw(self) -> None:
+        """Let the frozen tasks go on, so that they can be cancelled and collected."""
+        for info in self.tasks.values():
+            info.frozen = False
+        self._thawing = True
+
+    def task_spawned(self, task: Task) -> None:
+        """Label a task, unless it is trio's own."""
+        if not task.name.startswith("<"):
+            name = _UNSTABLE_PARTS.sub("", task.name)
+            self._names[name] += 1
+            label = f"{name}#{self._names[name]}"
+            self.tasks[task] = TaskInfo(label, stable_hash(self._seed, label))
+
+    def task_exited(self, task: Task) -> None:
+        """Forget a task."""
+        self.tasks.pop(task, None)
+
+    def before_task_step(self, task: Task) -> None:
+        """Count the step."""
+        info = self._stepping = self.tasks.get(task)
+        if info is not None:
+            info.steps += 1
+            self.steps += 1
+            self.fingerprint = hash((self.fingerprint, info.key))
+
+    def after_task_step(self, task: Task) -> None:
+        """Tell the listener. trio would swallow its exception, so that is kept for later."""
+        if self._stepping is not None:
+            try:
+                self._listener.after_step(self._stepping)
+            except BaseException as error:
+                self._error = self._error or error
+
+    def _arrange(self, batch: list[Task]) -> None:
+        if self._error is not None:
+            raise Abandoned
+        if self._thawing:
+            batch += self._held
+            self._held, self._thawing = [], False
+        self._hold_frozen(batch)
+        self._batch = batch
+        if len(batch) > 1:
+            batch.sort(key=self._turn)
+        now = self.clock.current_time()
+        moved, self._time = now != self._time, now
+        self._idle_passes = 0 if batch or moved else self._idle_passes + 1
+        if moved and not batch:
+            self._listener.time_passed()
+        elif self._idle_passes >= _IDLE_PASSES_TO_BE_SURE:
+            self._idle_passes = 0
+            self._listener.stuck()
+
+    def _turn(self, task: Task) -> int:
+        info = self.tasks.get(task)
+        # Through a second hash, because one alone keeps the order of two keys from step to step.
+        return 0 if info is None else hash((hash((info.steps, info.key)) >> 17, info.key))
+
+    def _hold_frozen(self, batch: list[Task]) -> None:
+        frozen = [task for task in batch if (info := self.tasks.get(task)) and info.frozen]
+        if frozen:
+            self._held += frozen
+            batch[:] = [task for task in batch if task not in frozen]

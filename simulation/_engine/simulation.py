@@ -1,0 +1,211 @@
+"""One run of a scenario, from the first step to the verdict."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import trio
+from attrs import frozen
+
+from greenroom.actors._runtime.runtime import Runtime
+from greenroom.effects._stores.errors import ApprovalClosed
+from greenroom.simulation._checks.check import Broken, Violation
+from greenroom.simulation._checks.g7_isolation import check_nothing_held_up
+from greenroom.simulation._checks.g8_progress import waits
+from greenroom.simulation._engine import invariants
+from greenroom.simulation._engine.logs import watching_logs
+from greenroom.simulation._engine.process import Process
+from greenroom.simulation._engine.scheduler import Abandoned, Scheduler, TaskInfo
+from greenroom.simulation._engine.setup import Setup
+from greenroom.simulation._engine.stacks import standings, waits_on_the_real_world
+from greenroom.simulation._engine.world import World
+from greenroom.simulation._faults.plans import Plan
+from greenroom.simulation._trace import Trace, TracedRun
+
+NOT_DETERMINISTIC = "determinism"
+
+_STEPS_TO_WIND_UP = 100_000
+
+
+@frozen
+class Verdict:
+    """A run's trace, what broke if anything did, and where tasks stood at each fault."""
+
+    trace: Trace[Any]
+    violation: Violation | None
+    standings: Mapping[int, list[str]]
+
+
+def run_once(setup: Setup, seed: int, plan: Plan, *, explain: bool = False) -> Verdict:
+    """Simulate one seed. Raises `SimulationError` if the scenario cannot be simulated."""
+    simulation = _Simulation(setup, seed, plan, explain)
+    if not trio.lowlevel.in_trio_run():
+        return simulation.run()
+    # trio runs do not nest, and an async test may well call us.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(simulation.run).result()
+
+
+class _Simulation:
+    def __init__(self, setup: Setup, seed: int, plan: Plan, explain: bool) -> None:
+        self._setup = setup
+        self._seed = seed
+        self._plan = plan
+        self._scheduler = Scheduler(seed)
+        self._world = World(self._scheduler, plan, explain=explain)
+        self._process: Process | None = None
+        self._scenario_scope = trio.CancelScope()
+        self._each_step: list[Callable[[], object]] = []
+        self._max_steps = setup.max_steps
+        self._result: object = None
+        self._cut_short = False
+        self._trace: Trace[Any] | None = None
+
+    def run(self) -> Verdict:
+        try:
+            with watching_logs(self._world):
+                self._scheduler.run(self._main, self)
+        except BaseExceptionGroup as group:
+            error: BaseException = group
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            raise error from error.__cause__
+        trace, violation = self._conclude(), self._world.violation
+        if violation and violation.name == "setup" and violation.cause:
+            raise violation.cause
+        return Verdict(trace, violation, self._world.standings)
+
+    async def _main(self) -> None:
+        invariants.each_step.set(self._each_step)
+        async with trio.open_nursery() as nursery:
+            process = Process(self._setup, self._seed, self._world, self._scheduler, nursery)
+            self._process = process
+            try:
+                await process.core.ready.wait()
+                with self._scenario_scope:
+                    await self._play(Runtime(process.link))
+                if not self._world.violation:
+                    await self._close_and_judge(process)
+            finally:
+                self._stop()
+
+    async def _play(self, runtime: Runtime) -> None:
+        try:
+            playing = self._setup.scenario(runtime)
+            if not inspect.isawaitable(playing):
+                raise TypeError("A scenario is an async function: `async def scenario(runtime)`.")
+            self._result = await playing
+        except* (trio.Cancelled, KeyboardInterrupt, GeneratorExit):
+            raise
+        except* BaseException as errors:
+            violation = invariants.violation_from(errors, "The scenario")
+            if isinstance(violation.cause, ApprovalClosed) and self._plan.fired:
+                self._cut_short = True
+            else:
+                self._world.broke(violation.name, violation.message, violation.cause)
+
+    async def _close_and_judge(self, process: Process) -> None:
+        world, tasks = self._world, self._scheduler.tasks
+        await process.close()
+        await trio.lowlevel.checkpoint()
+        me = trio.lowlevel.current_task()
+        if left := [info.label for t, info in tasks.items() if t is not me and not info.frozen]:
+            world.broke("G1", f"The runtime has closed, and {', '.join(left)} still runs.")
+        sessions = dict.fromkeys(run.request.session for run in world.facts.runs.values())
+        histories = {str(session): await process.store.history(session) for session in sessions}
+        world.judge(lambda check: check.closed(histories))
+        for invariant in self._setup.invariants if not self._cut_short else ():
+            if violation := invariants.violation_of(invariant, self._build_trace()):
+                world.broke(violation.name, violation.message, violation.cause)
+
+    def _conclude(self) -> Trace[Any]:
+        """Fix the trace. What follows is only the clearing away of tasks."""
+        if self._trace is None:
+            self._trace = self._build_trace()
+            self._world.over = True
+            self._max_steps = self._scheduler.steps + _STEPS_TO_WIND_UP
+        return self._trace
+
+    def _build_trace(self) -> Trace[Any]:
+        requests = (run.request for run in self._world.facts.runs.values())
+        runs = (
+            TracedRun(id=r.id, session=str(r.session), agent=r.path[-1], parent_id=r.parent_id)
+            for r in requests
+        )
+        return Trace(
+            seed=self._seed,
+            events=tuple(self._world.events),
+            runs=tuple(runs),
+            faults=tuple(self._plan.fired),
+            result=self._result,
+            steps=self._scheduler.steps,
+            seconds=self._scheduler.clock.current_time(),
+            cut_short=self._cut_short,
+            schedule=self._scheduler.fingerprint,
+        )
+
+    def after_step(self, task: TaskInfo) -> None:
+        world, steps = self._world, self._scheduler.steps
+        if steps > self._max_steps:
+            self._halt("G8", f"The scenario has not come to rest after {self._max_steps:,} steps.")
+        if world.over or self._process is None:
+            return
+        for check in self._each_step:
+            if violation := invariants.violation_of(check):
+                world.broke(violation.name, violation.message, violation.cause)
+        if world.violation:
+            self._stop()
+            return
+        for kind in self._plan.step_kinds:
+            self._process.inject(kind, task.site, steps)
+
+    def time_passed(self) -> None:
+        world = self._world
+        if world.over or self._met_the_real_world() or world.excuses["all"]:
+            return
+        world.facts.now_ms = round(world.now() * 1000)
+        try:
+            check_nothing_held_up(
+                world.facts,
+                models_queue=world.excuses["models"] > 0,
+                tools_queue=world.excuses["tools"] > 0,
+            )
+        except Broken as broken:
+            world.broke("G7", str(broken))
+
+    def stuck(self) -> None:
+        world = self._world
+        if world.over and waits_on_the_real_world():
+            return
+        if not world.over and self._met_the_real_world():
+            return
+        stranded = self._process and self._process.link.awaiting_requests and self._plan.fired
+        if stranded and not world.facts.unfinished and not self._cut_short:
+            self._cut_short = True
+            self._scenario_scope.cancel()
+        else:
+            self._halt("G8", "Deadlock: no task can run, and no timer is set.")
+
+    def _met_the_real_world(self) -> bool:
+        if not waits_on_the_real_world():
+            return False
+        self._halt(
+            NOT_DETERMINISTIC,
+            "The scenario is not deterministic: it waits for real I/O or a real thread. "
+            "Swap that code for a fake, as with tools={...}.",
+        )
+        return True
+
+    def _halt(self, name: str, headline: str) -> None:
+        if self._world.over:
+            raise Abandoned
+        lines = [*standings(self._scheduler.tasks), *waits(self._world.facts)]
+        self._world.broke(name, "\n  ".join([headline, *lines]))
+        self._stop()
+
+    def _stop(self) -> None:
+        self._conclude()
+        self._scenario_scope.cancel()
+        assert self._process is not None
+        self._process.bury()

@@ -1,0 +1,48 @@
+"""The only use of trio's private names. The dependency on trio is bounded because of them.
+
+With `_ALLOW_DETERMINISTIC_SCHEDULING` set, trio hands each batch of runnable tasks to
+`_r.shuffle`, even an empty one, and then runs the batch from its end. Whoever is `_r` therefore
+decides the order, and can take tasks out or put them back.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import trio
+from trio._core import _run
+
+_internals: Any = _run
+_one_at_a_time = threading.RLock()
+
+
+class _Arranger:
+    """Stands in for trio's `Random`. A trio run in any other thread still gets the real one."""
+
+    def __init__(self, arrange: Callable[[list[trio.lowlevel.Task]], None], original: Any) -> None:
+        self._arrange = arrange
+        self._original = original
+        self._thread = threading.get_ident()
+
+    def shuffle(self, batch: list[trio.lowlevel.Task]) -> None:
+        if threading.get_ident() == self._thread:
+            self._arrange(batch)
+        else:
+            self._original.shuffle(batch)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._original, name)
+
+
+@contextmanager
+def scheduling_by(arrange: Callable[[list[trio.lowlevel.Task]], None]) -> Iterator[None]:
+    """Let `arrange` order the batches of a `trio.run` in this thread."""
+    with _one_at_a_time:
+        original = _internals._r, _internals._ALLOW_DETERMINISTIC_SCHEDULING
+        _internals._r = _Arranger(arrange, original[0])
+        _internals._ALLOW_DETERMINISTIC_SCHEDULING = True
+        try:
+            yield
+        finally:
+            _internals._r, _internals._ALLOW_DETERMINISTIC_SCHEDULING = original

@@ -1,0 +1,136 @@
+"""Reads the facts off the writes that land in the store."""
+
+from greenroom.actors._agents.definition import SubAgent
+from greenroom.effects._stores.records import OpenApproval, RunRequest, SessionKey, derived_id
+from greenroom.effects._stores.writes import Append, Decide, Intend, Submit, Withdraw, Write
+from greenroom.kernel import (
+    ApprovalSettled,
+    ChildSpawned,
+    Message,
+    MessageAdded,
+    Observation,
+    RunFinished,
+    RunResult,
+    ToolCall,
+    ToolGated,
+)
+from greenroom.simulation._checks.facts import CallFacts, RunFacts
+from greenroom.simulation._engine.world import World
+
+
+class Witness:
+    """Sees each write that landed, and ignores one that lands again after a reported failure."""
+
+    def __init__(self, world: World) -> None:
+        self.approvals: dict[str, OpenApproval] = {}
+        self._world = world
+        self._facts = world.facts
+        self._spawns: dict[str, ToolCall] = {}
+        self._step_seqs: dict[SessionKey, int] = {}
+        self._decision_tokens: dict[str, str] = {}
+
+    def landed(self, write: Write) -> None:
+        """Update the facts, and have them judged."""
+        match write:
+            case Submit(run=request) if request.id not in self._facts.runs:
+                self._submitted(request)
+            case Append() if write.after_seq >= self._step_seqs.get(write.session, 0):
+                self._appended(write)
+            case Intend():
+                for run in self._facts.unfinished.values():
+                    if run.request.session == write.session and write.call_id in run.calls:
+                        run.calls[write.call_id].intended = True
+            case Decide():
+                self._decided(write)
+            case Withdraw() if write.run_id in self._facts.unfinished:
+                self._ended(self._facts.runs[write.run_id], write.result)
+
+    def _submitted(self, request: RunRequest) -> None:
+        parent = self._facts.runs.get(request.parent_id or "")
+        spawn = self._spawns.get(request.id)
+        if parent is None or spawn is None:
+            agent, place = self._world.agents.get(request.id), str(request.session)
+        else:
+            offers = parent.agent.tools if parent.agent else ()
+            agents = (o.agent for o in offers if isinstance(o, SubAgent) and o.name == spawn.name)
+            agent, place = next(agents, None), f"{parent.place}/{spawn.id}"
+        run = RunFacts(request, agent, parent, place)
+        self._facts.runs[request.id] = self._facts.unfinished[request.id] = run
+        if parent is not None:
+            parent.children.append(run)
+        self._world.record(
+            "run_submitted", request.id, subject=request.path[-1], detail=request.prompt
+        )
+
+    def _appended(self, append: Append) -> None:
+        self._step_seqs[append.session] = append.after_seq + len(append.records)
+        self._world.judge(lambda check: check.appended(append))
+        for record in append.records:
+            if run := self._world.run(record.run_id):
+                for observation in record.observations:
+                    self._observed(run, observation)
+
+    def _observed(self, run: RunFacts, observation: Observation) -> None:
+        run_id = run.request.id
+        match observation:
+            case MessageAdded(message=message):
+                self._message_added(run, message)
+            case ChildSpawned(spawn=spawn):
+                self._spawns[derived_id("run", run_id, spawn.id)] = spawn.call
+            case ToolGated(request=request):
+                approval, call = OpenApproval(run.request, request), request.call
+                self.approvals[approval.id] = approval
+                self._world.record(
+                    "approval_requested",
+                    run_id,
+                    subject=call.name,
+                    call_id=call.id,
+                    detail=call.arguments_json,
+                )
+            case ApprovalSettled():
+                approval = self.approvals[derived_id("approval", run_id, observation.effect_id)]
+                self._world.record(
+                    "approval_settled",
+                    run_id,
+                    subject=approval.request.call.name,
+                    call_id=approval.request.call.id,
+                    status=str(observation.verdict),
+                    detail=observation.arguments_json or observation.reason or "",
+                )
+            case RunFinished(result=result):
+                self._ended(run, result)
+
+    def _message_added(self, run: RunFacts, message: Message) -> None:
+        run.calls.update((call.id, CallFacts(call)) for call in message.calls)
+        if message.role != "tool":
+            return
+        call = run.calls.get(message.call_id or "")
+        if call is None:
+            self._world.broke(
+                "G2", f"{run} got a result for {message.call_id}, which it never made."
+            )
+            return
+        self._world.judge(lambda check: check.result_stored(run, call, message))
+        call.result = message
+
+    def _decided(self, decision: Decide) -> None:
+        approval, answer = self.approvals[decision.approval_id], decision.answer
+        if self._decision_tokens.setdefault(approval.id, decision.token) != decision.token:
+            self._world.broke("G3", f"Request {approval.id} took a second decision.")
+        self._facts.decided.add(approval.id)
+        if answer.approved:
+            call = approval.request.call
+            allowed = answer.arguments_json or call.arguments_json
+            self._facts.runs[approval.run.id].calls[call.id].approved_json = allowed
+
+    def _ended(self, run: RunFacts, result: RunResult) -> None:
+        run.result = result
+        self._facts.unfinished.pop(run.request.id, None)
+        self._world.record(
+            "run_ended",
+            run.request.id,
+            subject=run.request.path[-1],
+            status=str(result.termination),
+            detail=result.failure.message if result.failure else result.text,
+        )
+        self._world.judge(lambda check: check.ending_stored(run))

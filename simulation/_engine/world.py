@@ -1,0 +1,149 @@
+"""Keeps the facts and the trace of one simulated run, and puts each fact before the checks."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from greenroom.actors._agents.definition import Definition
+from greenroom.effects._models.model import ModelRequest
+from greenroom.simulation._checks.check import Broken, Check, Violation
+from greenroom.simulation._checks.facts import Facts, RunFacts
+from greenroom.simulation._checks.g1_nothing_left import NothingLeft
+from greenroom.simulation._checks.g2_one_result import OneResult
+from greenroom.simulation._checks.g3_permission import Permission
+from greenroom.simulation._checks.g4_durability import Durability
+from greenroom.simulation._checks.g5_restoration import Restoration
+from greenroom.simulation._checks.g6_budgets import Budgets
+from greenroom.simulation._checks.g7_isolation import Isolation
+from greenroom.simulation._checks.g8_progress import Progress
+from greenroom.simulation._engine.scheduler import Scheduler
+from greenroom.simulation._engine.stacks import standings
+from greenroom.simulation._faults.plans import Plan
+from greenroom.simulation._trace import EventKind, TraceEvent
+
+EPOCH = 1_800_000_000.0
+"""What the wall clock shows when a simulation begins."""
+
+_CHECKS = (
+    NothingLeft,
+    OneResult,
+    Permission,
+    Durability,
+    Restoration,
+    Budgets,
+    Isolation,
+    Progress,
+)
+_DETAIL_CHARACTERS = 2000
+
+
+class World:
+    """Everything outside the runtime. Once it is `over`, it neither records nor injects."""
+
+    def __init__(self, scheduler: Scheduler, plan: Plan, *, explain: bool) -> None:
+        self.facts = Facts()
+        self.events: list[TraceEvent] = []
+        self.agents: dict[str, Definition] = {}
+        """The agent of each run, known from the moment that the run is asked for."""
+        self.violation: Violation | None = None
+        self.over = False
+        self.standings: dict[int, list[str]] = {}
+        """Where tasks stood at each fault, by its place in `events`; only when explaining."""
+        self.excuses: dict[str, int] = {"models": 0, "tools": 0, "all": 0}
+        self._scheduler = scheduler
+        self._plan = plan
+        self._explain = explain
+        self._checks: list[Check] = [check(self.facts) for check in _CHECKS]
+
+    def now(self) -> float:
+        """The wall clock."""
+        return EPOCH + self._scheduler.clock.current_time()
+
+    def record(self, kind: EventKind, run_id: str | None = None, **fields: str) -> None:
+        """Add an event to the trace."""
+        if not self.over:
+            if len(detail := fields.get("detail", "")) > _DETAIL_CHARACTERS:
+                fields["detail"] = f"{detail[:_DETAIL_CHARACTERS]}..."
+            step, time = self._scheduler.steps, self._scheduler.clock.current_time()
+            self.events.append(TraceEvent(step=step, time=time, kind=kind, run_id=run_id, **fields))
+
+    def fault(
+        self,
+        kind: str,
+        site: str,
+        choices: Sequence[str] | Callable[[], Sequence[str]],
+        run_id: str | None = None,
+        *,
+        step: int | None = None,
+    ) -> str | None:
+        """The form in which a fault strikes here, or None if it does not."""
+        if self.over or self.facts.closing:
+            return None
+        choice = self._plan.draw(
+            kind, site, choices if callable(choices) else lambda: choices, step=step
+        )
+        if choice is not None:
+            if self._explain:
+                self.standings[len(self.events)] = standings(self._scheduler.tasks)
+            self.record("fault", run_id, subject=kind, status=choice, detail=self._plan.fired[-1])
+        return choice
+
+    async def delay(
+        self, kind: str, site: str, seconds: Sequence[str], run_id: str | None = None
+    ) -> None:
+        """Sleep, if a fault of this kind strikes here."""
+        if choice := self.fault(kind, site, seconds, run_id):
+            await self._scheduler.sleep_uncounted(float(choice), kind)
+
+    def judge(self, tell: Callable[[Check], None]) -> None:
+        """Put something before every check."""
+        if self.over or self.violation:
+            return
+        self.facts.now_ms = round(self.now() * 1000)
+        for check in self._checks:
+            try:
+                tell(check)
+            except Broken as broken:
+                self.broke(check.name, str(broken))
+
+    def broke(self, name: str, message: str, cause: BaseException | None = None) -> None:
+        """Note a violation. The first is the one that counts, since the rest follow from it."""
+        if not self.over and self.violation is None:
+            self.violation = Violation(name, message, cause)
+
+    def run(self, run_id: str) -> RunFacts | None:
+        """The facts of a run that is acting, which therefore must be stored."""
+        run = self.facts.runs.get(run_id)
+        if run is None:
+            self.broke("G4", f"Run {run_id} was acknowledged or acted on before it was stored.")
+        return None if self.over else run
+
+    def cancel_requested(self, run_id: str, reason: str) -> None:
+        """Note that the scenario or a fault asks for a run to be cancelled."""
+        run = self.facts.runs.get(run_id)
+        if run_id not in self.facts.cancelled and (run is None or run.result is None):
+            self.facts.cancelled.add(run_id)
+            self.record("cancel_requested", run_id, status=reason)
+
+    @contextmanager
+    def excusing(self, what: str) -> Iterator[None]:
+        """During a block, `models`, `tools` or `all` have a reason to be kept waiting."""
+        self.excuses[what] += 1
+        try:
+            yield
+        finally:
+            self.excuses[what] -= 1
+
+    def model_asked(self, run: RunFacts, request: ModelRequest) -> None:
+        """A model gets a request."""
+        self.judge(lambda check: check.model_asked(run, request))
+        run.asked.add(len(request.messages))
+
+    def tool_started(self, run: RunFacts, call_id: str, arguments: Mapping[str, Any]) -> None:
+        """A tool's function is called."""
+        call = run.calls.get(call_id)
+        if call is None:
+            self.broke("G4", f"{run} started {call_id} before the model's reply was stored.")
+            return
+        self.judge(lambda check: check.tool_started(run, call, arguments))
+        call.starts += 1

@@ -1,0 +1,146 @@
+"""Decides, at each place where a fault could strike, whether it does.
+
+A fault that fired is written `kind@site=choice`. A site is named after what happens there, not
+after when, so it still means the same once other faults are taken away. That makes a list of such
+lines both the unit of shrinking and the way to replay.
+"""
+
+import random
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from zlib import crc32
+
+from attrs import asdict, fields, frozen
+
+from greenroom.simulation._faults.faults import Faults
+
+STEP_KINDS = ("cancel", "deadline", "actor_crash", "crash")
+
+_KINDS = frozenset(field.name for field in fields(Faults)) | {"deadline"}
+_LINE = re.compile(r"(?P<kind>\w+)@(?P<site>.+)=(?P<choice>[^=]*)", re.DOTALL)
+
+# Fewer than the journal's retries and the supervisors' restarts, so the runtime must come through.
+_MOST = {"store_failure": 8, "actor_crash": 4, "crash": 4, "cancel": 8}
+_MOST_OF_OTHER_KINDS = 64
+_STEPS_TO_HALVE_THE_RISK = 20
+# Few steps are a tool's, but that is where the time goes and where users' bugs are.
+_WEIGHT_OF_A_TOOLS_STEP = 10
+
+
+def line(kind: str, site: str, choice: str) -> str:
+    """A fault in the form that replays it."""
+    return f"{kind}@{site}={choice}"
+
+
+def stable_hash(seed: int, text: str) -> int:
+    """A number for `text` that is the same in every process."""
+    return hash((seed, crc32(text.encode("utf-8", "replace"))))
+
+
+class Plan(ABC):
+    """The faults of one run. `step_kinds` are those that need asking about after every step."""
+
+    step_kinds: Sequence[str]
+
+    def __init__(self) -> None:
+        self.fired: list[str] = []
+
+    def draw(
+        self, kind: str, site: str, choices: Callable[[], Sequence[str]], *, step: int | None = None
+    ) -> str | None:
+        """The form that the fault takes here, out of `choices()`, or None if it does not strike."""
+        choice = self._choose(kind, site, choices, step)
+        if choice is not None:
+            self.fired.append(line(kind, site, choice))
+        return choice
+
+    @abstractmethod
+    def _choose(
+        self, kind: str, site: str, choices: Callable[[], Sequence[str]], step: int | None
+    ) -> str | None: ...
+
+
+class RandomPlan(Plan):
+    """Draws from `Faults`, swarm-style: a run with few kinds goes deep where a mix would not."""
+
+    def __init__(self, faults: Faults, seed: int) -> None:
+        super().__init__()
+        self._seed = seed
+        self._counts: Counter[str] = Counter()
+        swarm = random.Random(f"swarm {seed}")
+        wanted = {kind: chance for kind, chance in asdict(faults).items() if chance}
+        self._chances: dict[str, float] = {}
+        for kind, chance in wanted.items():
+            if chance == 1 or len(wanted) == 1:
+                self._chances[kind] = chance
+            elif swarm.random() < 0.5:
+                self._chances[kind] = chance * swarm.uniform(0.25, 2.0)
+        self.step_kinds = [kind for kind in STEP_KINDS if kind in self._chances]
+
+    def _choose(
+        self, kind: str, site: str, choices: Callable[[], Sequence[str]], step: int | None
+    ) -> str | None:
+        chance = self._chances.get(kind)
+        if chance is None or self._counts[kind] >= _MOST.get(kind, _MOST_OF_OTHER_KINDS):
+            return None
+        if step is not None:
+            # Falling with the step, so that short and long runs are both struck throughout.
+            chance /= step + _STEPS_TO_HALVE_THE_RISK
+            if site.startswith("tool "):
+                chance *= _WEIGHT_OF_A_TOOLS_STEP
+        pick, roll = divmod(abs(stable_hash(self._seed, f"{kind}@{site}")), 1_000_003)
+        if roll >= chance * 1_000_003 or not (options := choices()):
+            return None
+        self._counts[kind] += 1
+        return options[pick % len(options)]
+
+
+class FixedPlan(Plan):
+    """Fires exactly the listed faults, each if the run comes by its site."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        super().__init__()
+        self._choices: dict[tuple[str, str], str] = {}
+        for text in lines:
+            match = _LINE.fullmatch(text) if isinstance(text, str) else None
+            if match is None or match["kind"] not in _KINDS:
+                raise ValueError(
+                    f"{text!r} is not a fault. Give Faults(...), or copy the list from a "
+                    "failure's replay line."
+                )
+            self._choices[match["kind"], match["site"]] = match["choice"]
+        listed = {kind for kind, _ in self._choices}
+        self.step_kinds = [kind for kind in STEP_KINDS if kind in listed]
+
+    def _choose(
+        self, kind: str, site: str, choices: Callable[[], Sequence[str]], step: int | None
+    ) -> str | None:
+        choice = self._choices.get((kind, site))
+        return choice if choice is not None and choice in choices() else None
+
+
+@frozen
+class Point:
+    """A fault that could strike, and the scheduler step after which it would."""
+
+    line: str
+    step: int
+
+
+class SurveyPlan(FixedPlan):
+    """Fires the listed faults, and then lists each `kind` of fault that could have followed."""
+
+    def __init__(self, kind: str, lines: Sequence[str] = ()) -> None:
+        super().__init__(lines)
+        self.points: list[Point] = []
+        self._kind = kind
+        self.step_kinds = [k for k in STEP_KINDS if k == kind or k in self.step_kinds]
+
+    def _choose(
+        self, kind: str, site: str, choices: Callable[[], Sequence[str]], step: int | None
+    ) -> str | None:
+        if kind == self._kind and len(self.fired) == len(self._choices):
+            self.points += [Point(line(kind, site, choice), step or 0) for choice in choices()]
+        return super()._choose(kind, site, choices, step)

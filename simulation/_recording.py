@@ -1,0 +1,180 @@
+"""A real model's replies, paid for once and simulated on offline."""
+
+import hashlib
+import os
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeAlias
+
+import msgspec
+import trio
+from attrs import frozen
+
+from greenroom.effects._models.connections import Connections
+from greenroom.effects._models.errors import ModelError
+from greenroom.effects._models.model import Model, ModelRequest
+from greenroom.kernel import Reply
+from greenroom.kernel._codec import decode, encode
+from greenroom.simulation._errors import SimulationError
+
+_FORMAT = 1
+_LINE_START = b'{"format":'
+_LONGEST_PAUSE_SECONDS = 60.0
+
+Key: TypeAlias = tuple[str, str, int]
+
+
+@frozen(kw_only=True)
+class _Line:
+    format: int
+    session: str
+    request: str
+    occurrence: int
+    reply: Reply
+
+
+class Recording:
+    """A JSON Lines file of replies, keyed by session, by a hash of the request, and by occurrence.
+
+    With `record=True`, a request that is not in the file goes to the real model, and its reply is
+    written before it is used. Otherwise nothing is sent, and such a request is an error.
+    No key, URL parameter or prompt is stored.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, record: bool = False) -> None:
+        self.path = Path(path).absolute()
+        self.record = record
+        self._replies: dict[Key, Reply] = {}
+        self._bytes_read = 0
+        if not record and not self.path.is_file():
+            raise SimulationError(
+                f"There is no recording at {self.path}. Make it with Recording(path, record=True)."
+            )
+        self._read_new_lines()
+
+    def _find(self, key: Key) -> Reply | None:
+        if key not in self._replies:
+            self._read_new_lines()  # Another process may be recording too.
+        return self._replies.get(key)
+
+    def _add(self, key: Key, reply: Reply) -> Reply:
+        """Store a reply, and give the one that counts: the first in the file."""
+        session, request, occurrence = key
+        line = _Line(
+            format=_FORMAT, session=session, request=request, occurrence=occurrence, reply=reply
+        )
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open("a+b", buffering=0) as file:
+                file.seek(max(0, file.tell() - 1))
+                torn = file.read(1) not in (b"", b"\n")
+                file.write(b"\n" * torn + encode(line) + b"\n")
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise SimulationError(f"Cannot write the recording {self.path}: {error}") from None
+        return self._find(key) or reply
+
+    def _read_new_lines(self) -> None:
+        try:
+            with self.path.open("rb") as file:
+                file.seek(self._bytes_read)
+                data = file.read()
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise SimulationError(f"Cannot read the recording {self.path}: {error}") from None
+        # The last line may still be growing, so it is read again next time.
+        self._bytes_read += data.rfind(b"\n") + 1
+        for text in data.removeprefix(b"\xef\xbb\xbf").splitlines():
+            if line := self._parse(text.strip()):
+                self._replies.setdefault((line.session, line.request, line.occurrence), line.reply)
+
+    def _parse(self, text: bytes) -> _Line | None:
+        """None for a blank line, or for one that a dying process left unfinished."""
+        try:
+            fields = msgspec.json.decode(text)
+        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+            if _LINE_START.startswith(text[: len(_LINE_START)]):
+                return None
+            fields = None
+        try:
+            if isinstance(fields, dict) and fields.get("format") == _FORMAT:
+                return decode(text, _Line)
+        except ValueError:
+            pass
+        raise SimulationError(
+            f"{self.path} has a line that is not a recorded reply in format {_FORMAT}, as UTF-8: "
+            f"{text[:60]!r}. Check the path, or upgrade Greenroom if a newer one wrote it."
+        )
+
+
+class Playback:
+    """One run's way through a recording."""
+
+    def __init__(self, recording: Recording | None) -> None:
+        self._recording = recording
+        self._seen: Counter[tuple[str, str]] = Counter()
+
+    def reply(self, session: str, model: Model, request: ModelRequest) -> Reply:
+        """The reply of a network model. Raises `SimulationError`."""
+        recording = self._recording
+        if recording is None:
+            raise SimulationError(
+                f"Agent {request.agent!r} uses the network model {model.name}, which no seed "
+                f"controls. Swap it with models={{{request.agent!r}: ScriptedModel([...])}}, or "
+                "record it once with recording=Recording(path, record=True)."
+            )
+        digest = _digest(model, request)
+        self._seen[session, digest] += 1
+        occurrence = self._seen[session, digest]
+        if reply := recording._find((session, digest, occurrence)):
+            return reply
+        if recording.record:
+            return recording._add((session, digest, occurrence), _ask_for_real(model, request))
+        # A fault has made the session ask again what it asked only once when it was recorded.
+        for earlier in range(occurrence - 1, 0, -1):
+            if reply := recording._find((session, digest, earlier)):
+                return reply
+        raise SimulationError(
+            f"{recording.path} has no reply of {model.name} to session {session!r} for its request "
+            f"that ends with {request.messages[-1].text[:80]!r}. A fault or a change to the agent "
+            "makes new requests: run once with Recording(path, record=True) to add them."
+        )
+
+
+def _digest(model: Model, request: ModelRequest) -> str:
+    messages = [
+        (message.role, message.text, [(call.name, call.arguments_json) for call in message.calls])
+        for message in request.messages
+    ]
+    tools = [(tool.name, tool.description, tool.schema_json) for tool in request.tools]
+    content = msgspec.json.encode((model.name, request.instructions, tools, messages))
+    return hashlib.sha256(content).hexdigest()
+
+
+def _ask_for_real(model: Model, request: ModelRequest) -> Reply:
+    """In a thread with a real clock, while the simulation stands still and so cannot tell."""
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(trio.run, _with_retries, model, request).result()
+        except (ModelError, trio.TooSlowError) as error:
+            why = str(error) or "it timed out."
+            raise SimulationError(f"{model.name} could not be recorded: {why}") from None
+
+
+async def _with_retries(model: Model, request: ModelRequest) -> Reply:
+    connections, attempt = Connections(), 0
+    try:
+        while True:
+            try:
+                with trio.fail_after(float("inf") if model.timeout is None else model.timeout):
+                    return await model.reply(request, lambda text: None, connections)
+            except ModelError as error:
+                if not error.transient or attempt >= model.retries:
+                    raise
+                pause = 2.0**attempt if error.retry_after is None else error.retry_after
+            await trio.sleep(min(pause, _LONGEST_PAUSE_SECONDS))
+            attempt += 1
+    finally:
+        await connections.aclose()

@@ -1,0 +1,1 @@
+"""Looks for a failure over many runs, and cuts it down."""

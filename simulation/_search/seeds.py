@@ -1,0 +1,67 @@
+"""Running a scenario under one seed, or under many."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar, Unpack
+
+from greenroom.simulation._engine.setup import Scenario, Setup, SimulationOptions
+from greenroom.simulation._search.failures import SimulationFailure
+from greenroom.simulation._search.overrides import overrides
+from greenroom.simulation._search.reports import Report, gather
+from greenroom.simulation._search.trials import FaultSource, plan_for, trial
+from greenroom.simulation._trace import Trace
+
+T = TypeVar("T")
+
+_FAILURES_SHRUNK = 20
+_SEEDS_PER_DETERMINISM_CHECK = 100
+
+
+def simulate(
+    scenario: Scenario[T],
+    *,
+    seed: int | None = None,
+    faults: FaultSource = None,
+    **options: Unpack[SimulationOptions],
+) -> Trace[T]:
+    """Run `async def scenario(runtime)` on virtual time, in the order that `seed` (0) gives.
+
+    It runs twice, to prove that it is deterministic. `faults` are `Faults` to draw from, or the
+    list in a failure's replay line. Raises `SimulationFailure`, shrunk.
+    """
+    __tracebackhide__ = True
+    seed = overrides.seed_for(seed)
+    result = trial(Setup.of(scenario, options), seed, plan_for(faults, seed), twice=True)
+    if isinstance(result, SimulationFailure):
+        raise result
+    return result
+
+
+def explore(
+    scenario: Scenario[Any],
+    *,
+    seeds: int | Iterable[int] = 100,
+    faults: FaultSource = None,
+    check: bool = True,
+    **options: Unpack[SimulationOptions],
+) -> Report:
+    """Run a scenario under each of `seeds`, which is a count from 0 or the seeds themselves.
+
+    Raises the first `SimulationFailure`, shrunk. With `check=False` it goes on, and the report has
+    them all, the first twenty shrunk.
+    """
+    __tracebackhide__ = True
+    setup = Setup.of(scenario, options)
+    trials = _trials(setup, overrides.seeds_for(seeds), faults)
+    return gather(trials, unit="seeds", check=check, if_none="give at least one seed.")
+
+
+def _trials(
+    setup: Setup, seeds: Iterable[int], faults: FaultSource
+) -> Iterator[Trace[Any] | SimulationFailure]:
+    failures = 0
+    for count, seed in enumerate(seeds):
+        twice = count % _SEEDS_PER_DETERMINISM_CHECK == 0
+        shrink = failures < _FAILURES_SHRUNK
+        result = trial(setup, seed, plan_for(faults, seed), twice=twice, shrink=shrink)
+        failures += isinstance(result, SimulationFailure)
+        yield result
