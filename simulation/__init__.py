@@ -16,6 +16,7 @@ from greenroom.simulation._search.sweeps import (
     deadline_everywhere,
 )
 from greenroom.simulation._trace import Trace, TraceEvent
+from greenroom.simulation._trees import random_agent
 
 __all__ = [
     "Call",
@@ -35,5 +36,6 @@ __all__ = [
     "crash_everywhere",
     "deadline_everywhere",
     "explore",
+    "random_agent",
     "simulate",
 ]

@@ -57,5 +57,6 @@ class Feed:
 
     async def wait_changed(self) -> None:
         """Wait for the next `wake`."""
-        self._changed = self._changed or trio.Event()
+        if self._changed is None:
+            self._changed = trio.Event()
         await self._changed.wait()

@@ -117,7 +117,10 @@ class Scheduler(trio.abc.Instrument):
             name = _UNSTABLE_PARTS.sub("", task.name)
             self._names[name] += 1
             label = f"{name}#{self._names[name]}"
-            self.tasks[task] = TaskInfo(label, stable_hash(self._seed, label))
+            info = self.tasks[task] = TaskInfo(label, stable_hash(self._seed, label))
+            # A caller that was inside a runtime as it died can still start a task there.
+            parent = task.parent_nursery and self.tasks.get(task.parent_nursery.parent_task)
+            info.frozen = bool(parent and parent.frozen)
 
     def task_exited(self, task: Task) -> None:
         """Forget a task."""
