@@ -1,0 +1,20 @@
+"""The group of commands."""
+
+import click
+
+from greenroom._cli.demo import demo
+from greenroom._cli.failures import reporting_failures
+from greenroom._cli.run import run
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        with reporting_failures():
+            return super().invoke(ctx)
+
+
+@click.group(cls=_Commands, commands=[demo, run])
+@click.help_option("-h", "--help")
+@click.version_option(package_name="greenroom", message="%(prog)s %(version)s")
+def commands() -> None:
+    """Greenroom: an actor runtime for LLM agents."""

@@ -1,0 +1,67 @@
+"""How a command fails: one line for what the user can put right, a traceback for their code."""
+
+import logging
+import sys
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from greenroom import GreenroomError
+from greenroom._cli.status import Status
+from greenroom._cli.text import safe_line, safe_text
+
+
+class Failure(click.ClickException):
+    """Ends the command with one line on stderr."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(safe_line(message))
+
+
+@contextmanager
+def refusing_bad_values() -> Iterator[None]:
+    """Around a call that checks the user's settings, whose refusal is then no bug of ours."""
+    try:
+        yield
+    except ValueError as error:
+        raise Failure(str(error)) from None
+
+
+@contextmanager
+def reporting_failures() -> Iterator[None]:
+    """Show the runtime's log, where a tool's traceback goes, and turn errors into statuses."""
+    _log_to_stderr()
+    try:
+        yield
+    except BaseException as raised:
+        match _first_in(raised):
+            case KeyboardInterrupt():
+                sys.exit(Status.INTERRUPTED)
+            case BrokenPipeError():
+                sys.exit(Status.PIPE_CLOSED)
+            case GreenroomError() | Failure() as error:
+                raise Failure(str(error)) from None
+        raise
+
+
+def _first_in(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
+class _SafeFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        # Indented, so that an exception's text cannot pass for a question of ours.
+        return textwrap.indent(safe_text(super().format(record)), "  | ")
+
+
+def _log_to_stderr() -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_SafeFormatter())
+    logger = logging.getLogger("greenroom")
+    logger.addHandler(handler)
+    # A handler that the user's file puts on the root would repeat each record, unescaped.
+    logger.propagate = False

@@ -1,0 +1,67 @@
+"""Finds the object that `FILE.py:NAME` names."""
+
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
+
+import click
+
+from greenroom._cli.failures import Failure
+from greenroom._cli.status import Status
+from greenroom._cli.text import safe_text
+
+T = TypeVar("T")
+
+
+def load(target: str, kind: type[T]) -> T:
+    """Run the file and return its variable `NAME`, which may be left out if only one is a `kind`.
+
+    Raises `Failure`. If the file itself raises, this shows the traceback and exits.
+    """
+    file, colon, name = target.rpartition(":")
+    if not colon or name.endswith(".py"):
+        file, name = target, ""
+    variables = vars(_import(Path(file)))
+    found = {key: value for key, value in variables.items() if isinstance(value, kind)}
+    if name in found:
+        return found[name]
+    if not name and len({id(value) for value in found.values()}) == 1:
+        return next(iter(found.values()))
+
+    noun = kind.__name__
+    if not found:
+        raise Failure(f"{file} has no {noun}. Assign one to a variable at the top of the file.")
+    if not name:
+        problem = f"{file} has more than one {noun}"
+    elif name in variables:
+        problem = f"{name} in {file} is of type {type(variables[name]).__name__}, not {noun}"
+    else:
+        problem = f"{file} has no {name!r}"
+    raise Failure(f"{problem}. Write {file}:NAME, where NAME is one of: {', '.join(found)}.")
+
+
+def _import(path: Path) -> ModuleType:
+    if path.suffix != ".py":
+        raise Failure(f"{str(path)!r} is not a Python file. Write FILE.py or FILE.py:NAME.")
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise Failure(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+    path = path.resolve()
+    # Under its own name, a sibling that imports it gets this module and not a second copy.
+    module = ModuleType(f"_greenroom_{path.stem}" if path.stem in sys.modules else path.stem)
+    module.__file__ = str(path)
+    # Dataclasses and postponed annotations look the module up while it is still running.
+    sys.modules[module.__name__] = module
+    sys.path.insert(0, str(path.parent))
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    except Exception as error:
+        assert error.__traceback__ is not None
+        lines = traceback.format_exception(error.with_traceback(error.__traceback__.tb_next))
+        click.echo(safe_text("".join(lines)), err=True, nl=False)
+        sys.exit(Status.FAILED)
+    return module
