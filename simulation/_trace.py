@@ -2,10 +2,15 @@
 
 import hashlib
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 import msgspec
 from attrs import field, frozen
+
+from greenroom._timeline import render
+from greenroom.simulation._picture import timeline_of
 
 T = TypeVar("T", covariant=True)
 
@@ -81,6 +86,14 @@ class Trace(Generic[T]):
         """A hash of the events, the order of all tasks and the result; the same in any process."""
         content = msgspec.json.encode([self.events, self._schedule]) + plain(self.result)
         return hashlib.sha256(content).hexdigest()
+
+    def to_html(self) -> str:
+        """The timeline of this run, as one self-contained web page."""
+        return render(timeline_of(self))
+
+    def write_html(self, path: str | PathLike[str]) -> None:
+        """Write `to_html()` to `path`, replacing any file that is there."""
+        Path(path).write_text(self.to_html(), encoding="utf-8")
 
 
 def plain(value: Any) -> bytes:

@@ -2,11 +2,18 @@
 
 import textwrap
 from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
+from attrs import evolve
+
+from greenroom._timeline import Timeline, render
 from greenroom.simulation._engine.setup import Setup
 from greenroom.simulation._engine.simulation import Verdict
-from greenroom.simulation._trace import Trace, TraceEvent
+from greenroom.simulation._faults.wording import describe_fault
+from greenroom.simulation._picture import timeline_of
+from greenroom.simulation._trace import Trace
 
 _GUARANTEES = {
     "G1": "nothing is left running",
@@ -16,26 +23,7 @@ _GUARANTEES = {
     "G5": "restoring gives the live state",
     "G6": "budgets hold",
     "G7": "sessions do not harm each other",
-    "G8": "every run ends or waits for a person",
-}
-_FAULTS = {
-    "model_latency": "the model of {run} took {choice} s longer",
-    "model_rate_limit": "the model of {run} was rate-limited for {choice} s",
-    "model_error": "the model of {run} failed ({choice})",
-    "cut_stream": "the reply to {run} was cut off",
-    "malformed_call": "a call of {run} was malformed ({choice})",
-    "tool_delay": "a tool of {run} took {choice} s longer",
-    "tool_failure": "a tool of {run} raised",
-    "tool_hang": "a tool of {run} hung for a day",
-    "late_approval": "a decision for {run} came {choice} s late",
-    "missing_approval": "a decision for {run} went missing",
-    "repeated_approval": "a second decision ({choice}) came for {run}",
-    "slow_store": "the store took {choice} s",
-    "store_failure": "a write failed, {choice} it landed",
-    "cancel": "{run} was cancelled",
-    "deadline": "{run} reached its deadline",
-    "actor_crash": "the actor {choice!r} crashed",
-    "crash": "the runtime crashed, and a new one resumed",
+    "G8": "runs and cancels make progress",
 }
 
 
@@ -62,6 +50,13 @@ class SimulationFailure(AssertionError):
         self.trace = trace
         self.guarantee = guarantee
 
+    def write_html(self, path: str | PathLike[str]) -> None:
+        """Write the page of `trace` to `path`, with the story above the timeline."""
+        title, _, story = self.message.partition("\n")
+        timeline = timeline_of(self.trace) if self.trace else Timeline(title=title)
+        page = render(evolve(timeline, title=title.removesuffix("."), story=story))
+        Path(path).write_text(page, encoding="utf-8")
+
 
 def failure_of(setup: Setup, verdict: Verdict, *, shrunk_from: int = 0) -> SimulationFailure:
     """The failure for a verdict that has a violation."""
@@ -86,14 +81,6 @@ def failure_of(setup: Setup, verdict: Verdict, *, shrunk_from: int = 0) -> Simul
     )
     failure.__cause__ = violation.cause
     return failure
-
-
-def describe_fault(event: TraceEvent, trace: Trace[Any]) -> str:
-    """What a `fault` event did, in words."""
-    run_id = event.run_id or event.status
-    agent = next((run.agent for run in trace.runs if run.id == run_id), None)
-    run = f"{run_id} ({agent})" if agent else run_id
-    return _FAULTS[event.subject].format(run=run, choice=event.status)
 
 
 def _headline(trace: Trace[Any], shrunk_from: int) -> str:

@@ -1,0 +1,96 @@
+"""Puts a timeline on one page that needs nothing else and may load nothing else."""
+
+import base64
+import hashlib
+from importlib.resources import files
+from xml.etree.ElementTree import Element, tostring
+
+from greenroom._timeline.chart import draw_chart
+from greenroom._timeline.markup import add
+from greenroom._timeline.parts import Timeline
+from greenroom._timeline.shapes import draw_icon
+
+_LEGEND = {
+    "span": {"run": "run", "model": "model call", "tool": "tool call", "approval": "approval"},
+    "status": {
+        "ok": "ok",
+        "failed": "failed",
+        "cancelled": "cancelled",
+        "frozen": "frozen by a crash",
+        "open": "unfinished",
+    },
+    "mark": {
+        "fault": "fault",
+        "cancel": "cancel",
+        "spread": "cancel from parent",
+        "crash": "crash",
+        "resume": "resumed",
+    },
+}
+_HINT = (
+    "Left to right is the order of events. The clock moves only in the shaded bands. "
+    "Hover or use the arrow keys for details."
+)
+
+
+def render(timeline: Timeline) -> str:
+    """The HTML of the page. The same timeline gives the same text."""
+    style, script = _source("page.css"), _source("page.js")
+    html = Element("html", lang="en")
+    head = add(html, "head")
+    add(head, "meta", charset="utf-8")
+    add(head, "meta", http_equiv="Content-Security-Policy", content=_policy(style, script))
+    add(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
+    add(head, "title", text=f"{timeline.title} · Greenroom")
+    add(head, "style", text=style)
+
+    body = add(html, "body")
+    _add_header(body, timeline)
+    if timeline.story:
+        add(body, "pre", "story", timeline.story)
+    if timeline.lanes:
+        main = add(body, "main")
+        draw_chart(main, timeline.lanes)
+        _add_legend(main)
+        add(body, "div", id="details", role="tooltip", hidden="")
+        add(body, "script", text=script)
+    else:
+        add(body, "p", "hint", "No run was started.")
+    return f"<!doctype html>\n{tostring(html, encoding='unicode', method='html')}\n"
+
+
+def _source(name: str) -> str:
+    return files("greenroom._timeline").joinpath(name).read_text(encoding="utf-8")
+
+
+def _policy(style: str, script: str) -> str:
+    return (
+        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+
+
+def _hash(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _add_header(body: Element, timeline: Timeline) -> None:
+    header = add(body, "header")
+    add(header, "h1", text=timeline.title)
+    summary = add(header, "ul", "summary")
+    for fact in timeline.summary:
+        add(summary, "li", text=fact)
+    add(header, "button", text="Next fault or cancel", id="next", type="button", hidden="")
+
+
+def _add_legend(main: Element) -> None:
+    legend = add(main, "div", "legend", role="group", aria_label="Legend")
+    for family, entries in _LEGEND.items():
+        group = add(legend, "ul")
+        for name, meaning in entries.items():
+            entry = add(group, "li", f"{family} {name}")
+            key = add(entry, "svg", width=20, height=20, aria_hidden="true")
+            add(key, "rect", "body", x=1, y=1, width=18, height=18, rx=9 if family == "mark" else 4)
+            draw_icon(key, name, 10, 10)
+            add(entry, "span", text=meaning)
+    add(main, "p", "hint", _HINT)

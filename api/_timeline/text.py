@@ -1,0 +1,44 @@
+"""Text as the page shows it, and the room that it takes."""
+
+import re
+import unicodedata
+
+# Labels are set in an 11.5 px monospace font, so Python can tell their width without a browser.
+_CELL = 7
+# Controls, which hide or reorder what follows, and surrogates, which UTF-8 cannot hold.
+_UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNITS = (("d", 86400.0), ("h", 3600.0), ("min", 60.0), ("s", 1.0), ("ms", 1e-3), ("µs", 1e-6))
+
+
+def visible(text: str) -> str:
+    """`text` with an escape in place of each character that cannot be shown."""
+    return _UNSEEN.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str, cells: int) -> str:
+    """The start of `text`, on one line of at most `cells` narrow characters."""
+    line = visible(" ".join(text.split()))
+    if _cells(line[: cells + 1]) <= cells and len(line) <= cells:
+        return line
+    line = line[: cells - 1]
+    while _cells(line) >= cells:
+        line = line[:-1]
+    return f"{line}…"
+
+
+def width_of(line: str) -> int:
+    """How many pixels a label takes."""
+    return _cells(line) * _CELL
+
+
+def duration(seconds: float) -> str:
+    """A length of time in the largest unit that fits, such as `250 ms` or `1.5 h`."""
+    if seconds == 0:
+        return "0 s"
+    # A difference of floats can fall a hair short of a whole unit.
+    name, size = next((unit for unit in _UNITS if seconds >= unit[1] * 0.9995), _UNITS[-1])
+    return f"{float(f'{seconds / size:.3g}'):g} {name}"
+
+
+def _cells(line: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in line)
