@@ -39,6 +39,9 @@ class Check:
     def tool_started(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:
         """A tool's function is about to be called."""
 
+    def delay_sat_out(self, run: RunFacts) -> None:
+        """A delay injected into a model call or a tool has ended without being cancelled."""
+
     def appended(self, append: Append) -> None:
         """Steps have landed in a journal."""
 

@@ -67,8 +67,8 @@ class Facts:
     replayed: dict[SessionKey, Kernel] = Factory(dict)
     decided: set[str] = Factory(set)
     """The approval requests that have a stored decision."""
-    cancelled: set[str] = Factory(set)
-    """The runs that the scenario or a fault has asked to cancel."""
+    cancelled: dict[str, int] = Factory(dict)
+    """When the scenario or a fault first asked to cancel a run, in milliseconds."""
     interrupted: set[SessionKey] = Factory(set)
     """The sessions that were sent a message with `if_busy="interrupt"`."""
     closing: bool = False

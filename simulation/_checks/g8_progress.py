@@ -1,17 +1,48 @@
-"""G8: when faults stop, every run ends or waits visibly for a person."""
+"""G8: a cancel waits for nothing, and when faults stop every run ends or waits for a person."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from typing import Any
 
+from greenroom.effects._models.model import ModelRequest
 from greenroom.effects._stores.records import derived_id
 from greenroom.kernel import CallProvider, ExecuteTool, Message, RequestApproval, SpawnChild
 from greenroom.simulation._checks.check import Broken, Check
-from greenroom.simulation._checks.facts import Facts, RunFacts
+from greenroom.simulation._checks.facts import CallFacts, Facts, RunFacts
 
 
 class Progress(Check):
     """The simulation also reports a deadlock, and a scenario that never comes to rest."""
 
     name = "G8"
+
+    def __init__(self, facts: Facts) -> None:
+        super().__init__(facts)
+        self._asked_since_cancel: Counter[RunFacts] = Counter()
+
+    def model_asked(self, run: RunFacts, request: ModelRequest) -> None:
+        cancelled = self._expect_prompt_cancel(run)
+        # One call can be on its way as the cancel arrives; a whole further turn cannot.
+        if cancelled and len(request.messages) not in run.asked:
+            self._asked_since_cancel[run] += 1
+            if self._asked_since_cancel[run] > 1:
+                raise Broken(f"{run} took another turn after {cancelled} was cancelled.")
+
+    def tool_started(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:
+        self._expect_prompt_cancel(run)
+
+    def delay_sat_out(self, run: RunFacts) -> None:
+        self._expect_prompt_cancel(run)
+
+    def _expect_prompt_cancel(self, run: RunFacts) -> RunFacts | None:
+        """The cancelled run that `run` is or descends from. A crash may lose a cancel."""
+        for each in run.lineage():
+            asked_ms = self.facts.cancelled.get(each.request.id)
+            if asked_ms is not None and not each.crashes:
+                if self.facts.now_ms > asked_ms:
+                    raise Broken(f"{run} still worked some time after {each} was cancelled.")
+                return each
+        return None
 
     def closed(self, histories: Mapping[str, list[Message]]) -> None:
         for run in self.facts.unfinished.values():

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import trio
+from attrs import evolve
 
 from greenroom.actors._runtime import operations
 from greenroom.actors._runtime.core import Core
@@ -41,10 +42,11 @@ class Process:
         roster = RememberingRoster(
             setup.agents, setup.models, setup.tools, keep_deps=setup.deps is None
         )
-        approve = setup.approve and self._people.around(setup.approve, self._host)
-        self._options = Options(
-            roster=roster, deps=setup.deps, approve=approve, threads=setup.threads
+        options = Options(
+            roster=roster, deps=setup.deps, approve=setup.approve, threads=setup.threads
         )
+        approve = options.approve and self._people.around(options.approve, self._host)
+        self._options = evolve(options, approve=approve)
         self._lives: list[Core] = []
         self._root: trio.lowlevel.Task | None = None
         self.link = SimulatedLink(self._start_life(), world, roster, self._people)

@@ -94,6 +94,8 @@ class World:
         """Sleep, if a fault of this kind strikes here."""
         if choice := self.fault(kind, site, seconds, run_id):
             await self._scheduler.sleep_uncounted(float(choice), kind)
+            if kind.startswith(("model", "tool")) and (run := self.run(run_id or "")):
+                self.judge(lambda check: check.delay_sat_out(run))
 
     def judge(self, tell: Callable[[Check], None]) -> None:
         """Put something before every check."""
@@ -122,7 +124,7 @@ class World:
         """Note that the scenario or a fault asks for a run to be cancelled."""
         run = self.facts.runs.get(run_id)
         if run_id not in self.facts.cancelled and (run is None or run.result is None):
-            self.facts.cancelled.add(run_id)
+            self.facts.cancelled[run_id] = round(self.now() * 1000)
             self.record("cancel_requested", run_id, status=reason)
 
     @contextmanager

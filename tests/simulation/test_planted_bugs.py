@@ -1,0 +1,198 @@
+"""The checks can fail: each bug, planted in the runtime from here, is caught by its guarantee."""
+
+import pytest
+import trio
+from attrs import evolve
+
+from greenroom import Usage
+from greenroom.actors._executors import tools
+from greenroom.actors._journal import Journal
+from greenroom.actors._runs.jobs import Job, Jobs
+from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._runs.meter import Meter
+from greenroom.actors._sessions import driver, log
+from greenroom.effects._stores.records import SessionKey
+from greenroom.kernel import Interrupted, Kernel
+from greenroom.kernel._loop import calls
+from greenroom.simulation import Faults, SimulationFailure, explore
+from support.crowd import scenario
+
+BUGS = []
+
+
+def breaks(guarantee):
+    def register(plant):
+        BUGS.append(pytest.param(guarantee, plant, id=f"{guarantee}-{plant.__name__}"))
+        return plant
+
+    return register
+
+
+def wrap(patch, owner, name, around):
+    original = getattr(owner, name)
+    patch.setattr(owner, name, lambda *args, **kwargs: around(original, *args, **kwargs))
+
+
+@breaks("G1")
+def jobs_run_outside_their_nursery(patch):
+    def start(jobs, job):
+        trio.lowlevel.spawn_system_task(jobs._perform, job, name=job.name)
+
+    patch.setattr(Jobs, "start", start)
+
+
+@breaks("G1")
+def timeouts_leave_their_task_behind(patch):
+    async def linger():
+        await trio.sleep_forever()
+
+    def finish(original, run, result):
+        if run.alarm:
+            trio.lowlevel.spawn_system_task(linger, name="timeout")
+        original(run, result)
+
+    wrap(patch, LiveRun, "finish", finish)
+
+
+@breaks("G2")
+def a_cancelled_tool_is_said_not_to_have_started(patch):
+    patch.setattr(
+        Job, "interruption", lambda job: Interrupted(effect_id=job.effect_id, started=False)
+    )
+
+
+@breaks("G2")
+def results_enter_history_in_reverse(patch):
+    def close_turn(original, draft):
+        draft.run.calls = dict(reversed(draft.run.calls.items()))
+        original(draft)
+
+    wrap(patch, calls, "close_turn", close_turn)
+
+
+@breaks("G3")
+def approval_is_skipped(patch):
+    wrap(patch, tools, "Call", lambda call, **fields: call(**fields | {"approved": True}))
+
+
+@breaks("G3")
+def a_denial_approves(patch):
+    wrap(patch, LiveRun, "deliver", lambda deliver, run, d: deliver(run, evolve(d, approved=True)))
+
+
+@breaks("G3")
+def an_edit_is_dropped(patch):
+    def deliver(original, run, decision):
+        original(run, evolve(decision, arguments_json=None))
+
+    wrap(patch, LiveRun, "deliver", deliver)
+
+
+@breaks("G3")
+def tenants_see_each_other(patch):
+    patch.setattr(SessionKey, "visible_to", lambda key, viewer: True)
+
+
+@breaks("G4")
+def writes_are_acknowledged_before_they_land(patch):
+    def submit(original, journal, write, then=None):
+        ticket = original(journal, write, then)
+        ticket.answer(None)
+        return ticket
+
+    wrap(patch, Journal, "submit", submit)
+
+
+@breaks("G4")
+def a_tool_starts_with_no_stored_intent(patch):
+    async def record_intent(job, tool):
+        job.started = job._run.meter.reserve_tool_call()
+
+    patch.setattr(tools.ToolJob, "record_intent", record_intent)
+
+
+@breaks("G5")
+def restoring_forgets_the_turns(patch):
+    def restore(original, checkpoint, messages):
+        kernel = original(checkpoint, messages)
+        if kernel._state.run:
+            kernel._state.run.turns = 0
+        return kernel
+
+    wrap(patch, Kernel, "restore", restore)
+
+
+@breaks("G5")
+def the_journal_has_the_wrong_times(patch):
+    wrap(patch, log, "Record", lambda record, **fields: record(**fields | {"at_ms": 0}))
+
+
+@breaks("G6")
+def children_have_a_budget_of_their_own(patch):
+    wrap(patch, Meter, "__init__", lambda init, meter, limits, parent: init(meter, limits, None))
+
+
+@breaks("G6")
+def a_failed_childs_use_is_dropped(patch):
+    def completion(original, effect_id, result):
+        failed = result.termination != "completed"
+        return original(effect_id, evolve(result, usage=Usage()) if failed else result)
+
+    wrap(patch, driver, "completion", completion)
+
+
+@breaks("G7")
+def one_tool_runs_at_a_time(patch):
+    def permit(job, tool):
+        return vars(job._executor).setdefault("lock", trio.Lock())
+
+    patch.setattr(tools.ToolJob, "permit", permit)
+
+
+@breaks("G7")
+def a_cancel_reaches_other_sessions(patch):
+    def cancel(original, run, reason):
+        for other in list(run._registry.values()):
+            original(other, reason)
+
+    wrap(patch, LiveRun, "cancel", cancel)
+
+
+@breaks("G7")
+def a_closed_run_crashes_the_shared_executor(patch):
+    def start(jobs, job):
+        jobs._nursery.start_soon(jobs._perform, job, name=job.name)
+
+    patch.setattr(Jobs, "start", start)
+
+
+@breaks("G8")
+def a_denial_is_lost(patch):
+    wrap(patch, LiveRun, "deliver", lambda deliver, run, d: d.approved and deliver(run, d))
+
+
+@breaks("G8")
+def a_cancel_does_not_reach_children(patch):
+    def cancel(original, run, reason):
+        children, run.children = run.children, {}
+        original(run, reason)
+        run.children = children
+
+    wrap(patch, LiveRun, "cancel", cancel)
+
+
+@pytest.mark.parametrize(("guarantee", "plant"), BUGS)
+def test_a_planted_bug_is_caught_within_200_seeds(guarantee, plant, monkeypatch):
+    plant(monkeypatch)
+    with pytest.raises(SimulationFailure) as caught:
+        explore(scenario, seeds=200, faults=Faults.typical())
+    assert caught.value.guarantee == guarantee, caught.value.message
+
+
+def test_every_guarantee_has_a_planted_bug():
+    assert {bug.values[0] for bug in BUGS} == {f"G{number}" for number in range(1, 9)}
+
+
+def test_with_no_bug_planted_random_trees_pass():
+    report = explore(scenario, seeds=400, faults=Faults.typical())
+    assert report.runs == 400 and report.faults > 1000 and report.cut_short == 0
