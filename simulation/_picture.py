@@ -118,8 +118,11 @@ class _Painter:
         match event.kind:
             case "run_submitted" | "model_started" | "tool_started" | "approval_requested":
                 self._begun[_key(event)] = _Begun(event, at)
-                if event.kind == "run_submitted":
-                    self._inherit_cancel(run_id, event.time)
+                if (
+                    event.kind == "run_submitted"
+                    and self._family.parents[run_id] in self._cancelled
+                ):
+                    self._spread_to([run_id], self._now(event.time))
             case "run_ended" | "model_ended" | "tool_ended" | "approval_settled":
                 if begun := self._begun.pop(_key(event), None):
                     status = _STATUSES.get(event.status, "failed")
@@ -148,21 +151,17 @@ class _Painter:
     def _cancel(self, run_id: str, mark: Mark) -> None:
         """Mark the run, and then its live descendants, a generation at a time."""
         self._hit(run_id, mark)
-        reached = [run_id]
-        for parent in reached:
-            for child in self._family.children[parent]:
-                if self._live_run(child) and child not in self._cancelled:
-                    self._inherit_cancel(child, mark.at.seconds)
-                    reached.append(child)
+        generation = [run_id]
+        while generation:
+            children = (child for run in generation for child in self._family.children[run])
+            generation = [c for c in children if self._live_run(c) and c not in self._cancelled]
+            self._spread_to(generation, self._now(mark.at.seconds))
 
-    def _inherit_cancel(self, run_id: str, seconds: float) -> None:
-        parent = self._family.parents[run_id]
-        if parent in self._cancelled:
-            details = (("Run", run_id), ("From", parent))
-            at = self._now(seconds)
-            self._hit(
-                run_id, Mark(kind="spread", at=at, label="cancel from parent", details=details)
-            )
+    def _spread_to(self, run_ids: list[str], at: Moment) -> None:
+        for run_id in run_ids:
+            details = (("Run", run_id), ("From", self._family.parents[run_id] or ""))
+            mark = Mark(kind="spread", at=at, label="cancel from parent", details=details)
+            self._hit(run_id, mark)
 
     def _hit(self, run_id: str, mark: Mark) -> None:
         self._cancelled.add(run_id)

@@ -9,7 +9,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from attrs import Factory, define, frozen
+from attrs import Factory, define, evolve, frozen
 
 from greenroom._timeline.parts import Lane, Mark, Moment, Span
 from greenroom._timeline.shapes import RADIUS, chip_reach, head_width, tail_width
@@ -17,6 +17,7 @@ from greenroom._timeline.text import duration, width_of
 
 _MARGIN = 16
 _GAP = 8
+_NARROWEST = 800
 # Moments in different lanes cannot collide, so the more there are, the closer they stand.
 _ROOM_FOR_STEPS = 2000
 
@@ -45,7 +46,7 @@ class _Happenings:
     lanes: set[str] = Factory(set)
     starts: list[Span] = Factory(list)
     ends: list[Span] = Factory(list)
-    marks: list[Mark] = Factory(list)
+    marks: list[tuple[str, Mark]] = Factory(list)
 
 
 def axis_of(lanes: Sequence[Lane]) -> Axis:
@@ -66,7 +67,7 @@ def _by_moment(lanes: Sequence[Lane]) -> dict[Moment, _Happenings]:
             for moment in (span.start, span.end):
                 moments[moment].lanes.add(lane.id)
         for mark in (*lane.marks, *(mark for span in lane.spans for mark in span.cancels)):
-            moments[mark.at].marks.append(mark)
+            moments[mark.at].marks.append((lane.id, mark))
             moments[mark.at].lanes.add(lane.id)
     return moments
 
@@ -92,9 +93,8 @@ class _Placer:
             self._lane_ends[lane] = x
         for span in here.starts:
             self._last_label_end = max(self._last_label_end, x + head_width(span))
-        for mark in here.marks:
-            end = x + chip_reach(mark)
-            self._chip_ends.update(dict.fromkeys(here.lanes, end))
+        for lane, mark in here.marks:
+            end = self._chip_ends[lane] = x + chip_reach(mark)
             if mark.kind == "fault":
                 self._last_label_end = max(self._last_label_end, end)
             else:
@@ -102,19 +102,26 @@ class _Placer:
 
     def axis(self) -> Axis:
         right = max(self._x, self._last_label_end, self._last_line_end)
-        return Axis(self._placed, self._waits, right + _MARGIN)
+        # A short timeline is stretched, so that it does not huddle in a corner.
+        scale = max(1, _NARROWEST / (right + _MARGIN))
+        x = {moment: round(at * scale) for moment, at in self._placed.items()}
+        waits = [
+            evolve(wait, left=round(wait.left * scale), right=round(wait.right * scale))
+            for wait in self._waits
+        ]
+        return Axis(x, waits, round((right + _MARGIN) * scale))
 
     def _leftmost(self, here: _Happenings) -> int:
         bounds = [self._x + self._step, *(self._lane_ends[lane] + _GAP for lane in here.lanes)]
         for span in here.ends:
             head_end = self._placed.get(span.start, self._x) + head_width(span)
             bounds.append(max(head_end, self._last_line_end + _GAP) + tail_width(span))
-        for mark in here.marks:
-            bounds += (self._chip_ends[lane] + RADIUS + _GAP for lane in here.lanes)
+        for lane, mark in here.marks:
+            bounds.append(self._chip_ends[lane] + RADIUS + _GAP)
             if mark.kind != "fault":
                 bounds.append(self._last_label_end + RADIUS)
             if mark.kind == "spread":
-                bounds.append(self._x + RADIUS * self._step // 3)
+                bounds.append(self._x + 3 * RADIUS)
         return max(bounds)
 
     def _wait_until(self, until: float) -> None:

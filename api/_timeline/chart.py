@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from greenroom._timeline.axis import Axis, axis_of
 from greenroom._timeline.markup import add
-from greenroom._timeline.parts import Details, Lane, Mark, Span
+from greenroom._timeline.parts import Details, Lane, Mark, Moment, Span
 from greenroom._timeline.rows import Bar, Strip, strips_of
 from greenroom._timeline.shapes import RADIUS, draw_bar, draw_chip
 from greenroom._timeline.text import duration, one_line, visible, width_of
@@ -92,8 +92,9 @@ class _Plot:
     def _draw_lane(self, strip: Strip) -> None:
         lane = add(self._lanes, "g", "lane", role="group", data_depth=strip.depth)
         lane.set("aria-label", visible(f"{strip.lane.title} {strip.lane.id}".strip()))
+        cancels = [mark.at for span in strip.lane.spans for mark in span.cancels]
         for bar in strip.bars:
-            self._draw_span(lane, bar)
+            self._draw_span(lane, bar, cancels)
             if parent := self._runs.get(bar.span.parent or ""):
                 x = self._axis.x[bar.span.start]
                 add(self._behind, "path", "spawn", d=f"M{x - 6} {parent.y}V{bar.y - 5}q0 5 6 5")
@@ -106,16 +107,15 @@ class _Plot:
                 line = f"M{self._axis.x[mark.at]} {strip.marks_y + RADIUS}V{self._height}"
                 add(self._in_front, "path", mark.kind, d=line)
 
-    def _draw_span(self, lane: Element, bar: Bar) -> None:
+    def _draw_span(self, lane: Element, bar: Bar, cancels_in_lane: Sequence[Moment]) -> None:
         span, x = bar.span, self._axis.x
         heading = f"{_KINDS[span.kind]}: {span.ending}"
         details = (*span.details, ("Time", _times(span)))
         item = _add_item(lane, f"span {span.kind} {span.status}", heading, span.label, details)
-        draw_bar(item, span, x[span.start], x[span.end], bar.y)
-        if span.cancels and span.status == "cancelled":
-            left = x[span.cancels[0].at]
-            width, top = x[span.end] - left, bar.y - RADIUS
-            add(item, "rect", "stopping", x=left, y=top, width=width, height=2 * RADIUS, rx=5)
+        cancels = [mark.at for mark in span.cancels] if span.kind == "run" else cancels_in_lane
+        cuts = (x[at] for at in cancels if span.start < at < span.end)
+        cut = min(cuts, default=None) if span.status == "cancelled" else None
+        draw_bar(item, span, x[span.start], x[span.end], bar.y, cut)
 
     def _draw_mark(self, lane: Element, mark: Mark, y: int) -> None:
         details = (*mark.details, ("Time", f"at {mark.at.seconds:,.10g} s"))

@@ -134,7 +134,8 @@ names.querySelectorAll(".name").forEach((name, row) => {
 
 next.hidden = !incidents.length;
 next.addEventListener("click", () => {
-  goTo(incidents[(incidents.indexOf(current) + 1) % incidents.length]);
+  goTo(incidents[0]);
+  incidents.push(incidents.shift());
 });
 
 makeCurrent(lanes.flat()[0]);

@@ -47,11 +47,11 @@ def render(timeline: Timeline) -> str:
     body = add(html, "body")
     _add_header(body, timeline)
     if timeline.story:
-        add(body, "pre", "story", timeline.story)
+        _add_story(body, timeline.story)
     if timeline.lanes:
         main = add(body, "main")
         draw_chart(main, timeline.lanes)
-        _add_legend(main)
+        _add_legend(main, _names_in(timeline))
         add(body, "div", id="details", role="tooltip", hidden="")
         add(body, "script", text=script)
     else:
@@ -83,14 +83,30 @@ def _add_header(body: Element, timeline: Timeline) -> None:
     add(header, "button", text="Next fault or cancel", id="next", type="button", hidden="")
 
 
-def _add_legend(main: Element) -> None:
+def _add_story(body: Element, story: str) -> None:
+    block = add(body, "pre", "story")
+    for line in story.splitlines(keepends=True):
+        add(block, "span" if line.startswith(" ") else "b", text=line)
+
+
+def _names_in(timeline: Timeline) -> set[str]:
+    """The kinds and statuses that occur, which are all that the legend needs to explain."""
+    names: set[str] = set()
+    for lane in timeline.lanes:
+        names.update(mark.kind for mark in lane.marks)
+        for span in lane.spans:
+            names.update((span.kind, span.status), (mark.kind for mark in span.cancels))
+    return names
+
+
+def _add_legend(main: Element, names: set[str]) -> None:
     legend = add(main, "div", "legend", role="group", aria_label="Legend")
     for family, entries in _LEGEND.items():
         group = add(legend, "ul")
-        for name, meaning in entries.items():
+        for name in filter(names.__contains__, entries):
             entry = add(group, "li", f"{family} {name}")
             key = add(entry, "svg", width=20, height=20, aria_hidden="true")
             add(key, "rect", "body", x=1, y=1, width=18, height=18, rx=9 if family == "mark" else 4)
             draw_icon(key, name, 10, 10)
-            add(entry, "span", text=meaning)
+            add(entry, "span", text=entries[name])
     add(main, "p", "hint", _HINT)

@@ -49,9 +49,12 @@ def chip_reach(mark: Mark) -> int:
     return RADIUS + width_of(_label(mark.label)) + _PADDING
 
 
-def draw_bar(group: Element, span: Span, left: int, right: int, y: int) -> None:
-    """Draw a span, centred on `y`."""
+def draw_bar(group: Element, span: Span, left: int, right: int, y: int, cut: int | None) -> None:
+    """Draw a span, centred on `y`, and tinted from where a cancel `cut` it."""
     add(group, "rect", "body", x=left, y=y - RADIUS, width=right - left, height=HEIGHT, rx=5)
+    if cut is not None:
+        tint = f"M{cut} {y - RADIUS}H{right - 5}q5 0 5 5v{HEIGHT - 10}q0 5-5 5H{cut}"
+        add(group, "path", "stopping", d=tint)
     draw_icon(group, span.kind, left + 13, y)
     _draw_label(group, _label(span.label), left + _ICON_ROOM, y)
     tail = add(group, "g", "ending")
@@ -75,9 +78,12 @@ def draw_icon(parent: Element, name: str, x: int, y: int) -> None:
 
 
 def _draw_label(parent: Element, line: str, x: int, y: int) -> None:
-    # A viewport of its own clips glyphs that are far wider or taller than their cell.
-    clip = add(parent, "svg", x=x, y=y - RADIUS, width=width_of(line) + 4, height=HEIGHT)
-    add(clip, "text", text=line, y=RADIUS + 4)
+    if line.isascii():
+        add(parent, "text", text=line, x=x, y=y + 4)
+    else:
+        # Some glyphs are far larger than their cell. A viewport clips them, but is slow to draw.
+        clip = add(parent, "svg", x=x, y=y - RADIUS, width=width_of(line) + 4, height=HEIGHT)
+        add(clip, "text", text=line, y=RADIUS + 4)
 
 
 def _label(text: str) -> str:
