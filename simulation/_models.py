@@ -31,6 +31,9 @@ class Call:
     arguments: dict[str, Any]
 
     def __init__(self, name: str, /, **arguments: Any) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f'Give the name of a tool, as in Call("add", a=1), not {name!r}.')
+        json.dumps(arguments)  # Refused here, where the traceback shows the script.
         self.__attrs_init__(name, arguments)
 
 
@@ -170,14 +173,23 @@ class ScriptedModel(_TestModel):
         return item
 
     def _place(self, messages: History) -> int:
-        """Each whole reply used an item, and a run that ended without one used the errors."""
+        """Each whole reply used an item, and a run that ended without one used its errors."""
         place, answered = 0, True
         for message in messages:
             if message.role == "assistant" and not message.incomplete:
                 place = self._past_errors(place) + 1
             elif message.role == "user" and not answered:
-                place = self._past_errors(place)
+                place = self._past_failed_call(place)
             answered = message.role == "assistant"
+        return place
+
+    def _past_failed_call(self, place: int) -> int:
+        for error in self._script[place : place + self.retries + 1]:
+            if not isinstance(error, ModelError):
+                break
+            place += 1
+            if not error.transient:
+                break
         return place
 
     def _past_errors(self, place: int) -> int:

@@ -1,7 +1,7 @@
 """Casts agents for one runtime: models resolved, and test doubles swapped in at every depth."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from attrs import Factory, frozen
@@ -18,6 +18,8 @@ from greenroom.effects._models.names import model_from_name
 from greenroom.effects._stores.records import RunRequest
 from greenroom.effects._tools.contract import Tool, tool
 from greenroom.kernel import Limits, ToolSpec
+
+T = TypeVar("T")
 
 
 @frozen(kw_only=True, eq=False)
@@ -47,8 +49,13 @@ class Roster:
         models: Mapping[str, str | Model],
         tools: Mapping[str, Callable[..., Any]],
     ) -> None:
-        self._model_doubles = {name: checked_model(model) for name, model in models.items()}
-        self._tool_doubles = dict(tools)
+        self._model_doubles = _by_name("models", models)
+        self._tool_doubles = _by_name("tools", tools)
+        for model in self._model_doubles.values():
+            checked_model(model)
+        for name, double in self._tool_doubles.items():
+            if not callable(double):
+                raise TypeError(f"The double of tool {name!r} must be a function, not {double!r}.")
         self._named_models: dict[str, Model] = {}
         self._roles: WeakKeyDictionary[Definition, Role] = WeakKeyDictionary()
         self._resumable: dict[str, Definition] = {}
@@ -109,3 +116,10 @@ class Roster:
         if isinstance(offer, Tool):
             return offer.with_function(function)
         return to_offer(tool(function, name=offer.name, description=offer.spec.description))
+
+
+def _by_name(option: str, doubles: Mapping[str, T]) -> dict[str, T]:
+    # Any other key would match nothing, and the real thing would run in a test.
+    if not isinstance(doubles, Mapping) or not all(isinstance(name, str) for name in doubles):
+        raise TypeError(f'{option} must be a dict of doubles by name, as in {{"name": double}}.')
+    return dict(doubles)

@@ -44,12 +44,19 @@ class ApprovalDesk(Executor):
         self._closed = False
 
     def _take(self, job: Job, jobs: Jobs) -> None:
+        assert isinstance(job, ApprovalJob)
+        if self.expired(job.approval):
+            return  # Its timer settles it.
         if self.approver is not None:
             jobs.start(job)
         elif jobs.wants(job):
-            assert isinstance(job, ApprovalJob)
             self.unclaimed[job] = None
             self._waiters.unpark_all()
+
+    def expired(self, approval: OpenApproval) -> bool:
+        """Whether its time is up. The store cannot tell, since no timer runs between runtimes."""
+        expires_at_ms = approval.request.expires_at_ms
+        return expires_at_ms is not None and expires_at_ms <= self.host.now_ms()
 
     async def next(self, viewer: str | None) -> ApprovalRequest:
         """Wait for the oldest request that `viewer` may see and nobody has been given."""

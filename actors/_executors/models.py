@@ -53,7 +53,7 @@ class ModelExecutor(Executor):
         """Room for one request, shared fairly between root sessions."""
         limit = model.max_concurrency
         if limit is None:
-            return nullcontext()
+            return self._shared_limiter.permit(root) if self._shared_limiter else nullcontext()
         if model.endpoint is None:
             if model not in self._own_limiters:
                 self._own_limiters[model] = FairLimiter(limit)

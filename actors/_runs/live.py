@@ -61,8 +61,11 @@ class LiveRun:
         return None if timeout is None else self.request.created_ms / 1000 + timeout
 
     def cancel(self, reason: CancelReason) -> None:
-        """End the run and its descendants. Every cancel comes through here, past the mailbox."""
-        if self.cancel_reason is not None or self.ending.done:
+        """End the run and its descendants. Every cancel comes through here, past the mailbox.
+
+        It is too late once the run is stopping: a child that has stopped can store no ending.
+        """
+        if self.cancel_reason is not None or self.stopping or self.ending.done:
             return
         self.cancel_reason = reason
         self.disarm()

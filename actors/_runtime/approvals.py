@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from greenroom.actors._approvals.requests import ApprovalRequest, Decision, request_of
+from greenroom.actors._inputs import checked_text
 from greenroom.actors._runtime import operations
 from greenroom.actors._runtime.link import Link
 
@@ -40,4 +41,4 @@ class Approvals:
     async def _decide(self, id: str, decision: Decision) -> None:
         if not isinstance(id, str):
             raise TypeError(f"Give the request's id, as in request.id, not a {type(id).__name__}.")
-        await self._link.call(operations.decide, id, self._tenant, decision)
+        await self._link.call(operations.decide, checked_text("id", id), self._tenant, decision)

@@ -11,6 +11,7 @@ from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runtime.options import Options
 from greenroom.actors._sessions.registry import Sessions
 from greenroom.actors._sessions.services import Services
+from greenroom.effects._failures import contain
 from greenroom.effects._host import Host
 from greenroom.effects._stores.store import Store
 from greenroom.kernel import CancelReason
@@ -63,6 +64,10 @@ class Core:
                 async with trio.open_nursery() as nursery:
                     await nursery.start(self.supervisor.run, name="runtime")
                     self.ready.set()
+        except BaseExceptionGroup as group:
+            # Each supervisor has wrapped it, and `except KeyboardInterrupt` must still work.
+            error = contain(group)
+            raise error from error.__cause__
         finally:
             self.closed = True
             self.sessions.close()

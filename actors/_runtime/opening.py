@@ -9,6 +9,7 @@ import trio
 from greenroom.actors._agents.definition import Definition
 from greenroom.actors._agents.roster import Roster
 from greenroom.actors._approvals.requests import Approver
+from greenroom.actors._errors import RuntimeClosed
 from greenroom.actors._runs.caller import DepsFactory
 from greenroom.actors._runtime.core import CLEANUP_SECONDS, Core
 from greenroom.actors._runtime.link import Link
@@ -70,8 +71,10 @@ async def _serving(core: Core) -> AsyncIterator[Core]:
                 await core.shut_down()
         return
     except BaseExceptionGroup as group:
-        if len(group.exceptions) > 1:
+        # If the core failed, that it is closed is only the consequence.
+        causes = [error for error in group.exceptions if not isinstance(error, RuntimeClosed)]
+        if len(causes) > 1:
             raise
-        failure = group.exceptions[0]
+        failure = (causes or group.exceptions)[0]
     # The nursery is our business, so the block's own exception leaves as it was raised.
     raise failure

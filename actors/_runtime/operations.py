@@ -1,6 +1,7 @@
 """What handles ask of a core. Each finds its subject by id, whether it is live or only stored."""
 
 import logging
+from contextlib import suppress
 
 from greenroom.actors._agents.definition import Definition
 from greenroom.actors._approvals.requests import ApprovalRequest, Decision
@@ -38,15 +39,22 @@ async def _live_or_ended(
 ) -> LiveRun | RunResult:
     """Resumes the run's tree if an earlier runtime left it unfinished."""
     runs = core.services.runs
-    if run_id not in runs:
+    while run_id not in runs:
         stored = await find_run(core, run_id)
         if stored.result is not None:
             return stored.result
-        await core.sessions.wake(stored.request.root, cancelling=run_id if to_cancel else None)
-    if run_id in runs:
-        return runs[run_id]
-    result = (await find_run(core, run_id)).result
-    return runs.get(run_id) or result or await _live_or_ended(core, run_id, to_cancel=to_cancel)
+        root = stored.request.root
+        ahead = await core.sessions.wake(root, cancelling=run_id if to_cancel else None)
+        if run_id in runs:
+            break
+        if result := (await find_run(core, run_id)).result:  # It ended meanwhile.
+            return result
+        if ahead is None:
+            raise StoreError(f"Run {run_id!r} has no ending, and its parent has ended without it.")
+        # The live actor has not loaded it, as when another runtime queued it. The next one will.
+        with suppress(StoreError):
+            await ahead.ending.wait()
+    return runs[run_id]
 
 
 async def wait(core: Core, run_id: str, cancel: CancelReason | None = None) -> Outcome:
@@ -91,7 +99,8 @@ async def resume(core: Core, viewer: str | None) -> list[RunRequest]:
 
 async def open_approvals(core: Core, viewer: str | None) -> list[OpenApproval]:
     """The requests that await an answer."""
-    return await core.services.store.approvals(viewer)
+    approvals = await core.services.store.approvals(viewer)
+    return [approval for approval in approvals if not core.services.approvals.expired(approval)]
 
 
 async def next_approval(core: Core, viewer: str | None) -> ApprovalRequest:
@@ -106,4 +115,6 @@ async def decide(core: Core, approval_id: str, viewer: str | None, decision: Dec
         raise ApprovalClosed(approval_id)
     if core.options.roster.resumable(approval.run):
         await core.sessions.wake(approval.run.root)
+    if core.services.approvals.expired(approval):
+        raise ApprovalClosed(approval_id)
     await core.services.approvals.decide(approval, decision).wait()

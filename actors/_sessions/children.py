@@ -46,9 +46,14 @@ def plan_child(parent: LiveRun, spawn: SpawnChild, now_ms: int) -> RunRequest | 
     )
 
 
-def role_of_child(parent: LiveRun, spawn: SpawnChild) -> Role:
-    """The child's role, or a stand-in if the parent has lost that sub-agent since."""
-    return parent.role.children.get(spawn.call.name) or Role(name=spawn.call.name)
+def live_child(
+    parent: LiveRun, spawn: SpawnChild, request: RunRequest, registry: dict[str, LiveRun]
+) -> LiveRun:
+    """The child, made live if it is not. A stand-in plays it if the parent has lost it since."""
+    if request.id in parent.children:
+        return parent.children[request.id]
+    role = parent.role.children.get(spawn.call.name) or Role(name=spawn.call.name)
+    return LiveRun(request, role, parent.caller, registry, parent=parent)
 
 
 def completion(effect_id: str, result: RunResult) -> SubAgentCompleted:

@@ -10,7 +10,7 @@ import trio
 from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.meter import Meter
-from greenroom.actors._sessions.children import completion, plan_child, role_of_child
+from greenroom.actors._sessions.children import completion, live_child, plan_child
 from greenroom.actors._sessions.dispatch import dispatch
 from greenroom.actors._sessions.log import SessionLog
 from greenroom.actors._sessions.recovery import Recovered
@@ -45,6 +45,7 @@ class RunDriver:
         self._log = session.log
         self._services = services
         self._result: RunResult | None = None
+        self._fatal: Answer | None = None
         self._unsent: list[Effect] = []
         self._recovered_children: dict[str, RunDriver] = {}
         run.meter = Meter(run.request.limits, run.parent.meter if run.parent else None)
@@ -72,10 +73,15 @@ class RunDriver:
                     await self._take_turns(jobs, children)
                 finally:
                     jobs.close()
+            if self._fatal is not None:
+                for unfinished in run.children.values():
+                    unfinished.cancel(CancelReason.USER)
 
         if self._result is None and run.cancel_reason is None:
             for answer in run.answers.drain():
-                self._step(answer)
+                self._accept(answer)
+            if self._fatal is not None and not run.stopping:
+                self._fail(self._fatal, jobs)
             await self._save(checkpoint=True)
         if self._result is None and run.cancel_reason is not None:
             self._step(CancelOperation(reason=run.cancel_reason, outcomes=self._outcomes(jobs)))
@@ -89,7 +95,7 @@ class RunDriver:
         while run.cancel_reason is None:
             await self._save()
             run.close_if_stopped()
-            if self._result is not None or not jobs.open:
+            if self._result is not None or self._fatal is not None or not jobs.open:
                 return
             # An answer that is already here may settle an effect before it is sent.
             answers = run.answers.drain()
@@ -97,10 +103,23 @@ class RunDriver:
                 self._send_effects(jobs, children)
                 answers = await run.answers.receive_batch()
             for answer in answers:
-                self._step(answer)
+                self._accept(answer)
                 jobs.remove(answer.effect_id)
                 if isinstance(answer, ApprovalResult | ApprovalError | TimerFired):
                     self._drop_settled_jobs(jobs)
+
+    def _accept(self, answer: Answer) -> None:
+        """Step an answer, unless it would end the run while other work may be going on."""
+        if isinstance(answer, ApprovalError) and self._log.would_end_run(answer):
+            self._fatal = answer
+        else:
+            self._step(answer)
+
+    def _fail(self, fatal: Answer, jobs: Jobs) -> None:
+        """End the run with the answer that was held back, now that all work has stopped."""
+        for outcome in self._outcomes(jobs):
+            self._step(outcome)
+        self._step(fatal)
 
     def _step(self, event: Event) -> None:
         for effect in self._log.step(self._run.request.id, event).effects:
@@ -163,7 +182,7 @@ class RunDriver:
                     ended.finish(child)
         # What reached the mailbox before a restart is better than what the store can tell.
         for answer in (*run.answers.drain(), *session.answers):
-            self._step(answer)
+            self._accept(answer)
         run.meter.charge(self._result.usage if self._result else kernel.usage)
 
     def _spawn(self, children: trio.Nursery, spawn: SpawnChild) -> None:
@@ -177,11 +196,8 @@ class RunDriver:
         self._start_child(children, spawn.id, self._child(spawn, request, Recovered(log)))
 
     def _child(self, spawn: SpawnChild, request: RunRequest, session: Recovered) -> "RunDriver":
-        run, services = self._run, self._services
-        child = run.children.get(request.id) or LiveRun(
-            request, role_of_child(run, spawn), run.caller, services.runs, parent=run
-        )
-        return RunDriver(child, session, services)
+        child = live_child(self._run, spawn, request, self._services.runs)
+        return RunDriver(child, session, self._services)
 
     def _start_child(self, children: trio.Nursery, effect_id: str, child: "RunDriver") -> None:
         name = f"session {child._log.key}"

@@ -11,11 +11,12 @@ from greenroom.actors._errors import RuntimeClosed, SessionBusy, UnknownAgent
 from greenroom.actors._runs.caller import Caller, DepsFactory
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._sessions.actor import SessionActor
+from greenroom.actors._sessions.children import live_child
 from greenroom.actors._sessions.recovery import Recovered, recover
 from greenroom.actors._sessions.services import Services
 from greenroom.effects._stores.errors import DuplicateKey
 from greenroom.effects._stores.records import RunRequest, SessionKey, StoredRun
-from greenroom.kernel import CancelReason
+from greenroom.kernel import CancelReason, SpawnChild
 from greenroom.supervision import Pool
 
 IfBusy: TypeAlias = Literal["queue", "reject", "interrupt"]
@@ -49,6 +50,8 @@ class Sessions:
         self._check_deps(role)
         while True:
             if first := await self._stored_with_key(request):
+                if first.result is None:
+                    await self._actor(request.session, role)  # It may be an earlier runtime's.
                 return first
             actor = await self._actor(request.session, role)
             queued = list(actor.runs.values())
@@ -68,9 +71,13 @@ class Sessions:
                 continue  # The first run came and went while this one was on its way.
             return run
 
-    async def wake(self, root: SessionKey, *, cancelling: str | None = None) -> None:
-        """Resume a tree if it is not live. The run `cancelling` is cancelled before it can act."""
-        await self._actor(root, None, cancelling)
+    async def wake(self, root: SessionKey, *, cancelling: str | None = None) -> LiveRun | None:
+        """Resume a tree if it is not live, and give the run in progress, if it has one.
+
+        The run `cancelling` needs no agent, since the caller cancels it before it can act.
+        """
+        actor = await self._actor(root, None, cancelling)
+        return next(iter(actor.runs.values()), None)
 
     def close(self) -> None:
         """Take no more runs."""
@@ -107,13 +114,27 @@ class Sessions:
     def _revive(
         self, session: Recovered, role: Role | None, cancelling: str | None
     ) -> SessionActor:
-        roles = [self._role_to_resume(request, role, cancelling) for request in session.runs]
+        requests = session.runs
+        cancelling_first = bool(requests) and requests[0].id == cancelling
+        if cancelling_first and not all(map(self._roster.resumable, requests)):
+            requests = requests[:1]  # The queue stays in the store, to be cancelled in turn.
+        roles = [self._role_to_resume(request, role, cancelling) for request in requests]
         actor = SessionActor(session, self._services, self._forget)
-        for request, its_role in zip(session.runs, roles, strict=True):
+        for request, its_role in zip(requests, roles, strict=True):
             actor.enqueue(self._live(request, its_role, self._roster.kept_deps(request)))
         if actor.runs:
+            self._attach_children(actor.runs[requests[0].id], session)
             self._launch(actor)
         return actor
+
+    def _attach_children(self, parent: LiveRun, session: Recovered) -> None:
+        """Make the whole tree live at once, so that no decision or cancel can miss a child."""
+        for effect_id, child in session.children.items():
+            if isinstance(child, Recovered):
+                spawn = session.log.kernel.pending[effect_id]
+                assert isinstance(spawn, SpawnChild)
+                run = live_child(parent, spawn, child.runs[0], self._services.runs)
+                self._attach_children(run, child)
 
     def _role_to_resume(
         self, request: RunRequest, given: Role | None, cancelling: str | None
