@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from codecs import BOM_UTF8
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -19,8 +20,10 @@ from greenroom.kernel._codec import decode, encode
 from greenroom.simulation._errors import SimulationError
 
 _FORMAT = 1
-_LINE_START = b'{"format":'
+_LINE_START = b'{"format":%d,"session":"' % _FORMAT
+_LONGEST_LINE_BYTES = 2**27
 _LONGEST_PAUSE_SECONDS = 60.0
+_RECORD = "Recording(path, record=True) or --recording PATH --record"
 
 Key: TypeAlias = tuple[str, str, int]
 
@@ -47,9 +50,11 @@ class Recording:
         self.record = record
         self._replies: dict[Key, Reply] = {}
         self._bytes_read = 0
-        if not record and not self.path.is_file():
+        if record and not self.path.exists():
+            self._append(b"")  # A path that cannot be written must fail before a reply is paid for.
+        if not self.path.is_file():
             raise SimulationError(
-                f"There is no recording at {self.path}. Make it with Recording(path, record=True)."
+                f"There is no recording at {self.path}. Check the path, or make it with {_RECORD}."
             )
         self._read_new_lines()
 
@@ -64,38 +69,46 @@ class Recording:
         line = _Line(
             format=_FORMAT, session=session, request=request, occurrence=occurrence, reply=reply
         )
+        self._append(encode(line) + b"\n")
+        return self._find(key) or reply
+
+    def _append(self, data: bytes) -> None:
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("a+b", buffering=0) as file:
                 file.seek(max(0, file.tell() - 1))
                 torn = file.read(1) not in (b"", b"\n")
-                file.write(b"\n" * torn + encode(line) + b"\n")
+                file.write(b"\n" * torn + data)
                 os.fsync(file.fileno())
         except OSError as error:
             raise SimulationError(f"Cannot write the recording {self.path}: {error}") from None
-        return self._find(key) or reply
 
     def _read_new_lines(self) -> None:
         try:
             with self.path.open("rb") as file:
                 file.seek(self._bytes_read)
-                data = file.read()
-        except FileNotFoundError:
-            return
+                while text := file.readline(_LONGEST_LINE_BYTES):
+                    if line := self._parse(text.removeprefix(BOM_UTF8).strip()):
+                        key = (line.session, line.request, line.occurrence)
+                        self._replies.setdefault(key, line.reply)
+                    if not text.endswith(b"\n"):
+                        self._check_length(text)
+                        break  # It may still be growing, so it is read again next time.
+                    self._bytes_read += len(text)
         except OSError as error:
             raise SimulationError(f"Cannot read the recording {self.path}: {error}") from None
-        # The last line may still be growing, so it is read again next time.
-        self._bytes_read += data.rfind(b"\n") + 1
-        for text in data.removeprefix(b"\xef\xbb\xbf").splitlines():
-            if line := self._parse(text.strip()):
-                self._replies.setdefault((line.session, line.request, line.occurrence), line.reply)
+
+    def _check_length(self, text: bytes) -> None:
+        if len(text) == _LONGEST_LINE_BYTES:
+            raise SimulationError(f"{self.path} has a line of over {len(text):,} bytes.")
 
     def _parse(self, text: bytes) -> _Line | None:
         """None for a blank line, or for one that a dying process left unfinished."""
         try:
             fields = msgspec.json.decode(text)
-        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
-            if _LINE_START.startswith(text[: len(_LINE_START)]):
+        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
+            # Any other flaw is a slip in an edit, and skipping it would lose a reply unnoticed.
+            if "truncated" in str(error) and _LINE_START.startswith(text[: len(_LINE_START)]):
                 return None
             fields = None
         try:
@@ -105,7 +118,8 @@ class Recording:
             pass
         raise SimulationError(
             f"{self.path} has a line that is not a recorded reply in format {_FORMAT}, as UTF-8: "
-            f"{text[:60]!r}. Check the path, or upgrade Greenroom if a newer one wrote it."
+            f"{text[:60]!r}. Check the path, mend the line, or upgrade if a newer Greenroom "
+            "wrote it."
         )
 
 
@@ -123,7 +137,7 @@ class Playback:
             raise SimulationError(
                 f"Agent {request.agent!r} uses the network model {model.name}, which no seed "
                 f"controls. Swap it with models={{{request.agent!r}: ScriptedModel([...])}}, or "
-                "record it once with recording=Recording(path, record=True)."
+                f"record it once with recording={_RECORD}."
             )
         digest = _digest(model, request)
         self._seen[session, digest] += 1
@@ -136,10 +150,13 @@ class Playback:
         for earlier in range(occurrence - 1, 0, -1):
             if reply := recording._find((session, digest, earlier)):
                 return reply
+        cause = "A fault or a change to the agent makes new requests"
+        if any(digest == recorded for _, recorded, _ in recording._replies):
+            cause = "Another session made it. Give sessions that start side by side an id= each"
         raise SimulationError(
             f"{recording.path} has no reply of {model.name} to session {session!r} for its request "
-            f"that ends with {request.messages[-1].text[:80]!r}. A fault or a change to the agent "
-            "makes new requests: run once with Recording(path, record=True) to add them."
+            f"that ends with {request.messages[-1].text[:80]!r}. {cause}. "
+            f"To add what is missing, run once with {_RECORD}."
         )
 
 
