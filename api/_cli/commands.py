@@ -5,6 +5,7 @@ import click
 from greenroom._cli.demo import demo
 from greenroom._cli.failures import reporting_failures
 from greenroom._cli.run import run
+from greenroom._cli.simulate.command import simulate
 
 
 class _Commands(click.Group):
@@ -13,7 +14,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
 
 
-@click.group(cls=_Commands, commands=[demo, run])
+@click.group(cls=_Commands, commands=[demo, run, simulate])
 @click.help_option("-h", "--help")
 @click.version_option(package_name="greenroom", message="%(prog)s %(version)s")
 def commands() -> None:

@@ -12,8 +12,8 @@ from greenroom.simulation._trace import Trace
 
 T = TypeVar("T")
 
+SEEDS_PER_DETERMINISM_CHECK = 100
 _FAILURES_SHRUNK = 20
-_SEEDS_PER_DETERMINISM_CHECK = 100
 
 
 def simulate(
@@ -60,7 +60,7 @@ def _trials(
 ) -> Iterator[Trace[Any] | SimulationFailure]:
     failures = 0
     for count, seed in enumerate(seeds):
-        twice = count % _SEEDS_PER_DETERMINISM_CHECK == 0
+        twice = count % SEEDS_PER_DETERMINISM_CHECK == 0
         shrink = failures < _FAILURES_SHRUNK
         result = trial(setup, seed, plan_for(faults, seed), twice=twice, shrink=shrink)
         failures += isinstance(result, SimulationFailure)

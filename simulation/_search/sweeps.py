@@ -13,6 +13,15 @@ from greenroom.simulation._trace import Trace
 
 Trials = Iterator[Trace[Any] | SimulationFailure]
 
+KINDS = {
+    "cancel": ("cancel",),
+    "deadline": ("deadline",),
+    "cancel-twice": ("cancel", "deadline"),
+    "crash": ("crash",),
+}
+"""The faults of each sweep, in the order in which they strike."""
+NO_POINTS = "the scenario started no run, so there was no point at which to strike."
+
 
 def cancel_everywhere(
     scenario: Scenario[Any],
@@ -27,7 +36,7 @@ def cancel_everywhere(
     is the number of points, and a sweep that found none fails.
     """
     __tracebackhide__ = True
-    return _sweep(Setup.of(scenario, options), seed, ["cancel"], check)
+    return _sweep(Setup.of(scenario, options), seed, "cancel", check)
 
 
 def deadline_everywhere(
@@ -39,7 +48,7 @@ def deadline_everywhere(
 ) -> Report:
     """As `cancel_everywhere`, with each root run reaching its deadline."""
     __tracebackhide__ = True
-    return _sweep(Setup.of(scenario, options), seed, ["deadline"], check)
+    return _sweep(Setup.of(scenario, options), seed, "deadline", check)
 
 
 def cancel_twice_everywhere(
@@ -51,7 +60,7 @@ def cancel_twice_everywhere(
 ) -> Report:
     """As `cancel_everywhere`, with a second cancel, of the root, at each step of the clean-up."""
     __tracebackhide__ = True
-    return _sweep(Setup.of(scenario, options), seed, ["cancel", "deadline"], check)
+    return _sweep(Setup.of(scenario, options), seed, "cancel-twice", check)
 
 
 def crash_everywhere(
@@ -63,33 +72,42 @@ def crash_everywhere(
 ) -> Report:
     """As `cancel_everywhere`, with the runtime dying, no `finally` run, and a new one resuming."""
     __tracebackhide__ = True
-    return _sweep(Setup.of(scenario, options), seed, ["crash"], check)
+    return _sweep(Setup.of(scenario, options), seed, "crash", check)
 
 
-def _sweep(setup: Setup, seed: int | None, kinds: Sequence[str], check: bool) -> Report:
+def _sweep(setup: Setup, seed: int | None, name: str, check: bool) -> Report:
     __tracebackhide__ = True
-    seed = overrides.seed_for(seed)
-    trials = _trials(setup, seed, kinds, ())
-    if_none = "the scenario started no run, so there was no point at which to strike."
-    return gather(trials, unit="points", check=check, if_none=if_none)
+    results = trials(setup, overrides.seed_for(seed), KINDS[name])
+    return gather(results, unit="points", check=check, if_none=NO_POINTS)
 
 
-def _trials(setup: Setup, seed: int, kinds: Sequence[str], before: tuple[str, ...]) -> Trials:
+def trials(setup: Setup, seed: int, kinds: Sequence[str], before: tuple[str, ...] = ()) -> Trials:
+    """A run for each way in which faults of these `kinds` can follow the faults `before`."""
     if not kinds:
         yield trial(setup, seed, FixedPlan(before))
         return
-    survey = SurveyPlan(kinds[0], before)
-    result = trial(setup, seed, survey, twice=not before)
-    if isinstance(result, SimulationFailure):
-        yield result
+    points = survey(setup, seed, kinds[0], before)
+    if isinstance(points, SimulationFailure):
+        yield points
         return
-    for point in _during_clean_up(survey, result) if before else survey.points:
-        yield from _trials(setup, seed, kinds[1:], (*before, point.line))
+    for point in points:
+        yield from trials(setup, seed, kinds[1:], (*before, point))
 
 
-def _during_clean_up(survey: SurveyPlan, trace: Trace[Any]) -> list[Point]:
+def survey(
+    setup: Setup, seed: int, kind: str, before: tuple[str, ...] = ()
+) -> list[str] | SimulationFailure:
+    """Each fault of this `kind` that can follow those `before`, unless the run fails without."""
+    plan = SurveyPlan(kind, before)
+    result = trial(setup, seed, plan, twice=not before)
+    if isinstance(result, SimulationFailure):
+        return result
+    return [point.line for point in (_during_clean_up(plan, result) if before else plan.points)]
+
+
+def _during_clean_up(plan: SurveyPlan, trace: Trace[Any]) -> list[Point]:
     """The points that come before the end of the run that was cancelled first."""
     cancelled = next(event.status for event in trace.events if event.kind == "fault")
     ends = (e.step for e in trace.events if e.kind == "run_ended" and e.run_id == cancelled)
     end = next(ends, 0)
-    return [point for point in survey.points if point.step <= end]
+    return [point for point in plan.points if point.step <= end]

@@ -1,0 +1,80 @@
+"""Shares a study out among workers, and reports what it came to."""
+
+import time
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+
+from greenroom._cli.failures import Failure
+from greenroom._cli.simulate.pool import Pool, open_pool
+from greenroom._cli.simulate.progress import showing_progress
+from greenroom._cli.simulate.study import Study
+from greenroom._cli.simulate.tally import Tally
+from greenroom._cli.simulate.worker import Cases, list_cases, try_cases
+from greenroom._cli.status import Status
+from greenroom._cli.text import safe_line
+
+# Enough to hide the cost of a call to a worker, and few enough for the bar to keep moving.
+_LARGEST_BATCH = 10
+
+
+def run_study(study: Study, *, jobs: int, html: Path | None) -> Status:
+    """Try the study up to its first failure, and print the result."""
+    # Pages travel as files, since they are too large for the pool.
+    with TemporaryDirectory() if html else nullcontext() as folder:
+        pages = Path(folder) if folder else None
+        with open_pool(jobs) as pool:
+            started = time.perf_counter()
+            cases = pool.run(partial(list_cases, study, pages))
+            tally = cases if isinstance(cases, Tally) else _try_all(pool, study, cases, pages)
+            seconds = time.perf_counter() - started
+        _report(study, tally, seconds)
+        if html and tally.page:
+            _keep(tally.page, html)
+    return Status.FAILED if tally.story else Status.OK
+
+
+def _try_all(pool: Pool, study: Study, cases: Cases, pages: Path | None) -> Tally:
+    """Batches count in their order, not as they end, so the pool's size changes nothing."""
+    size = min(_LARGEST_BATCH, max(1, len(cases) // pool.size))
+    starts = range(0, len(cases), size)
+    batches = (
+        partial(try_cases, study, cases[start : start + size], pages, first=start == 0)
+        for start in starts
+    )
+    tally = Tally()
+    with showing_progress() as show:
+        for done, batch in enumerate(pool.run_each(batches), 1):
+            tally = tally.then(batch)
+            if tally.story:
+                break
+            show(done / len(starts), tally.describe(_unit(study)))
+    return tally
+
+
+def _report(study: Study, tally: Tally, seconds: float) -> None:
+    if tally.story:
+        click.echo(f"{tally.story}\n")
+    elif study.faults and tally.faults < len(set(study.faults)):
+        click.echo("Not every --fault struck: the run no longer passes the place that it names.")
+    verdict = "the last one failed" if tally.story else "none failed"
+    cut_short = f", {tally.cut_short:,} cut short" if tally.cut_short else ""
+    click.echo(
+        f"{tally.describe(_unit(study))} in {seconds:,.1f} s "
+        f"({tally.runs / seconds:,.1f} a second): {verdict}{cut_short}."
+    )
+
+
+def _unit(study: Study) -> str:
+    return "point" if study.sweep else "seed"
+
+
+def _keep(page: Path, html: Path) -> None:
+    try:
+        html.write_bytes(page.read_bytes())
+    except OSError as error:
+        raise Failure(f"Cannot write {html}: {error.strerror}.") from None
+    click.echo(safe_line(f"The timeline is in {html}."), err=True)
