@@ -70,7 +70,7 @@ def _sometimes(random: Random, low: int, high: int) -> int | None:
 
 @cache
 def _stock_calls() -> list[tuple[Tool, Call]]:
-    tools = [
+    tools: list[Tool] = [
         tool(_at_once, name="at_once"),
         tool(_in_a_thread, name="in_a_thread"),
         tool(_slowly, name="slowly"),

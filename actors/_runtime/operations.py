@@ -97,6 +97,11 @@ async def resume(core: Core, viewer: str | None) -> list[RunRequest]:
     return resumed
 
 
+async def resume_session(core: Core, session: SessionKey, agent: Definition) -> list[RunRequest]:
+    """Wake one tree."""
+    return await core.sessions.resume(session, core.options.roster.cast(agent))
+
+
 async def open_approvals(core: Core, viewer: str | None) -> list[OpenApproval]:
     """The requests that await an answer."""
     approvals = await core.services.store.approvals(viewer)

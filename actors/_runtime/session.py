@@ -79,6 +79,12 @@ class Session:
             raise
         await self._cancel(run.id, None)
 
+    async def resume(self) -> list[Run]:
+        """Go on with this session's unfinished runs, and no other's, and return them in order."""
+        self._check_is_root()
+        requests = await self._link.call(operations.resume_session, self._key, self._agent)
+        return [Run(self._link, request) for request in requests]
+
     async def history(self) -> list[Message]:
         """The stored conversation. The results of a turn appear once all of them are in."""
         return await self._link.call(operations.history, self._key)
@@ -92,14 +98,17 @@ class Session:
         with cleanup_scope(CLEANUP_SECONDS), suppress(GreenroomError):
             await self._link.call(operations.wait, run_id, reason)
 
+    def _check_is_root(self) -> None:
+        if CHILD_SESSION_ID.fullmatch(self.id):
+            raise ValueError(f"Session {self.id!r} is a sub-agent's, and only its parent runs it.")
+
     def _request(self, prompt: str, options: RunOptions) -> RunRequest:
         if unknown := options.keys() - RunOptions.__annotations__.keys():
             known = ", ".join(RunOptions.__annotations__)
             raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
         if (if_busy := options.get("if_busy", "queue")) not in get_args(IfBusy):
             raise ValueError(f'if_busy={if_busy!r}: give "queue", "reject" or "interrupt".')
-        if CHILD_SESSION_ID.fullmatch(self.id):
-            raise ValueError(f"Session {self.id!r} is a sub-agent's, and only its parent runs it.")
+        self._check_is_root()
         host = self._link.core.services.host
         limits, metadata = options.get("limits"), options.get("metadata")
         return RunRequest(

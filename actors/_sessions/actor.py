@@ -8,6 +8,7 @@ import trio
 from greenroom.actors._errors import RuntimeClosed
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._sessions.driver import RunDriver
+from greenroom.actors._sessions.log import SessionLog
 from greenroom.actors._sessions.recovery import Recovered, recover
 from greenroom.actors._sessions.services import Services
 from greenroom.effects._stores.errors import StoreError
@@ -16,7 +17,7 @@ from greenroom.kernel import CancelReason, RunResult, Termination
 
 
 class SessionActor:
-    """Lives only while its session has runs, so an idle session costs neither task nor memory.
+    """Lives only while its session has runs, so an idle session has no task.
 
     The whole tree restarts from the journal if any session in it crashes.
     """
@@ -26,6 +27,8 @@ class SessionActor:
     ) -> None:
         self.key = session.log.key
         self.runs: dict[str, LiveRun] = {}
+        self.idle_log: SessionLog | None = None
+        """Set once every run has ended and is stored."""
         self._recovered: Recovered | None = session
         self._services = services
         self._on_exit = on_exit
@@ -83,6 +86,7 @@ class SessionActor:
                     return
                 session = Recovered(session.log)
             self.runs.pop(run.request.id, None)
+        self.idle_log = session.log
 
     async def _reload(self) -> Recovered:
         services = self._services

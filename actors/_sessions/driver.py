@@ -28,6 +28,7 @@ from greenroom.kernel import (
     Effect,
     Event,
     Interrupted,
+    RequestApproval,
     RunResult,
     SpawnChild,
     StartRun,
@@ -36,8 +37,10 @@ from greenroom.kernel import (
 
 
 class RunDriver:
-    """One life of one run. Constructing it is synchronous for the whole recovered tree, so every
-    session's stored usage is on the meters before any job can spend.
+    """One life of one run.
+
+    Constructing it is synchronous for the whole recovered tree, so every session's stored usage
+    is on the meters before any job can spend.
     """
 
     def __init__(self, run: LiveRun, session: Recovered, services: Services) -> None:
@@ -45,7 +48,6 @@ class RunDriver:
         self._log = session.log
         self._services = services
         self._result: RunResult | None = None
-        self._fatal: Answer | None = None
         self._unsent: list[Effect] = []
         self._recovered_children: dict[str, RunDriver] = {}
         run.meter = Meter(run.request.limits, run.parent.meter if run.parent else None)
@@ -73,53 +75,38 @@ class RunDriver:
                     await self._take_turns(jobs, children)
                 finally:
                     jobs.close()
-            if self._fatal is not None:
-                for unfinished in run.children.values():
-                    unfinished.cancel(CancelReason.USER)
 
-        if self._result is None and run.cancel_reason is None:
-            for answer in run.answers.drain():
-                self._accept(answer)
-            if self._fatal is not None and not run.stopping:
-                self._fail(self._fatal, jobs)
-            await self._save(checkpoint=True)
         if self._result is None and run.cancel_reason is not None:
             self._step(CancelOperation(reason=run.cancel_reason, outcomes=self._outcomes(jobs)))
-        await self._save()
+        elif self._result is None:  # It is stopping, and keeps whatever has come in.
+            for answer in run.answers.drain():
+                self._step(answer)
+        await self._save(checkpoint=True)
         if self._result is not None:
             run.finish(self._result)
         return self._result
 
     async def _take_turns(self, jobs: Jobs, children: trio.Nursery) -> None:
         run = self._run
+        await self._collect_decisions()
         while run.cancel_reason is None:
             await self._save()
             run.close_if_stopped()
-            if self._result is not None or self._fatal is not None or not jobs.open:
+            if self._result is not None or not jobs.open:
                 return
-            # An answer that is already here may settle an effect before it is sent.
-            answers = run.answers.drain()
-            if not answers:
-                self._send_effects(jobs, children)
-                answers = await run.answers.receive_batch()
-            for answer in answers:
-                self._accept(answer)
+            waiting = run.answers.drain()
+            self._send_effects(jobs, children, answered={answer.effect_id for answer in waiting})
+            for answer in waiting or await run.answers.receive_batch():
+                self._step(answer)
                 jobs.remove(answer.effect_id)
                 if isinstance(answer, ApprovalResult | ApprovalError | TimerFired):
                     self._drop_settled_jobs(jobs)
 
-    def _accept(self, answer: Answer) -> None:
-        """Step an answer, unless it would end the run while other work may be going on."""
-        if isinstance(answer, ApprovalError) and self._log.would_end_run(answer):
-            self._fatal = answer
-        else:
-            self._step(answer)
-
-    def _fail(self, fatal: Answer, jobs: Jobs) -> None:
-        """End the run with the answer that was held back, now that all work has stopped."""
-        for outcome in self._outcomes(jobs):
-            self._step(outcome)
-        self._step(fatal)
+    async def _collect_decisions(self) -> None:
+        """Read only now that the run is live, so that a decision is either read or delivered."""
+        if any(isinstance(effect, RequestApproval) for effect in self._unsent):
+            for decision in await self._services.store.decisions(self._log.key):
+                self._step(decision)
 
     def _step(self, event: Event) -> None:
         for effect in self._log.step(self._run.request.id, event).effects:
@@ -133,13 +120,14 @@ class RunDriver:
         await self._log.save(checkpoint=checkpoint)
         self._run.feed.advance(self._log.observation_count)
 
-    def _send_effects(self, jobs: Jobs, children: trio.Nursery) -> None:
+    def _send_effects(self, jobs: Jobs, children: trio.Nursery, answered: set[str]) -> None:
+        """Send what is stored and still open: a quick approver can be ahead of the request."""
         if self._run.stopping:
             return
         pending = self._log.kernel.pending
         effects, self._unsent = self._unsent, []
         for effect in effects:
-            if effect.id not in pending or isinstance(effect, Done):
+            if effect.id not in pending or effect.id in answered or isinstance(effect, Done):
                 continue
             if isinstance(effect, SpawnChild):
                 self._spawn(children, effect)
@@ -182,7 +170,7 @@ class RunDriver:
                     ended.finish(child)
         # What reached the mailbox before a restart is better than what the store can tell.
         for answer in (*run.answers.drain(), *session.answers):
-            self._accept(answer)
+            self._step(answer)
         run.meter.charge(self._result.usage if self._result else kernel.usage)
 
     def _spawn(self, children: trio.Nursery, spawn: SpawnChild) -> None:

@@ -5,7 +5,7 @@ from greenroom.actors._sessions.services import Services
 from greenroom.effects._stores.errors import StoreError
 from greenroom.effects._stores.records import Lease, Record, SessionKey, StoredSession
 from greenroom.effects._stores.writes import Append, Intend
-from greenroom.kernel import Done, Event, FaultError, Input, Kernel, Step, ToolCall
+from greenroom.kernel import Event, FaultError, Input, Kernel, Step, ToolCall
 
 _STEPS_PER_CHECKPOINT = 256
 
@@ -40,12 +40,6 @@ class SessionLog:
             self._unsaved.append(record)
             self.observation_count += len(step.observations)
         return step
-
-    def would_end_run(self, event: Event) -> bool:
-        """Try an event on a copy of the kernel, which costs as much as the history is long."""
-        copy = Kernel.restore(self.kernel.checkpoint(), self.kernel.history)
-        step = copy.step(self._input(copy, event, self._services.host.now_ms()))
-        return any(isinstance(effect, Done) for effect in step.effects)
 
     def follow(self, ticket: Ticket) -> None:
         """Append nothing until this write has landed."""

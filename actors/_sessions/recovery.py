@@ -12,7 +12,7 @@ from greenroom.kernel import Answer, ExecuteTool, Interrupted, RunResult, SpawnC
 class Recovered:
     """A session, with what is known of its pending effects. The run in progress heads `runs`.
 
-    `answers` are acknowledged decisions, and tool calls that started and so are in doubt.
+    `answers` are for the tool calls that started, and so are in doubt.
     `children` are those that exist, by effect id: still running, or with their result.
     """
 
@@ -42,4 +42,4 @@ async def recover(key: SessionKey, services: Services) -> Recovered:
             if child is not None:
                 children[effect.id] = child.result or await recover(child.request.session, services)
     runs = tuple(sorted(stored.runs, key=lambda run: run.id != run_id))
-    return Recovered(log, runs, (*stored.decisions, *in_doubt), children)
+    return Recovered(log, runs, tuple(in_doubt), children)

@@ -12,6 +12,7 @@ from greenroom.actors._runs.caller import Caller, DepsFactory
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._sessions.actor import SessionActor
 from greenroom.actors._sessions.children import live_child
+from greenroom.actors._sessions.idle import IdleSessions
 from greenroom.actors._sessions.recovery import Recovered, recover
 from greenroom.actors._sessions.services import Services
 from greenroom.effects._stores.errors import DuplicateKey
@@ -37,6 +38,7 @@ class Sessions:
         self._alarms = alarms
         self._actors: dict[SessionKey, SessionActor] = {}
         self._loading: dict[SessionKey, trio.Event] = {}
+        self._idle = IdleSessions(services.store)
         self._emptied = trio.Event()
         self._closed = False
 
@@ -79,6 +81,11 @@ class Sessions:
         actor = await self._actor(root, None, cancelling)
         return next(iter(actor.runs.values()), None)
 
+    async def resume(self, root: SessionKey, role: Role) -> list[RunRequest]:
+        """Wake one session with the agent of its handle, and give its unfinished runs."""
+        actor = await self._actor(root, role)
+        return [run.request for run in actor.runs.values()]
+
     def close(self) -> None:
         """Take no more runs."""
         self._closed = True
@@ -105,7 +112,8 @@ class Sessions:
             return self._actors[key]
         self._loading[key] = trio.Event()
         try:
-            session = await recover(key, self._services)
+            log = await self._idle.take(key)
+            session = Recovered(log) if log else await recover(key, self._services)
         finally:
             self._loading.pop(key).set()
         self._check_open()
@@ -168,6 +176,8 @@ class Sessions:
 
     def _forget(self, actor: SessionActor) -> None:
         self._actors.pop(actor.key, None)
+        if actor.idle_log is not None:
+            self._idle.keep(actor.idle_log)
         if not self._actors:
             self._emptied.set()
 

@@ -1,5 +1,6 @@
 """One watcher's place in a run's events."""
 
+import math
 from collections import deque
 from itertools import islice
 
@@ -46,24 +47,28 @@ class Cursor:
         self.follow(feed)
         latest = feed.latest
         if latest > self._position:
-            if not await self.read_stored(store):
+            if not await self.read_stored(store, up_to=latest):
                 self._position = latest
             return
         self._take_notes(before=self._position + 1)
-        # The store can be a moment ahead of the feed, whose draft is then stale.
         if latest == self._position:
             self._take_draft(feed.draft)
         if not self.ready:
             await feed.wait_changed()
 
-    async def read_stored(self, store: Store) -> bool:
-        """Move on by the next stored events, and say whether there were any."""
+    async def read_stored(self, store: Store, *, up_to: float = math.inf) -> bool:
+        """Move on by the next stored events, and say whether there were any.
+
+        The store can be a moment ahead of a live run. Stopping at what the run has announced means
+        that a child exists by the time that anyone hears of it.
+        """
+        before = self._position
         records = await store.records(self._run_id, after=self._position, limit=_RECORDS_PER_READ)
         for record in records:
             for number, observation in enumerate(record.observations, record.first):
-                if number > self._position:
+                if self._position < number <= up_to:
                     self._take_stored(event_of(observation, number, self._run_id), number)
-        return bool(records)
+        return self._position > before
 
     def end(self, result: RunResult) -> None:
         """Close the sequence of a run that has no more stored events."""

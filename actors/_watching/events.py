@@ -122,7 +122,7 @@ class ApprovalDecided(Event):
 
 @frozen(kw_only=True)
 class ChildRequested(Event):
-    """A call went to a sub-agent. If it starts, its run has the id `child_id`."""
+    """A call went to a sub-agent. `get_run(child_id)` finds its run, unless it never started."""
 
     kind: ClassVar[str] = "child_requested"
     call_id: str

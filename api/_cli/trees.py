@@ -13,8 +13,6 @@ from greenroom.events import ChildRequested, Event, ToolFinished
 AgentPath: TypeAlias = tuple[str, ...]
 Visitor: TypeAlias = Callable[[Run, AgentPath, Event], Awaitable[None]]
 
-_LOOK_AGAIN_SECONDS = 0.02
-
 
 @frozen
 class _Child:
@@ -51,12 +49,10 @@ async def walk(runtime: Runtime, run: Run, visit: Visitor, above: AgentPath = ()
 
 
 async def _wait_started(runtime: Runtime, child: _Child) -> Run | None:
-    """A child starts a moment after it is requested, or never, and no event says which."""
-    while True:
-        last_chance = child.answered.is_set()
-        with suppress(RunNotFound):
-            return await runtime.get_run(child.run_id)
-        if last_chance:
-            return None
-        with trio.move_on_after(_LOOK_AGAIN_SECONDS):
-            await child.answered.wait()
+    """A child may never start. One that a crash kept from starting is found once it has ended."""
+    with suppress(RunNotFound):
+        return await runtime.get_run(child.run_id)
+    await child.answered.wait()
+    with suppress(RunNotFound):
+        return await runtime.get_run(child.run_id)
+    return None

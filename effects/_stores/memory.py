@@ -165,8 +165,17 @@ class MemoryStore(Store):
             observation_count=found.observation_count,
             epoch=found.lease.epoch if found.lease else 0,
             runs=tuple(found.unfinished.values()),
-            decisions=tuple(found.decisions.values()),
         )
+
+    async def is_idle_at(self, session: SessionKey, step_seq: int) -> bool:
+        await checkpoint()
+        found = self._sessions.get(session)
+        return found is not None and found.step_seq == step_seq and not found.unfinished
+
+    async def decisions(self, session: SessionKey) -> list[ApprovalResult]:
+        await checkpoint()
+        found = self._sessions.get(session)
+        return list(found.decisions.values()) if found else []
 
     async def started_calls(self, session: SessionKey, call_ids: Sequence[str]) -> list[str]:
         await checkpoint()

@@ -5,7 +5,6 @@ import hashlib
 from attrs import frozen
 
 from greenroom.kernel import (
-    ApprovalResult,
     Checkpoint,
     Event,
     Limits,
@@ -100,7 +99,7 @@ class StoredSession:
     """All that it takes to bring a session back.
 
     `messages` are those that the checkpoint refers to, and `tail` the records after it.
-    `runs` have not ended, oldest first. `decisions` were acknowledged but not yet journaled.
+    `runs` have not ended, oldest first.
     """
 
     checkpoint: Checkpoint | None = None
@@ -109,4 +108,3 @@ class StoredSession:
     observation_count: int = 0
     epoch: int = 0
     runs: tuple[RunRequest, ...] = ()
-    decisions: tuple[ApprovalResult, ...] = ()

@@ -13,7 +13,7 @@ from greenroom.effects._stores.records import (
     StoredSession,
 )
 from greenroom.effects._stores.writes import Write
-from greenroom.kernel import Message
+from greenroom.kernel import ApprovalResult, Message
 
 
 def may_write(lease: Lease, holder: Lease | None) -> bool:
@@ -37,6 +37,14 @@ class Store(ABC):
     @abstractmethod
     async def load(self, session: SessionKey) -> StoredSession:
         """A consistent picture of a session; an empty one if it is new."""
+
+    @abstractmethod
+    async def is_idle_at(self, session: SessionKey, step_seq: int) -> bool:
+        """Whether that is the session's last step, and it has no unfinished run."""
+
+    @abstractmethod
+    async def decisions(self, session: SessionKey) -> list[ApprovalResult]:
+        """The decisions that were acknowledged and are not yet journaled, oldest first."""
 
     @abstractmethod
     async def started_calls(self, session: SessionKey, call_ids: Sequence[str]) -> list[str]:

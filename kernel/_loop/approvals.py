@@ -54,13 +54,13 @@ def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) 
 
 
 def on_error(draft: Draft, request: RequestApproval, answer: ApprovalError) -> None:
-    """Ask again, a bounded number of times, and then end the run."""
+    """Ask again, a bounded number of times, and then end the run with this turn."""
     draft.observe(EffectFailed(effect_id=request.id, failure=answer.failure))
     call = draft.run.calls[request.call.id]
     call.failed_requests += 1
     if call.failed_requests > draft.state.config.host_effect_retry_attempts:
         withdraw(draft, request)
-        draft.run.ending = Ending(Termination.ERROR, answer.failure)
+        draft.run.after_turn = Ending(Termination.ERROR, answer.failure)
     else:
         _settle(draft, request, ApprovalSettled(effect_id=request.id, verdict=Verdict.WITHDRAWN))
         _ask(draft, request.call, request.expires_at_ms)

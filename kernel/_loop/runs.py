@@ -51,6 +51,8 @@ def advance(draft: Draft) -> None:
     run = draft.state.run
     if run is None:
         return
+    if not draft.state.pending:
+        run.ending = run.ending or run.after_turn
     if run.ending is None and not draft.state.pending:
         if run.calls:
             calls.close_turn(draft)

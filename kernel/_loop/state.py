@@ -69,6 +69,8 @@ class RunState:
     calls: dict[str, OpenCall] = Factory(dict)
     spent: Budget | None = None
     ending: Ending | None = None
+    after_turn: Ending | None = None
+    """An ending that waits for the turn's other calls, so that none is left running."""
 
 
 @define(kw_only=True)

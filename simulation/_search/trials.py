@@ -8,6 +8,7 @@ from attrs import evolve
 from greenroom.simulation._checks.check import Violation
 from greenroom.simulation._engine.setup import Setup
 from greenroom.simulation._engine.simulation import NOT_DETERMINISTIC, Verdict, run_once
+from greenroom.simulation._errors import SimulationError
 from greenroom.simulation._faults.faults import Faults
 from greenroom.simulation._faults.plans import FixedPlan, Plan, RandomPlan
 from greenroom.simulation._search.failures import SimulationFailure, failure_of
@@ -77,8 +78,11 @@ def _shrunk(verdict: Verdict, run: Callable[[Sequence[str]], Verdict]) -> Verdic
         before, start = len(verdict.trace.faults), 0
         while start < len(faults := verdict.trace.faults) and runs_left:
             runs_left -= 1
-            attempt = run(faults[:start] + faults[start + size :])
-            if _name(attempt) == _name(verdict):
+            try:
+                attempt = run(faults[:start] + faults[start + size :])
+            except SimulationError:  # Without those faults it makes a request never recorded.
+                attempt = None
+            if attempt and _name(attempt) == _name(verdict):
                 verdict = attempt
             else:
                 start += size

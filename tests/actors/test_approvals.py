@@ -9,7 +9,7 @@ from trio.testing import wait_all_tasks_blocked
 from greenroom import ApprovalClosed, Decision, RunError, open_runtime
 from greenroom.events import ApprovalDecided
 from greenroom.simulation import Call
-from support.agents import Gate, Till, above, add, kinds, live_tasks, results, scripted
+from support.agents import Gate, Till, above, add, kinds, live_tasks, nap, results, scripted
 
 
 async def decisions(run):
@@ -227,31 +227,30 @@ async def test_g3_only_true_approves(verdict):
     assert "True, False or a Decision" in str(outcome.error.__cause__)
 
 
-async def test_g1_g6_a_failing_callback_ends_the_run_with_all_of_its_work(autojump_clock):
+async def test_g1_g6_a_failing_callback_ends_the_run_once_its_other_calls_have(autojump_clock):
     async def broken(request):
         await trio.sleep(1)
         raise OSError("The pager is down.")
 
-    till, gate = Till(), Gate(cleanup=2)
+    till, napper = Till(), scripted(Call("nap", seconds=30), "awake", name="napper", tools=[nap])
     calls = [
         Call("refund", cents=1),
         Call("refund", cents=2),
-        Call("waiter", task=""),
-        Call("wait"),
+        Call("napper", task=""),
+        Call("nap", seconds=20),
     ]
-    agent = scripted(calls, "back", tools=[till.refund, gate.agent().as_tool(), gate.wait])
+    agent = scripted(calls, "back", tools=[till.refund, napper.as_tool(), nap])
     async with open_runtime(approve=broken) as runtime:
         await runtime.session(scripted("ready")).run("ready?")
         before, session = live_tasks(), runtime.session(agent)
         with trio.fail_after(60):
             async with session.stream("go") as events:
                 outcome = [event async for event in events][-1].outcome
-                assert gate.inside == 0
                 cause = (await events.run.wait()).error
         assert live_tasks() == before
         assert (outcome.termination, till.paid) == ("error", [])
         assert isinstance(cause, RunError)
-        assert (outcome.usage.model_calls, outcome.usage.tool_calls) == (2, 2)
-        assert await kinds(session) == ["not_started", "not_started", "failed", "in_doubt"]
+        assert (outcome.usage.model_calls, outcome.usage.tool_calls) == (3, 2)
+        assert await kinds(session) == ["not_started", "not_started", "ok", "ok"]
         assert await runtime.approvals.pending() == []
         assert (await session.run("again")).output == "back"

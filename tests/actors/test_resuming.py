@@ -393,3 +393,29 @@ async def test_a_run_that_another_runtime_queued_is_awaited_behind_the_live_one(
         async with trio.open_nursery() as nursery:
             nursery.start_soon(approve_once_idle)
             assert (await (await first.get_run(queued.id)).wait()).output == "again"
+
+
+async def test_a_session_resumes_itself_and_no_other(sqlite):
+    till = Till()
+    clerk = till.agent()
+    left, request = await leave_asking(sqlite, clerk, id="mine")
+    await leave_asking(sqlite, clerk, id="other")
+
+    async with open_runtime(store=sqlite) as runtime:
+        session = runtime.session(clerk, id="mine")
+        [run] = await session.resume()
+        assert (run.id, runtime.statistics().sessions) == (left.id, 1)
+        await runtime.approvals.approve(request.id)
+        assert ((await run.wait()).output, till.paid) == ("done", [500])
+        assert await session.resume() == []
+
+
+async def test_a_long_conversation_that_is_kept_loaded_sees_another_runtimes_turn(sqlite):
+    agent = scripted(*(f"reply {number}" for number in range(23)))
+    async with open_runtime(store=sqlite) as first, open_runtime(store=sqlite) as second:
+        here, there = first.session(agent, id="s"), second.session(agent, id="s")
+        for _ in range(20):
+            await here.run("go on")
+        assert (await there.run("go on")).output == "reply 20"
+        assert (await here.run("go on")).output == "reply 21"
+        assert (await here.run("go on")).output == "reply 22"

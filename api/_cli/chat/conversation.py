@@ -8,7 +8,6 @@ from attrs import frozen
 
 from greenroom import Agent, Outcome, Run, Runtime, Tool, open_runtime
 from greenroom._cli.chat.narration import Narrator
-from greenroom._cli.chat.resuming import resume_session
 from greenroom._cli.chat.terminal import Terminal
 from greenroom._cli.failures import refusing_bad_values
 from greenroom._cli.interrupts import Interrupts, catching_interrupts
@@ -85,7 +84,9 @@ class _Conversation:
         status, session = Status.OK, self._session
         if self._settings.session is not None:
             with refusing_bad_values():
-                runs = await resume_session(self._runtime, session, self._terminal)
+                runs = await session.resume()
+            if runs:
+                await self._terminal.note(f"Picking up the unfinished run of session {session.id}.")
             for run in runs:
                 status = await self._follow(run)
         elif self._settings.store is not None:

@@ -46,10 +46,6 @@ def load(db: sqlite3.Connection, session: SessionKey) -> StoredSession:
     runs = db.execute(
         "SELECT request FROM runs WHERE session = ? AND result IS NULL ORDER BY number", (number,)
     ).fetchall()
-    inputs = db.execute(
-        "SELECT event FROM inbox WHERE session = ? AND consumed_seq IS NULL ORDER BY number",
-        (number,),
-    ).fetchall()
     with _decoding(session):
         if len(tail) != step_seq - checkpoint_seq:
             raise ValueError("a step is missing")
@@ -62,8 +58,27 @@ def load(db: sqlite3.Connection, session: SessionKey) -> StoredSession:
             observation_count=observation_count,
             epoch=epoch,
             runs=tuple(decode(request, RunRequest) for (request,) in runs),
-            decisions=tuple(_decision(event) for (event,) in inputs),
         )
+
+
+def is_idle_at(db: sqlite3.Connection, session: SessionKey, step_seq: int) -> bool:
+    """Whether a session stands at this step with no run to do."""
+    row = select_session(db, "number, step_seq", session).fetchone()
+    if row is None or row[1] != step_seq:
+        return False
+    unfinished = db.execute("SELECT 1 FROM runs WHERE session = ? AND result IS NULL", row[:1])
+    return unfinished.fetchone() is None
+
+
+def decisions(db: sqlite3.Connection, session: SessionKey) -> list[ApprovalResult]:
+    """What waits in a session's inbox."""
+    row = select_session(db, "number", session).fetchone()
+    if row is None:
+        return []
+    query = "SELECT event FROM inbox WHERE session = ? AND consumed_seq IS NULL ORDER BY number"
+    events = db.execute(query, row).fetchall()
+    with _decoding(session):
+        return [_decision(event) for (event,) in events]
 
 
 def started_calls(

@@ -19,7 +19,7 @@ from greenroom.effects._stores.sqlite.opening import open_connections
 from greenroom.effects._stores.sqlite.writing import write_batch
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Write
-from greenroom.kernel import Message
+from greenroom.kernel import ApprovalResult, Message
 
 
 class SqliteStore(Store):
@@ -44,6 +44,12 @@ class SqliteStore(Store):
 
     async def load(self, session: SessionKey) -> StoredSession:
         return await self._reader.run(reading.load, session)
+
+    async def is_idle_at(self, session: SessionKey, step_seq: int) -> bool:
+        return await self._reader.run(reading.is_idle_at, session, step_seq)
+
+    async def decisions(self, session: SessionKey) -> list[ApprovalResult]:
+        return await self._reader.run(reading.decisions, session)
 
     async def started_calls(self, session: SessionKey, call_ids: Sequence[str]) -> list[str]:
         return await self._reader.run(reading.started_calls, session, call_ids)

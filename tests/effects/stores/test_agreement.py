@@ -88,6 +88,7 @@ async def everything_in(store, writer):
     seen = []
     for tenant, session in writer.sessions.items():
         seen += [await store.load(session.key), await store.history(session.key)]
+        seen.append(await store.decisions(session.key))
         seen += [await store.unfinished_runs(tenant), await store.approvals(tenant)]
         seen += [await store.started_calls(session.key, CALLS)]
         seen += [await store.run_by_key(session.key, key) for key in KEYS[1:]]

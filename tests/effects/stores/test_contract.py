@@ -186,6 +186,15 @@ async def test_a_run_ends_once(store, drive):
     assert (await store.load(session.key)).runs == ()
 
 
+async def test_a_session_is_idle_at_its_last_step_until_a_run_is_submitted(store, drive):
+    session = drive()
+    assert not await store.is_idle_at(session.key, 0)
+    await land(store, session.append())
+    assert [await store.is_idle_at(session.key, step) for step in (0, 1)] == [False, True]
+    await land(store, session.submit("run"))
+    assert not await store.is_idle_at(session.key, 1)
+
+
 async def test_the_first_decision_waits_in_the_inbox_until_it_is_journaled(store, drive):
     session = drive()
     await land(store, *session.until_gated("run"))
@@ -196,10 +205,10 @@ async def test_the_first_decision_waits_in_the_inbox_until_it_is_journaled(store
     await land(store, decision)
     assert await refusal(store, decide(approval, "other")) is ApprovalClosed
     assert await store.approval(approval.id) is None
-    assert (await store.load(session.key)).decisions == (decision.answer,)
+    assert await store.decisions(session.key) == [decision.answer]
     session.step(decision.answer)
     await land(store, session.append(), decision)
-    assert (await store.load(session.key)).decisions == ()
+    assert await store.decisions(session.key) == []
 
 
 async def test_a_withdrawn_request_takes_no_decision(store, drive):
