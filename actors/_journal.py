@@ -22,15 +22,22 @@ _RETRY_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 4.0, 4.0, 4.0, 4.0)
 class Ticket(Request[None]):
     """A write on its way. It lands, and `then` hears of it, even if its waiter is cancelled."""
 
-    __slots__ = ("then", "write")
+    __slots__ = ("_landed", "then", "write")
 
     def __init__(self, write: Write, then: Callable[[Exception | None], None] | None) -> None:
         self.write = write
         self.then = then
+        self._landed = False
+
+    async def wait_landed(self) -> None:
+        """As `wait`, but it spares the scheduler a pass if the write has already landed."""
+        if not self._landed:
+            await self.wait()
 
     def settle(self, refusal: Exception | None) -> None:
         """Give the store's verdict."""
         if refusal is None:
+            self._landed = True
             self.answer(None)
         else:
             self.fail(refusal)
@@ -52,12 +59,24 @@ class Journal:
     def submit(
         self, write: Write, then: Callable[[Exception | None], None] | None = None
     ) -> Ticket:
-        """Queue a write. Raises `RuntimeClosed`."""
+        """Queue a write, or commit it here if that takes no waiting. Raises `RuntimeClosed`.
+
+        So `then` may be called before this returns.
+        """
         if self.mailbox.closed:
             raise RuntimeClosed
-        self._last = Ticket(write, then)
-        self.mailbox.tell_nowait(self._last)
-        return self._last
+        ticket = Ticket(write, then)
+        if self._last is None or self._last.done:
+            try:
+                verdict = self._store.write_nowait(write)
+            except trio.WouldBlock:
+                pass
+            else:
+                ticket.settle(verdict)
+                return ticket
+        self._last = ticket
+        self.mailbox.tell_nowait(ticket)
+        return ticket
 
     async def wait_settled(self) -> None:
         """Wait until every write submitted so far has its verdict."""

@@ -1,8 +1,9 @@
 """Greenroom: an actor runtime for LLM agents."""
 
 import logging
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from greenroom._lazy import lazy_exports
 
 if TYPE_CHECKING:
     from greenroom._agent import Agent
@@ -93,12 +94,7 @@ _HOMES = {
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(_HOMES[name]), name)
-        return value
+    __getattr__ = lazy_exports(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

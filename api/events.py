@@ -1,6 +1,6 @@
 """The events that `Session.stream` and `Run.events` give."""
 
-from greenroom.actors._watching.events import (
+from greenroom.actors._runs.events import (
     ApprovalDecided,
     ApprovalRequested,
     ChildRequested,

@@ -11,6 +11,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
 
 import attrs
@@ -153,7 +154,7 @@ class Supervisor:
             if self._state is ActorState.STARTING and all(slot.settled for slot in self._slots):
                 self._state = ActorState.RUNNING
                 task_status.started()
-            with trio.move_on_at(next_due):
+            with trio.move_on_at(next_due) if next_due < math.inf else nullcontext():
                 await self._changed.wait()
 
     def _start_due_children(self, nursery: trio.Nursery) -> float:

@@ -10,9 +10,9 @@ import trio
 
 from greenroom.actors._executors.executor import Executor
 from greenroom.actors._journal import Ticket
+from greenroom.actors._runs.events import ToolProgress, ToolStarted
 from greenroom.actors._runs.jobs import Job
 from greenroom.actors._runs.live import LiveRun
-from greenroom.actors._watching.events import ToolProgress, ToolStarted
 from greenroom.effects._host import Host
 from greenroom.effects._stores.errors import StoreError
 from greenroom.effects._tools.admission import Call, NeedsApproval, Refused, admit
@@ -120,7 +120,7 @@ class ToolJob(Job):
             raise Refused(_BUDGET_EXCEEDED, "The budget for tool calls is spent.")
         self.must_finish = True
         try:
-            await self._store_intent(call).wait()
+            await self._store_intent(call).wait_landed()
         except StoreError:
             message = "The call was not started, because its intent could not be stored."
             raise Refused("ledger_failed", message) from None

@@ -1,1 +1,1 @@
-"""A run in flight: its jobs, its budget and its ending."""
+"""A run in flight: its jobs, its budget, its events and its ending."""

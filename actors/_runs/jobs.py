@@ -72,11 +72,15 @@ class Jobs:
         if job := self._jobs.pop(effect_id, None):
             job.release()
 
-    def close(self) -> None:
-        """Cancel every job, and the wait of the session actor with them."""
+    def close(self, *, cancel: bool = True) -> None:
+        """Cancel every job, and the wait of the session actor with them.
+
+        A run that has ended by itself has none left, and is spared the cost of a cancel.
+        """
         if self.open:
             self.open = False
-            self._nursery.cancel_scope.cancel()
+            if cancel:
+                self._nursery.cancel_scope.cancel()
             for job in self._jobs.values():
                 job.release()
 

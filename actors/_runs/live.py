@@ -6,11 +6,12 @@ from collections.abc import Callable
 import trio
 
 from greenroom.actors._agents.roster import Role
+from greenroom.actors._journal import Ticket
 from greenroom.actors._runs.caller import Caller
+from greenroom.actors._runs.feed import Feed
 from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.meter import Meter
 from greenroom.actors._runs.outcome import Outcome, outcome_of
-from greenroom.actors._watching.feed import Feed
 from greenroom.effects._stores.records import RunRequest
 from greenroom.kernel import Answer, ApprovalResult, CancelReason, RunResult
 from greenroom.supervision import Mailbox, Request
@@ -39,7 +40,7 @@ class LiveRun:
         self.feed = Feed()
         # Never full, since each pending effect has at most one answer.
         self.answers: Mailbox[Answer] = Mailbox(math.inf)
-        self.stored: Request[None] | None = None
+        self.stored: Ticket | None = None
         self.ending: Request[Outcome] = Request()
         self.jobs: Jobs | None = None
         self.alarm: trio.CancelScope | None = None

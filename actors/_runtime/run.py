@@ -4,12 +4,12 @@ from typing import Self
 
 import trio
 
+from greenroom.actors._runs.events import Event
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.actors._runtime import operations
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._watching.cursor import Cursor
-from greenroom.actors._watching.events import Event
 from greenroom.effects._stores.records import RunRequest
 from greenroom.kernel import CancelReason
 

@@ -47,8 +47,8 @@ class SessionActor:
                 self.runs.pop(run.request.id, None)
                 run.give_up(refusal)
 
-        run.stored = self._services.journal.submit(Submit(run.request), then=drop_if_refused)
         self.enqueue(run)
+        run.stored = self._services.journal.submit(Submit(run.request), then=drop_if_refused)
 
     @trio.lowlevel.enable_ki_protection
     async def serve(self) -> None:
@@ -80,7 +80,7 @@ class SessionActor:
             run.on_cancel = None
             if run.stored is not None:
                 with suppress(StoreError):  # A refusal has already ended the run.
-                    await run.stored.wait()
+                    await run.stored.wait_landed()
             if not run.ending.done:
                 if await RunDriver(run, session, self._services).drive() is None:
                     return

@@ -74,7 +74,7 @@ class RunDriver:
                 try:
                     await self._take_turns(jobs, children)
                 finally:
-                    jobs.close()
+                    jobs.close(cancel=self._result is None)
 
         if self._result is None and run.cancel_reason is not None:
             self._step(CancelOperation(reason=run.cancel_reason, outcomes=self._outcomes(jobs)))

@@ -51,7 +51,7 @@ class SessionLog:
         A checkpoint is added when no run is in progress, now and then, and on request.
         """
         if self._saving is not None:
-            await self._saving.wait()
+            await self._saving.wait_landed()
             self._saving = None
         kernel, records = self.kernel, tuple(self._unsaved)
         if not records and (not checkpoint or self._checkpoint_seq == kernel.step_seq):
@@ -70,7 +70,7 @@ class SessionLog:
             checkpoint=kernel.checkpoint() if checkpoint else None,
         )
         self._saving = self._services.journal.submit(append)
-        await self._saving.wait()
+        await self._saving.wait_landed()
         self._saving = None
 
     def store_intent(self, call: ToolCall) -> Ticket:

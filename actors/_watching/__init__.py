@@ -1,1 +1,1 @@
-"""What a run shows to those who watch it."""
+"""Turns what is stored and what is live into one sequence of events for a watcher."""

@@ -4,9 +4,9 @@ import math
 from collections import deque
 from itertools import islice
 
+from greenroom.actors._runs.events import Event, Replied, RunEnded, TextDelta, TextReset
+from greenroom.actors._runs.feed import Feed
 from greenroom.actors._runs.outcome import outcome_of
-from greenroom.actors._watching.events import Event, Replied, RunEnded, TextDelta, TextReset
-from greenroom.actors._watching.feed import Feed
 from greenroom.actors._watching.translation import event_of
 from greenroom.effects._stores.store import Store
 from greenroom.kernel import RunResult

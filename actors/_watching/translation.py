@@ -1,7 +1,7 @@
 """Turns the kernel's stored observations into the events that users see."""
 
+from greenroom.actors._runs import events
 from greenroom.actors._runs.outcome import outcome_of
-from greenroom.actors._watching import events
 from greenroom.effects._stores.records import derived_id
 from greenroom.kernel import (
     ApprovalSettled,

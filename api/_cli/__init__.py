@@ -1,4 +1,4 @@
-"""The `greenroom` command. It uses only the public API, and loads that only to run a command."""
+"""The `greenroom` command. It loads the rest of Greenroom only to run a command."""
 
 import signal
 import sys

@@ -64,9 +64,9 @@ class MemoryStore(Store):
         self._decision_tokens: dict[str, str] = {}
 
     async def write(self, batch: Sequence[Write]) -> list[Exception | None]:
-        return [self._apply(write) for write in batch]
+        return [self.write_nowait(write) for write in batch]
 
-    def _apply(self, write: Write) -> Exception | None:
+    def write_nowait(self, write: Write) -> Exception | None:
         match write:
             case Append():
                 return self._append(write)

@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+import trio
+
 from greenroom.effects._stores.records import (
     Lease,
     OpenApproval,
@@ -24,7 +26,7 @@ def may_write(lease: Lease, holder: Lease | None) -> bool:
 class Store(ABC):
     """Keeps sessions. Any method may raise `StoreError`; a `viewer` is a tenant, or None for all.
 
-    Only the journal actor writes. Any task may read, and sees every write that has returned.
+    Only the journal writes. Any task may read, and sees every write that has returned.
     """
 
     durable: bool
@@ -33,6 +35,10 @@ class Store(ABC):
     @abstractmethod
     async def write(self, batch: Sequence[Write]) -> list[Exception | None]:
         """Commit writes together, in order. Gives each one's refusal, or None if it landed."""
+
+    def write_nowait(self, write: Write) -> Exception | None:
+        """Commit one write if that takes no waiting, and else raise `trio.WouldBlock`."""
+        raise trio.WouldBlock
 
     @abstractmethod
     async def load(self, session: SessionKey) -> StoredSession:

@@ -60,6 +60,8 @@ class History(Sequence[Message]):
     def __getitem__(self, index: slice) -> list[Message]: ...
     def __getitem__(self, index: int | slice) -> Message | list[Message]:
         messages = self._transcript.messages
+        if type(index) is int and 0 <= index < self._length:
+            return messages[index]
         positions = range(self._length)
         if isinstance(index, slice):
             return [messages[position] for position in positions[index]]

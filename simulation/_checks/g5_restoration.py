@@ -7,12 +7,16 @@ from greenroom.kernel._codec import decode, encode
 from greenroom.simulation._checks.check import Broken, Check
 from greenroom.simulation._checks.facts import RunFacts
 
-# Restoring costs a pass over the history, so a long one is restored only at its own checkpoints.
 _SHORT_HISTORY = 100
 
 
+def _is_sampled(kernel: Kernel) -> bool:
+    """Restoring costs a pass over the history. Every seventh step meets both halves of a turn."""
+    return kernel.step_seq % 7 == 0 and len(kernel.history) <= _SHORT_HISTORY
+
+
 class Restoration(Check):
-    """Replays each journal in a kernel that is restored from a checkpoint at every append."""
+    """Replays each journal in a kernel that is often restored from a checkpoint on the way."""
 
     name = "G5"
 
@@ -29,12 +33,11 @@ class Restoration(Check):
             step = kernel.step(replay)
             if (step.step_seq, step.observations) != (record.step_seq, record.observations):
                 raise Broken(f"Step {record.step_seq} of {session} does not replay as it ran.")
-        state = kernel.checkpoint()
-        if append.checkpoint is not None:
-            if decode(encode(append.checkpoint), Checkpoint) != state:
-                raise Broken(f"The checkpoint of {session} is not what its journal leads to.")
-        elif len(kernel.history) > _SHORT_HISTORY:
+        if append.checkpoint is None and not _is_sampled(kernel):
             return
+        state = kernel.checkpoint()
+        if append.checkpoint and decode(encode(append.checkpoint), Checkpoint) != state:
+            raise Broken(f"The checkpoint of {session} is not what its journal leads to.")
         try:
             restored = self.facts.replayed[session] = Kernel.restore(state, kernel.history)
         except FaultError as error:

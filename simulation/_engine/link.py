@@ -11,6 +11,7 @@ from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.link import Link
 from greenroom.effects._stores.errors import ApprovalClosed
 from greenroom.effects._stores.records import RunRequest
+from greenroom.simulation._checks.check import Check
 from greenroom.simulation._engine.people import People
 from greenroom.simulation._engine.roster import RememberingRoster
 from greenroom.simulation._engine.world import World
@@ -56,7 +57,8 @@ class SimulatedLink(Link):
                 self._calls[scope] = None
                 try:
                     core = self.core
-                    await core.ready.wait()
+                    if not core.ready.is_set():
+                        await core.ready.wait()
                     if core is self.core:
                         return await super().call(operation, *args, **kwargs)
                 finally:
@@ -83,7 +85,7 @@ class SimulatedLink(Link):
             self._world.cancel_requested(run_id, str(cancel))
         outcome: Outcome = await self._call(operations.wait, run_id, cancel)
         if run := self._world.run(run_id):
-            self._world.judge(lambda check: check.outcome_returned(run, outcome))
+            self._world.judge(Check.outcome_returned, run, outcome)
         return outcome
 
     async def _decide(self, approval_id: str, viewer: str | None, decision: Any) -> None:

@@ -38,7 +38,7 @@ class Process:
         witness = Witness(world)
         self._people = People(world, witness)
         self._host = SimulatedHost(world, seed, setup.playback())
-        self.store = SimulatedStore(world, witness, self._decided)
+        self.store = SimulatedStore(world, seed, witness, self._decided)
         roster = RememberingRoster(
             setup.agents, setup.models, setup.tools, keep_deps=setup.deps is None
         )
@@ -61,11 +61,11 @@ class Process:
         root = self._root
         return [task for task in self._scheduler.tasks if root and descends_from(task, root)]
 
-    def inject(self, kind: str, site: str, step: int) -> None:
+    def inject(self, kind: str, site: str) -> None:
         """Let a fault that can strike between any two steps do so, if the plan has it."""
         if not self.core.ready.is_set():
             return
-        fault = partial(self._world.fault, kind, site, step=step)
+        fault = partial(self._world.fault, kind, site)
         if kind == "crash":
             if fault(self._crash_points):
                 self._crash()

@@ -1,17 +1,18 @@
 """A seeded scheduler on virtual time, which can freeze tasks."""
 
+import gc
 import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Protocol
+from zlib import crc32
 
 import trio
-import trio.testing
 from attrs import define
 from trio.lowlevel import Task
+from trio.testing import MockClock
 
 from greenroom.simulation._engine.trio_internals import scheduling_by
-from greenroom.simulation._faults.plans import stable_hash
 
 # Module names and addresses differ between processes.
 _UNSTABLE_PARTS = re.compile(r"^[\w.<>]+\.(?=[\w<>]+$)| at 0x[0-9a-f]+")
@@ -58,18 +59,20 @@ class Scheduler(trio.abc.Instrument):
     """
 
     def __init__(self, seed: int) -> None:
-        self.clock = trio.testing.MockClock(autojump_threshold=0)
+        self.now = 0.0
+        self._clock = MockClock(autojump_threshold=0)
         self.tasks: dict[Task, TaskInfo] = {}
-        self.steps = 0
+        self.step = 1
+        """The number of the step that is running, or has just run."""
         self.fingerprint = 0
         self._seed = seed
         self._names: Counter[str] = Counter()
         self._batch: list[Task] = []
         self._held: list[Task] = []
+        self._any_frozen = False
         self._thawing = False
-        self._stepping: TaskInfo | None = None
+        self._exited: TaskInfo | None = None
         self._idle_passes = 0
-        self._time = 0.0
         self._listener: Listener
         self._error: BaseException | None = None
 
@@ -80,12 +83,18 @@ class Scheduler(trio.abc.Instrument):
         async def scenario() -> None:  # It gives the main task its name.
             await main()
 
+        # No seed controls when the collector runs finalizers, and it is faster once, afterwards.
+        collecting = gc.isenabled()
+        gc.disable()
         try:
             with scheduling_by(self._arrange):
-                trio.run(scenario, clock=self.clock, instruments=[self])
+                trio.run(scenario, clock=self._clock, instruments=[self])
         except trio.TrioInternalError as error:
             if not isinstance(error.__cause__, Abandoned):
                 raise
+        finally:
+            if collecting:
+                gc.enable()
         if self._error is not None and not isinstance(self._error, Abandoned):
             raise self._error
 
@@ -103,6 +112,7 @@ class Scheduler(trio.abc.Instrument):
         """Never run these again, as if their process had died: not even their `finally` blocks."""
         for task in tasks:
             self.tasks[task].frozen = True
+        self._any_frozen = True
         self._hold_frozen(self._batch)
 
     def thaw(self) -> None:
@@ -117,30 +127,29 @@ class Scheduler(trio.abc.Instrument):
             name = _UNSTABLE_PARTS.sub("", task.name)
             self._names[name] += 1
             label = f"{name}#{self._names[name]}"
-            info = self.tasks[task] = TaskInfo(label, stable_hash(self._seed, label))
+            # Of integers alone, since the hash of a str differs between processes.
+            key = hash((self._seed, crc32(label.encode(errors="replace"))))
+            info = self.tasks[task] = TaskInfo(label, key)
             # A caller that was inside a runtime as it died can still start a task there.
             parent = task.parent_nursery and self.tasks.get(task.parent_nursery.parent_task)
             info.frozen = bool(parent and parent.frozen)
 
     def task_exited(self, task: Task) -> None:
-        """Forget a task."""
-        self.tasks.pop(task, None)
-
-    def before_task_step(self, task: Task) -> None:
-        """Count the step."""
-        info = self._stepping = self.tasks.get(task)
-        if info is not None:
-            info.steps += 1
-            self.steps += 1
-            self.fingerprint = hash((self.fingerprint, info.key))
+        """Forget a task, whose last step is yet to be reported."""
+        self._exited = self.tasks.pop(task, None)
 
     def after_task_step(self, task: Task) -> None:
         """Tell the listener. trio would swallow its exception, so that is kept for later."""
-        if self._stepping is not None:
+        info = self.tasks.get(task) or self._exited
+        self._exited = None
+        if info is not None:
+            info.steps += 1
+            self.fingerprint = hash((self.fingerprint, info.key))
             try:
-                self._listener.after_step(self._stepping)
+                self._listener.after_step(info)
             except BaseException as error:
                 self._error = self._error or error
+            self.step += 1
 
     def _arrange(self, batch: list[Task]) -> None:
         if self._error is not None:
@@ -148,14 +157,21 @@ class Scheduler(trio.abc.Instrument):
         if self._thawing:
             batch += self._held
             self._held, self._thawing = [], False
-        self._hold_frozen(batch)
+        if self._any_frozen:
+            self._hold_frozen(batch)
         self._batch = batch
         if len(batch) > 1:
             batch.sort(key=self._turn)
-        now = self.clock.current_time()
-        moved, self._time = now != self._time, now
-        self._idle_passes = 0 if batch or moved else self._idle_passes + 1
-        if moved and not batch:
+        if batch:
+            self._idle_passes = 0
+        else:
+            self._idle()
+
+    def _idle(self) -> None:
+        """The clock moves only when no task can run."""
+        before, self.now = self.now, self._clock.current_time()
+        self._idle_passes = 0 if self.now != before else self._idle_passes + 1
+        if self.now != before:
             self._listener.time_passed()
         elif self._idle_passes >= _IDLE_PASSES_TO_BE_SURE:
             self._idle_passes = 0

@@ -10,7 +10,7 @@ from attrs import frozen
 
 from greenroom.actors._runtime.runtime import Runtime
 from greenroom.effects._stores.errors import ApprovalClosed
-from greenroom.simulation._checks.check import Broken, Violation
+from greenroom.simulation._checks.check import Broken, Check, Violation
 from greenroom.simulation._checks.g7_isolation import check_nothing_held_up
 from greenroom.simulation._checks.g8_progress import waits
 from greenroom.simulation._engine import invariants
@@ -114,7 +114,7 @@ class _Simulation:
             world.broke("G1", f"The runtime has closed, and {', '.join(left)} still runs.")
         sessions = dict.fromkeys(run.request.session for run in world.facts.runs.values())
         histories = {str(session): await process.store.history(session) for session in sessions}
-        world.judge(lambda check: check.closed(histories))
+        world.judge(Check.closed, histories)
         for invariant in self._setup.invariants if not self._cut_short else ():
             if violation := invariants.violation_of(invariant, self._build_trace()):
                 world.broke(violation.name, violation.message, violation.cause)
@@ -124,7 +124,7 @@ class _Simulation:
         if self._trace is None:
             self._trace = self._build_trace()
             self._world.over = True
-            self._max_steps = self._scheduler.steps + _STEPS_TO_WIND_UP
+            self._max_steps = self._scheduler.step + _STEPS_TO_WIND_UP
         return self._trace
 
     def _build_trace(self) -> Trace[Any]:
@@ -139,14 +139,14 @@ class _Simulation:
             runs=tuple(runs),
             faults=tuple(self._plan.fired),
             result=self._result,
-            steps=self._scheduler.steps,
-            seconds=self._scheduler.clock.current_time(),
+            steps=self._scheduler.step,
+            seconds=self._scheduler.now,
             cut_short=self._cut_short,
             schedule=self._scheduler.fingerprint,
         )
 
     def after_step(self, task: TaskInfo) -> None:
-        world, steps = self._world, self._scheduler.steps
+        world, steps = self._world, self._scheduler.step
         if steps > self._max_steps:
             self._halt("G8", f"The scenario has not come to rest after {self._max_steps:,} steps.")
         if world.over or self._process is None:
@@ -157,8 +157,8 @@ class _Simulation:
         if world.violation:
             self._stop()
             return
-        for kind in self._plan.step_kinds:
-            self._process.inject(kind, task.site, steps)
+        for kind in self._plan.kinds_after(steps, of_tool=task.label.startswith("tool ")):
+            self._process.inject(kind, task.site)
 
     def time_passed(self) -> None:
         world = self._world

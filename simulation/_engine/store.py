@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 import trio
+from attrs import frozen
 
 from greenroom.effects._stores.errors import StoreUnavailable
 from greenroom.effects._stores.memory import MemoryStore
@@ -13,47 +14,81 @@ from greenroom.simulation._engine.witness import Witness
 from greenroom.simulation._engine.world import World
 
 _DELAYS = ("0.001", "0.1", "2", "10")
+_SEEDS_PER_DISK = 3
+
+
+@frozen
+class _Trouble:
+    delay_before: str | None
+    failure: str | None
+    delay_after: str | None
+
+
+_NO_TROUBLE = _Trouble(None, None, None)
 
 
 class SimulatedStore(MemoryStore):
-    """A write is synced at one instant. A crash before it loses the write, and one after it the
-    acknowledgement.
+    """Acts as a disk under every third seed, from 0, and else as memory does until a fault strikes.
+
+    A write to a disk waits its turn with the journal actor, so a crash can lose it. It is synced
+    at one instant, after which a crash can lose only its acknowledgement.
     """
 
     def __init__(
-        self, world: World, witness: Witness, on_decision: Callable[[Decide], None]
+        self, world: World, seed: int, witness: Witness, on_decision: Callable[[Decide], None]
     ) -> None:
         super().__init__()
         self._world = world
+        self._as_disk = seed % _SEEDS_PER_DISK == 0
         self._witness = witness
         self._on_decision = on_decision
         self._counts: Counter[str] = Counter()
+        self._coming: _Trouble | None = None
+
+    def write_nowait(self, write: Write) -> Exception | None:
+        if self._as_disk:
+            raise trio.WouldBlock
+        if (trouble := self._draw(write)) != _NO_TROUBLE:
+            self._coming = trouble
+            raise trio.WouldBlock
+        return self._land(write)
 
     async def write(self, batch: Sequence[Write]) -> list[Exception | None]:
-        world = self._world
-        site = self._site(_name(batch[0]))
-        with world.excusing("all"):
-            await trio.lowlevel.checkpoint()
-            await world.delay("slow_store", site, _DELAYS)
-            failure = world.fault("store_failure", site, ("before", "after"))
-            verdicts = [] if failure == "before" else await super().write(batch)
-            for write, refusal in zip(batch, verdicts, strict=False):
-                if refusal is None and not world.over:
-                    self._witness.landed(write)
-                    if isinstance(write, Decide):
-                        self._on_decision(write)
-            await trio.lowlevel.checkpoint()
-        if failure:
-            world.excuses["all"] += 1  # The journal now pauses before it tries again.
+        trouble, self._coming = self._coming or self._draw(batch[0]), None
+        await self._take(trouble.delay_before)
+        verdicts = [] if trouble.failure == "before" else [self._land(write) for write in batch]
+        await self._take(trouble.delay_after)
+        if trouble.failure:
+            self._world.excuses["all"] += 1  # The journal now pauses before it tries again.
             raise StoreUnavailable("Injected store failure.")
         return verdicts
 
     async def load(self, session: SessionKey) -> StoredSession:
         # Slow on the way back, so that the picture can be stale when it arrives.
         stored = await super().load(session)
-        with self._world.excusing("all"):
-            await self._world.delay("slow_store", self._site(f"load {session}"), _DELAYS)
+        await self._take(self._world.fault("slow_store", self._site(f"load {session}"), _DELAYS))
         return stored
+
+    def _land(self, write: Write) -> Exception | None:
+        refusal = super().write_nowait(write)
+        if refusal is None and not self._world.over:
+            self._witness.landed(write)
+            if isinstance(write, Decide):
+                self._on_decision(write)
+        return refusal
+
+    def _draw(self, write: Write) -> _Trouble:
+        fault, site = self._world.fault, self._site(_name(write))
+        return _Trouble(
+            fault("slow_store", site, _DELAYS),
+            fault("store_failure", site, ("before", "after")),
+            fault("slow_store", f"{site}/landed", _DELAYS),
+        )
+
+    async def _take(self, seconds: str | None) -> None:
+        if seconds is not None:
+            with self._world.excusing("all"):
+                await self._world.sleep("slow_store", seconds)
 
     def _site(self, name: str) -> str:
         self._counts[name] += 1

@@ -14,6 +14,7 @@ from greenroom.kernel import (
     ToolCall,
     ToolGated,
 )
+from greenroom.simulation._checks.check import Check
 from greenroom.simulation._checks.facts import CallFacts, RunFacts
 from greenroom.simulation._engine.world import World
 
@@ -64,7 +65,7 @@ class Witness:
 
     def _appended(self, append: Append) -> None:
         self._step_seqs[append.session] = append.after_seq + len(append.records)
-        self._world.judge(lambda check: check.appended(append))
+        self._world.judge(Check.appended, append)
         for record in append.records:
             if run := self._world.run(record.run_id):
                 for observation in record.observations:
@@ -110,7 +111,7 @@ class Witness:
                 "G2", f"{run} got a result for {message.call_id}, which it never made."
             )
             return
-        self._world.judge(lambda check: check.result_stored(run, call, message))
+        self._world.judge(Check.result_stored, run, call, message)
         call.result = message
 
     def _decided(self, decision: Decide) -> None:
@@ -133,4 +134,4 @@ class Witness:
             status=str(result.termination),
             detail=result.failure.message if result.failure else result.text,
         )
-        self._world.judge(lambda check: check.ending_stored(run))
+        self._world.judge(Check.ending_stored, run)

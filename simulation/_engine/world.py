@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from functools import cache
+from typing import Any, Concatenate, ParamSpec
 
 from greenroom.actors._agents.definition import Definition
 from greenroom.effects._models.model import ModelRequest
@@ -18,8 +19,10 @@ from greenroom.simulation._checks.g7_isolation import Isolation
 from greenroom.simulation._checks.g8_progress import Progress
 from greenroom.simulation._engine.scheduler import Scheduler
 from greenroom.simulation._engine.stacks import standings
-from greenroom.simulation._faults.plans import Plan
+from greenroom.simulation._faults.plans import Choices, Plan
 from greenroom.simulation._trace import EventKind, TraceEvent
+
+P = ParamSpec("P")
 
 EPOCH = 1_800_000_000.0
 """What the wall clock shows when a simulation begins."""
@@ -35,6 +38,11 @@ _CHECKS = (
     Progress,
 )
 _DETAIL_CHARACTERS = 2000
+
+
+@cache
+def _overriding(hook: str) -> list[type[Check]]:
+    return [kind for kind in _CHECKS if hook in vars(kind)]
 
 
 class World:
@@ -53,35 +61,31 @@ class World:
         self._scheduler = scheduler
         self._plan = plan
         self._explain = explain
-        self._checks: list[Check] = [check(self.facts) for check in _CHECKS]
+        self._checks: dict[type[Check], Check] = {kind: kind(self.facts) for kind in _CHECKS}
 
     def now(self) -> float:
         """The wall clock."""
-        return EPOCH + self._scheduler.clock.current_time()
+        return EPOCH + self._scheduler.now
 
     def record(self, kind: EventKind, run_id: str | None = None, **fields: str) -> None:
         """Add an event to the trace."""
         if not self.over:
             if len(detail := fields.get("detail", "")) > _DETAIL_CHARACTERS:
                 fields["detail"] = f"{detail[:_DETAIL_CHARACTERS]}..."
-            step, time = self._scheduler.steps, self._scheduler.clock.current_time()
+            step, time = self._scheduler.step, self._scheduler.now
             self.events.append(TraceEvent(step=step, time=time, kind=kind, run_id=run_id, **fields))
 
     def fault(
         self,
         kind: str,
         site: str,
-        choices: Sequence[str] | Callable[[], Sequence[str]],
+        choices: Sequence[str] | Choices,
         run_id: str | None = None,
-        *,
-        step: int | None = None,
     ) -> str | None:
         """The form in which a fault strikes here, or None if it does not."""
-        if self.over or self.facts.closing:
+        if kind not in self._plan.kinds or self.over or self.facts.closing:
             return None
-        choice = self._plan.draw(
-            kind, site, choices if callable(choices) else lambda: choices, step=step
-        )
+        choice = self._plan.draw(kind, site, choices if callable(choices) else lambda: choices)
         if choice is not None:
             if self._explain:
                 self.standings[len(self.events)] = standings(self._scheduler.tasks)
@@ -93,20 +97,26 @@ class World:
     ) -> None:
         """Sleep, if a fault of this kind strikes here."""
         if choice := self.fault(kind, site, seconds, run_id):
-            await self._scheduler.sleep_uncounted(float(choice), kind)
+            await self.sleep(kind, choice)
             if kind.startswith(("model", "tool")) and (run := self.run(run_id or "")):
-                self.judge(lambda check: check.delay_sat_out(run))
+                self.judge(Check.delay_sat_out, run)
 
-    def judge(self, tell: Callable[[Check], None]) -> None:
-        """Put something before every check."""
+    async def sleep(self, kind: str, seconds: str) -> None:
+        """Sit out a fault that has struck."""
+        await self._scheduler.sleep_uncounted(float(seconds), kind)
+
+    def judge(
+        self, hook: Callable[Concatenate[Check, P], None], /, *args: P.args, **kwargs: P.kwargs
+    ) -> None:
+        """Call a method of `Check` on every check that overrides it."""
         if self.over or self.violation:
             return
         self.facts.now_ms = round(self.now() * 1000)
-        for check in self._checks:
+        for kind in _overriding(hook.__name__):
             try:
-                tell(check)
+                getattr(self._checks[kind], hook.__name__)(*args, **kwargs)
             except Broken as broken:
-                self.broke(check.name, str(broken))
+                self.broke(kind.name, str(broken))
 
     def broke(self, name: str, message: str, cause: BaseException | None = None) -> None:
         """Note a violation. The first is the one that counts, since the rest follow from it."""
@@ -138,7 +148,7 @@ class World:
 
     def model_asked(self, run: RunFacts, request: ModelRequest) -> None:
         """A model gets a request."""
-        self.judge(lambda check: check.model_asked(run, request))
+        self.judge(Check.model_asked, run, request)
         run.asked.add(len(request.messages))
 
     def tool_started(self, run: RunFacts, call_id: str, arguments: Mapping[str, Any]) -> None:
@@ -147,5 +157,5 @@ class World:
         if call is None:
             self.broke("G4", f"{run} started {call_id} before the model's reply was stored.")
             return
-        self.judge(lambda check: check.tool_started(run, call, arguments))
+        self.judge(Check.tool_started, run, call, arguments)
         call.starts += 1

@@ -10,14 +10,15 @@ import re
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from zlib import crc32
+from typing import TypeAlias
 
 from attrs import asdict, fields, frozen
 
 from greenroom.simulation._faults.faults import Faults
 
-STEP_KINDS = ("cancel", "deadline", "actor_crash", "crash")
+Choices: TypeAlias = Callable[[], Sequence[str]]
 
+_STEP_KINDS = ("cancel", "deadline", "actor_crash", "crash")
 _KINDS = frozenset(field.name for field in fields(Faults)) | {"deadline"}
 _LINE = re.compile(r"(?P<kind>\w+)@(?P<site>.+)=(?P<choice>[^=]*)", re.DOTALL)
 
@@ -34,74 +35,65 @@ def line(kind: str, site: str, choice: str) -> str:
     return f"{kind}@{site}={choice}"
 
 
-def stable_hash(seed: int, text: str) -> int:
-    """A number for `text` that is the same in every process."""
-    return hash((seed, crc32(text.encode("utf-8", "replace"))))
-
-
 class Plan(ABC):
-    """The faults of one run. `step_kinds` are those that need asking about after every step."""
+    """The faults of one run, of which only `kinds` can strike."""
 
-    step_kinds: Sequence[str]
-
-    def __init__(self) -> None:
+    def __init__(self, kinds: Iterable[str]) -> None:
+        self.kinds = frozenset(kinds)
         self.fired: list[str] = []
+        self._step_kinds = [kind for kind in _STEP_KINDS if kind in self.kinds]
 
-    def draw(
-        self, kind: str, site: str, choices: Callable[[], Sequence[str]], *, step: int | None = None
-    ) -> str | None:
+    def kinds_after(self, step: int, *, of_tool: bool) -> Sequence[str]:
+        """The kinds to `draw` for, now that a task has taken this scheduler step."""
+        return self._step_kinds
+
+    def draw(self, kind: str, site: str, choices: Choices) -> str | None:
         """The form that the fault takes here, out of `choices()`, or None if it does not strike."""
-        choice = self._choose(kind, site, choices, step)
+        choice = self._choose(kind, site, choices)
         if choice is not None:
             self.fired.append(line(kind, site, choice))
         return choice
 
     @abstractmethod
-    def _choose(
-        self, kind: str, site: str, choices: Callable[[], Sequence[str]], step: int | None
-    ) -> str | None: ...
+    def _choose(self, kind: str, site: str, choices: Choices) -> str | None: ...
 
 
 class RandomPlan(Plan):
     """Draws from `Faults`, swarm-style: a run with few kinds goes deep where a mix would not."""
 
     def __init__(self, faults: Faults, seed: int) -> None:
-        super().__init__()
-        self._seed = seed
+        self._random = random.Random(f"faults {seed}")
         self._counts: Counter[str] = Counter()
-        swarm = random.Random(f"swarm {seed}")
         wanted = {kind: chance for kind, chance in asdict(faults).items() if chance}
         self._chances: dict[str, float] = {}
         for kind, chance in wanted.items():
             if chance == 1 or len(wanted) == 1:
                 self._chances[kind] = chance
-            elif swarm.random() < 0.5:
-                self._chances[kind] = chance * swarm.uniform(0.25, 2.0)
-        self.step_kinds = [kind for kind in STEP_KINDS if kind in self._chances]
+            elif self._random.random() < 0.5:
+                self._chances[kind] = chance * self._random.uniform(0.25, 2.0)
+        super().__init__(self._chances)
 
-    def _choose(
-        self, kind: str, site: str, choices: Callable[[], Sequence[str]], step: int | None
-    ) -> str | None:
-        chance = self._chances.get(kind)
-        if chance is None or self._counts[kind] >= _MOST.get(kind, _MOST_OF_OTHER_KINDS):
+    def kinds_after(self, step: int, *, of_tool: bool) -> Sequence[str]:
+        # Falling with the step, so that short and long runs are both struck throughout.
+        risk = (_WEIGHT_OF_A_TOOLS_STEP if of_tool else 1) / (step + _STEPS_TO_HALVE_THE_RISK)
+        roll, chances = self._random.random, self._chances
+        return [kind for kind in self._step_kinds if roll() < chances[kind] * risk]
+
+    def _choose(self, kind: str, site: str, choices: Choices) -> str | None:
+        if kind not in _STEP_KINDS and self._random.random() >= self._chances[kind]:
             return None
-        if step is not None:
-            # Falling with the step, so that short and long runs are both struck throughout.
-            chance /= step + _STEPS_TO_HALVE_THE_RISK
-            if site.startswith("tool "):
-                chance *= _WEIGHT_OF_A_TOOLS_STEP
-        pick, roll = divmod(abs(stable_hash(self._seed, f"{kind}@{site}")), 1_000_003)
-        if roll >= chance * 1_000_003 or not (options := choices()):
+        if self._counts[kind] >= _MOST.get(kind, _MOST_OF_OTHER_KINDS):
+            return None
+        if not (options := choices()):
             return None
         self._counts[kind] += 1
-        return options[pick % len(options)]
+        return self._random.choice(options)
 
 
 class FixedPlan(Plan):
     """Fires exactly the listed faults, each if the run comes by its site."""
 
-    def __init__(self, lines: Iterable[str]) -> None:
-        super().__init__()
+    def __init__(self, lines: Iterable[str], also: Iterable[str] = ()) -> None:
         self._choices: dict[tuple[str, str], str] = {}
         for text in lines:
             match = _LINE.fullmatch(text) if isinstance(text, str) else None
@@ -111,12 +103,9 @@ class FixedPlan(Plan):
                     "failure's replay line."
                 )
             self._choices[match["kind"], match["site"]] = match["choice"]
-        listed = {kind for kind, _ in self._choices}
-        self.step_kinds = [kind for kind in STEP_KINDS if kind in listed]
+        super().__init__([*also, *(kind for kind, _ in self._choices)])
 
-    def _choose(
-        self, kind: str, site: str, choices: Callable[[], Sequence[str]], step: int | None
-    ) -> str | None:
+    def _choose(self, kind: str, site: str, choices: Choices) -> str | None:
         choice = self._choices.get((kind, site))
         return choice if choice is not None and choice in choices() else None
 
@@ -133,14 +122,16 @@ class SurveyPlan(FixedPlan):
     """Fires the listed faults, and then lists each `kind` of fault that could have followed."""
 
     def __init__(self, kind: str, lines: Sequence[str] = ()) -> None:
-        super().__init__(lines)
+        super().__init__(lines, also=[kind])
         self.points: list[Point] = []
         self._kind = kind
-        self.step_kinds = [k for k in STEP_KINDS if k == kind or k in self.step_kinds]
+        self._step = 0
 
-    def _choose(
-        self, kind: str, site: str, choices: Callable[[], Sequence[str]], step: int | None
-    ) -> str | None:
+    def kinds_after(self, step: int, *, of_tool: bool) -> Sequence[str]:
+        self._step = step
+        return self._step_kinds
+
+    def _choose(self, kind: str, site: str, choices: Choices) -> str | None:
         if kind == self._kind and len(self.fired) == len(self._choices):
-            self.points += [Point(line(kind, site, choice), step or 0) for choice in choices()]
-        return super()._choose(kind, site, choices, step)
+            self.points += [Point(line(kind, site, choice), self._step) for choice in choices()]
+        return super()._choose(kind, site, choices)

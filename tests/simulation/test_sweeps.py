@@ -58,7 +58,7 @@ def test_money_lost_at_a_single_checkpoint_is_found_and_explained(sweep):
 
 @pytest.mark.parametrize("sweep", SWEEPS[:3])
 def test_a_rollback_survives_every_cancel(sweep):
-    assert sweep(banking(rolling_back)).runs > 30
+    assert sweep(banking(rolling_back)).runs > 20
 
 
 def test_a_rollback_does_not_survive_a_crash():

@@ -4,7 +4,7 @@ from collections import deque
 
 import trio
 
-from greenroom.actors._watching.events import Event
+from greenroom.actors._runs.events import Event
 
 _NOTES_KEPT = 256
 
