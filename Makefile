@@ -1,0 +1,49 @@
+# `make demo` and `make test` need only Python 3.11 or newer. They set up .venv by themselves.
+
+IS_NEW_ENOUGH = -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python; do \
+	$$p $(IS_NEW_ENOUGH) && echo $$p && break; done)
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+# The install is a tree of links, which type checkers can read. A new file changes its folder,
+# and so renews the links.
+FOLDERS := $(shell find actors api effects kernel simulation supervision -type d ! -name __pycache__)
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check \
+	--constraint constraints.txt --config-settings editable_mode=strict --editable
+
+.PHONY: demo test lint wheel-check bench clean
+
+demo: $(VENV)/installed
+	$(BIN)/greenroom demo
+
+test: $(VENV)/installed-dev
+	$(BIN)/python -m pytest -q
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel-check: $(BIN)/python
+	.ci/check-installs $(abspath $(BIN)/python)
+
+bench: $(VENV)/installed
+	$(BIN)/python benchmarks/compare.py
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info
+
+$(BIN)/python:
+	@test -n "$(PYTHON)" || { echo "Greenroom needs Python 3.11+: make PYTHON=/path/to/python"; exit 1; }
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check 'pip>=23.1'
+
+$(VENV)/installed: pyproject.toml constraints.txt $(FOLDERS) | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml constraints.txt $(FOLDERS) | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	@touch $@ $(VENV)/installed
