@@ -24,6 +24,11 @@ def contain(error: BaseException) -> BaseException:
     return leaves[0] if len(leaves) == 1 else error
 
 
+def first_leaf(error: BaseException) -> BaseException:
+    """The error itself, or the first one inside however many groups."""
+    return next(_leaves(error))
+
+
 def _leaves(error: BaseException) -> Iterator[BaseException]:
     if isinstance(error, BaseExceptionGroup):
         for member in error.exceptions:

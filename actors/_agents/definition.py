@@ -1,6 +1,5 @@
 """An agent as a frozen definition."""
 
-import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,10 +8,9 @@ from attrs import field, frozen
 from greenroom.actors._inputs import checked_text
 from greenroom.effects._models.model import Model
 from greenroom.effects._models.names import check_model_name
-from greenroom.effects._tools.contract import Tool, to_tool
+from greenroom.effects._tools.contract import TOOL_NAME, Tool, to_tool
 from greenroom.kernel import Limits, ToolSpec
 
-_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _TASK_SCHEMA = (
     '{"type":"object","properties":{"task":{"type":"string","description":'
     '"What to do, with all that is needed to do it."}},"required":["task"]}'
@@ -39,7 +37,7 @@ def checked_limits(limits: object) -> Limits:
 
 
 def _checked_name(name: object) -> str:
-    if not isinstance(name, str) or not _NAME.fullmatch(name):
+    if not isinstance(name, str) or not TOOL_NAME.fullmatch(name):
         raise ValueError(f"name={name!r}: use 1 to 128 letters, digits, '_', '.' or '-'.")
     return name
 

@@ -11,6 +11,7 @@ from greenroom.actors._sessions.driver import RunDriver
 from greenroom.actors._sessions.log import SessionLog
 from greenroom.actors._sessions.recovery import Recovered, recover
 from greenroom.actors._sessions.services import Services
+from greenroom.effects._failures import first_leaf
 from greenroom.effects._stores.errors import StoreError
 from greenroom.effects._stores.writes import Submit, Withdraw
 from greenroom.kernel import CancelReason, RunResult, Termination
@@ -56,9 +57,7 @@ class SessionActor:
         try:
             await self._serve()
         except* StoreError as trouble:
-            error: BaseException = trouble
-            while isinstance(error, BaseExceptionGroup):
-                error = error.exceptions[0]
+            error = first_leaf(trouble)
             assert isinstance(error, StoreError)
             self.give_up(error)
         else:

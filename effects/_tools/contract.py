@@ -42,7 +42,7 @@ Instance = TypeVar("Instance")
 
 Approval = Literal["none", "required"]
 
-_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
 
 @frozen(kw_only=True, eq=False)
@@ -225,7 +225,7 @@ def _plain_function(candidate: Callable[Q, T]) -> Callable[Q, T]:
 
 
 def _checked_name(name: str) -> str:
-    if not isinstance(name, str) or not _NAME.fullmatch(name):
+    if not isinstance(name, str) or not TOOL_NAME.fullmatch(name):
         raise ValueError(
             f"{name!r} cannot be a tool's name. Use tool(function, name=...) to give it one of "
             "1 to 128 ASCII letters, digits, underscores, dots and hyphens."

@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Callable
 from contextvars import ContextVar
 
+from greenroom.effects._failures import first_leaf
 from greenroom.simulation._checks.check import Violation
 from greenroom.simulation._engine.stacks import is_users, place
 
@@ -36,8 +37,7 @@ def violation_of(check: Callable[..., object], *arguments: object) -> Violation 
 
 def violation_from(error: BaseException, who: str) -> Violation:
     """An exception from user code, named by its type and by the user's line that raised it."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = first_leaf(error)
     frames = [(f, line) for f, line in traceback.walk_tb(error.__traceback__) if is_users(f)]
     where = place(frames[-1][0].f_code.co_filename, frames[-1][1]) if frames else "its start"
     what = f"{type(error).__name__}: {error}".removesuffix(": ")

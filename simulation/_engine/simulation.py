@@ -9,6 +9,7 @@ import trio
 from attrs import frozen
 
 from greenroom.actors._runtime.runtime import Runtime
+from greenroom.effects._failures import first_leaf
 from greenroom.effects._stores.errors import ApprovalClosed
 from greenroom.simulation._checks.check import Broken, Check, Violation
 from greenroom.simulation._checks.g7_isolation import check_nothing_held_up
@@ -67,9 +68,7 @@ class _Simulation:
             with watching_logs(self._world):
                 self._scheduler.run(self._main, self)
         except BaseExceptionGroup as group:
-            error: BaseException = group
-            while isinstance(error, BaseExceptionGroup):
-                error = error.exceptions[0]
+            error = first_leaf(group)
             raise error from error.__cause__
         trace, violation = self._conclude(), self._world.violation
         if violation and violation.name == "setup" and violation.cause:

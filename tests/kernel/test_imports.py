@@ -24,4 +24,7 @@ def test_importing_and_driving_it_loads_no_trio_and_no_other_layer():
     assert run.returncode == 0, run.stderr
     modules = run.stdout.split()
     assert "trio" not in modules
-    assert {name.split(".")[1] for name in modules if name.startswith("greenroom.")} == {"_lazy", "kernel"}
+    assert {name.split(".")[1] for name in modules if name.startswith("greenroom.")} == {
+        "_lazy",
+        "kernel",
+    }
