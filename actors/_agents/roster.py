@@ -1,25 +1,18 @@
 """Casts agents for one runtime: models resolved, and test doubles swapped in at every depth."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from attrs import Factory, frozen
 
-from greenroom.actors._agents.definition import (
-    Definition,
-    SubAgent,
-    checked_agent,
-    checked_model,
-    to_offer,
-)
+from greenroom.actors._agents.definition import Definition, SubAgent, checked_agent
+from greenroom.actors._agents.doubles import Doubles
 from greenroom.effects._models.model import Model
 from greenroom.effects._models.names import model_from_name
 from greenroom.effects._stores.records import RunRequest
-from greenroom.effects._tools.contract import Tool, tool
+from greenroom.effects._tools.contract import Tool
 from greenroom.kernel import Limits, ToolSpec
-
-T = TypeVar("T")
 
 
 @frozen(kw_only=True, eq=False)
@@ -49,13 +42,7 @@ class Roster:
         models: Mapping[str, str | Model],
         tools: Mapping[str, Callable[..., Any]],
     ) -> None:
-        self._model_doubles = _by_name("models", models)
-        self._tool_doubles = _by_name("tools", tools)
-        for model in self._model_doubles.values():
-            checked_model(model)
-        for name, double in self._tool_doubles.items():
-            if not callable(double):
-                raise TypeError(f"The double of tool {name!r} must be a function, not {double!r}.")
+        self._doubles = Doubles(models, tools)
         self._named_models: dict[str, Model] = {}
         self._roles: WeakKeyDictionary[Definition, Role] = WeakKeyDictionary()
         self._resumable: dict[str, Definition] = {}
@@ -64,6 +51,7 @@ class Roster:
         for agent in map(checked_agent, agents):
             if self._resumable.setdefault(agent.name, agent) is not agent:
                 raise ValueError(f"Two agents are named {agent.name!r}. Give each its own name=.")
+            self._doubles.meet(agent)
 
     def resumable(self, request: RunRequest) -> Role | None:
         """The role of the root agent of a stored run, if that agent was listed."""
@@ -75,16 +63,20 @@ class Roster:
         return None
 
     def cast(self, agent: Definition) -> Role:
-        """The role of `agent`."""
+        """The role of `agent`, as the root of a tree."""
+        self._doubles.check_spelling(agent)
+        return self._role_of(agent)
+
+    def _role_of(self, agent: Definition) -> Role:
         role = self._roles.get(agent)
         if role is None:
             role = self._roles[agent] = self._new_role(agent)
         return role
 
     def _new_role(self, agent: Definition) -> Role:
-        offers = [self._with_double(offer) for offer in agent.tools]
+        offers = [self._doubles.in_place_of(offer) for offer in agent.tools]
         tools = {offer.name: offer for offer in offers if isinstance(offer, Tool)}
-        children = {o.name: self.cast(o.agent) for o in offers if isinstance(o, SubAgent)}
+        children = {o.name: self._role_of(o.agent) for o in offers if isinstance(o, SubAgent)}
         return Role(
             name=agent.name,
             model=self._model_of(agent),
@@ -99,27 +91,9 @@ class Roster:
         )
 
     def _model_of(self, agent: Definition) -> Model:
-        name = agent.model if isinstance(agent.model, str) else agent.model.name
-        doubles = self._model_doubles
-        model = doubles.get(agent.name) or doubles.get(name) or agent.model
+        model = self._doubles.model_of(agent)
         if isinstance(model, Model):
             return model
         if model not in self._named_models:
             self._named_models[model] = model_from_name(model)
         return self._named_models[model]
-
-    def _with_double(self, offer: Tool | SubAgent) -> Tool | SubAgent:
-        double = self._tool_doubles.get(offer.name)
-        if double is None:
-            return offer
-        function = double.function if isinstance(double, Tool) else double
-        if isinstance(offer, Tool):
-            return offer.with_function(function)
-        return to_offer(tool(function, name=offer.name, description=offer.spec.description))
-
-
-def _by_name(option: str, doubles: Mapping[str, T]) -> dict[str, T]:
-    # Any other key would match nothing, and the real thing would run in a test.
-    if not isinstance(doubles, Mapping) or not all(isinstance(name, str) for name in doubles):
-        raise TypeError(f'{option} must be a dict of doubles by name, as in {{"name": double}}.')
-    return dict(doubles)

@@ -47,6 +47,7 @@ def reporting_failures() -> Iterator[None]:
 
 
 def _first_in(error: BaseException) -> BaseException:
+    # Not the runtime's `first_leaf`, whose import would make `--help` wait for trio.
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return error

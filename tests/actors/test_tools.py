@@ -152,6 +152,30 @@ async def test_doubles_replace_models_and_tools_by_name_at_every_depth():
     assert (doubled, till.paid) == ([5], [])
 
 
+@pytest.mark.parametrize(
+    ("doubles", "meant"),
+    [
+        ({"tools": {"refnd": add}}, "refund"),
+        ({"tools": {"Clerk": add}}, "clerk"),
+        ({"models": {"clerks": ScriptedModel(["done"])}}, "clerk"),
+    ],
+)
+async def test_a_misspelt_double_is_refused_before_the_real_thing_runs(doubles, meant):
+    clerk = Till().agent()
+    async with open_runtime(**doubles) as runtime:
+        with pytest.raises(ValueError, match=f"the real '{meant}' would run"):
+            await runtime.session(above(clerk)).start("go")
+    assert not clerk.model.requests
+
+
+async def test_a_double_for_another_agent_is_no_misspelling():
+    first, second = scripted("real", name="worker_1"), scripted("real", name="worker_2")
+    doubles = {"models": {"worker_2": ScriptedModel(["swapped"])}, "tools": {"unrelated": add}}
+    async with open_runtime(agents=[second], **doubles) as runtime:
+        assert (await runtime.session(first).run("go")).output == "real"
+        assert (await runtime.session(second).run("go")).output == "swapped"
+
+
 async def test_a_function_can_stand_in_for_a_sub_agent():
     async def fake_clerk(task: str) -> str:
         return f"faked {task}"
