@@ -1,5 +1,7 @@
 """Bugs that random agent trees found, each in its smallest form."""
 
+from functools import partial
+
 import trio
 
 from greenroom.simulation import crash_everywhere, simulate
@@ -32,21 +34,20 @@ def test_a_decision_that_lands_while_its_tree_is_loading_is_not_lost():
         await run.wait()
         return till.paid
 
-    crash = "crash@scenario#1:7=runtime"
-    first_child = simulate(scenario).runs[1].session
-    trace = simulate(scenario, faults=[crash, f"slow_store@load {first_child}/try_1=10"])
-    assert (len(trace.faults), trace.result) == (2, [500, 500])
+    slow_load = f"slow_store@load {simulate(scenario).runs[1].session}/try_1=10"
+    crashes = [f"crash@scenario#1:{step}=runtime" for step in range(1, 12)]
+    traces = [simulate(scenario, faults=[crash, slow_load]) for crash in crashes]
+    assert all(trace.result == [500, 500] for trace in traces if len(trace.faults) == 2)
+    assert any(len(trace.faults) == 2 for trace in traces)
 
 
 def test_a_caller_that_is_inside_a_dying_runtime_starts_nothing_there():
-    async def call(runtime, steps_late):
-        for _ in range(steps_late):
-            await trio.lowlevel.checkpoint()
-        await runtime.session(scripted("done")).run("Go.", timeout=5)
-
     async def scenario(runtime):
+        session = runtime.session(scripted("one", "two", "three"))
+        # The later callers are woken when the first has loaded the session, and the crash can
+        # come before they run.
         async with trio.open_nursery() as nursery:
-            for steps_late in range(4):
-                nursery.start_soon(call, runtime, steps_late)
+            for _ in range(3):
+                nursery.start_soon(partial(session.run, "Go.", timeout=5))
 
     assert crash_everywhere(scenario).runs > 20
