@@ -1,5 +1,6 @@
 """An agent that can also run by itself."""
 
+import logging
 from functools import partial
 from typing import Unpack
 
@@ -11,12 +12,16 @@ from greenroom.actors._runs.outcome import Outcome
 from greenroom.actors._runtime.opening import open_runtime
 from greenroom.actors._runtime.session import RunOptions
 
+_logger = logging.getLogger("greenroom.approvals")
+
 
 async def _deny_unasked(request: ApprovalRequest) -> Decision:
-    return Decision.deny(
-        reason=f"{request.tool} needs approval and there is nobody to ask. The program must pass "
+    reason = (
+        f"{request.tool} needs approval and there is nobody to ask. The program must pass "
         "approve= to run(), or use open_runtime() and runtime.approvals."
     )
+    _logger.warning("%s", reason)
+    return Decision.deny(reason=reason)
 
 
 class Agent(Definition):

@@ -16,8 +16,9 @@ from greenroom.kernel import Reply
 
 T = TypeVar("T")
 
-# A cancelled call abandons its thread, which counts against this until it returns.
-_MAX_THREADS_WITH_ABANDONED = 1024
+# A cancelled call abandons its thread, which counts against this until it returns. Tools are
+# refused well below it, so that they leave room for callbacks.
+_MAX_THREADS_WITH_ABANDONED = 2048
 
 
 class Host:

@@ -58,6 +58,17 @@ class Roster:
         agent = self._resumable.get(request.path[0])
         return None if agent is None else self.cast(agent)
 
+    def check_namesake(self, agent: Definition) -> None:
+        """Runs resume by name, so refuse one that would come back with tools it never had."""
+        listed = self._resumable.get(agent.name, agent)
+        if listed is agent:
+            return
+        if gained := {offer.name for offer in listed.tools} - {offer.name for offer in agent.tools}:
+            raise ValueError(
+                f"agents= lists another agent named {agent.name!r}, so after a restart this run "
+                f"would gain the tool {min(gained)!r}. Give each agent its own name=."
+            )
+
     def kept_deps(self, request: RunRequest) -> object:
         """The deps that a stored run was started with. Only a simulation still has them."""
         return None

@@ -1,7 +1,6 @@
 """Model executors, one for each endpoint. They queue, time and retry model calls."""
 
 import logging
-import math
 from contextlib import AbstractAsyncContextManager, nullcontext
 from weakref import WeakKeyDictionary
 
@@ -45,7 +44,7 @@ class ModelExecutor(Executor):
         self.host = host
         self.connections = Connections()
         # By model, not by endpoint: one key's rate limit must not pause the others.
-        self.paused_until: WeakKeyDictionary[Model, float] = WeakKeyDictionary()
+        self._paused_until: WeakKeyDictionary[Model, float] = WeakKeyDictionary()
         self._shared_limiter: FairLimiter | None = None
         self._own_limiters: WeakKeyDictionary[Model, FairLimiter] = WeakKeyDictionary()
 
@@ -62,6 +61,16 @@ class ModelExecutor(Executor):
         if limit < limiter.total:
             limiter.total = limit
         return limiter.permit(root)
+
+    def pause(self, model: Model, seconds: float) -> None:
+        """Hold back every call of `model` for at least this long."""
+        if seconds > self.pause_left(model):
+            self._paused_until[model] = trio.current_time() + seconds
+
+    def pause_left(self, model: Model) -> float:
+        """The seconds until `model` may be called again."""
+        resume_at = self._paused_until.get(model)
+        return 0.0 if resume_at is None else max(0.0, resume_at - trio.current_time())
 
 
 class ModelExecutors:
@@ -115,7 +124,7 @@ class ModelJob(Job):
         attempt = 0
         while True:
             try:
-                return await self._attempt(attempt)
+                return await self._attempt_in_turn(attempt)
             except BaseException as raised:
                 error = contain(raised)
             self._draft = self._run.feed.begin_draft()
@@ -125,15 +134,21 @@ class ModelJob(Job):
             await trio.sleep(pause)
             attempt += 1
 
+    async def _attempt_in_turn(self, attempt: int) -> Answer:
+        """Waits out a Retry-After without the permit, which other models of the endpoint need."""
+        while True:
+            async with self._executor.permit(self._model, self._run.request.root):
+                pause = self._executor.pause_left(self._model)
+                if not pause:
+                    return await self._attempt(attempt)
+            await trio.sleep(self._with_jitter(pause))
+
     async def _attempt(self, attempt: int) -> Answer:
         effect, run = self._effect, self._run
-        async with self._executor.permit(self._model, run.request.root):
-            if self._executor.paused_until:
-                await self._wait_out_retry_after()
-            if not self.started and (spent := run.meter.reserve_model_call(closing=effect.closing)):
-                return BudgetRefused(effect_id=effect.id, budget=spent)
-            self.started = True
-            reply = await self._ask(attempt)
+        if not self.started and (spent := run.meter.reserve_model_call(closing=effect.closing)):
+            return BudgetRefused(effect_id=effect.id, budget=spent)
+        self.started = True
+        reply = await self._ask(attempt)
         if run.meter.counts:
             used = usage_of(reply, effect.instructions, effect.messages, effect.tools)
             run.meter.charge(
@@ -165,13 +180,6 @@ class ModelJob(Job):
             self._draft.append(text)
             self._run.feed.wake()
 
-    async def _wait_out_retry_after(self) -> None:
-        paused_until = self._executor.paused_until
-        # In a loop, since another call may be told to wait longer meanwhile.
-        while (wait := paused_until.get(self._model, -math.inf) - trio.current_time()) > 0:
-            await trio.sleep(self._with_jitter(wait))
-        paused_until.pop(self._model, None)
-
     def _pause_before_retry(self, error: BaseException, attempt: int) -> float | None:
         if not isinstance(error, ModelError) or not error.transient:
             return None
@@ -180,9 +188,7 @@ class ModelJob(Job):
             pause = min(doubled, _LONGEST_BACKOFF_SECONDS)
         elif error.retry_after <= _LONGEST_RETRY_AFTER_SECONDS:
             pause = max(0.0, error.retry_after)
-            paused_until = self._executor.paused_until
-            resume_at = trio.current_time() + pause
-            paused_until[self._model] = max(resume_at, paused_until.get(self._model, resume_at))
+            self._executor.pause(self._model, pause)
         else:
             return None
         return self._with_jitter(pause) if attempt < self._model.retries else None

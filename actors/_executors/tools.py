@@ -1,6 +1,7 @@
 """The tool executor. Its jobs take each call through admission."""
 
 import json
+import logging
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from functools import partial
@@ -9,6 +10,7 @@ from typing import Any
 import trio
 
 from greenroom.actors._executors.executor import Executor
+from greenroom.actors._executors.threads import Threads
 from greenroom.actors._journal import Ticket
 from greenroom.actors._runs.events import ToolProgress, ToolStarted
 from greenroom.actors._runs.jobs import Job
@@ -28,18 +30,19 @@ from greenroom.kernel import (
     ToolCall,
     ToolResult,
 )
-from greenroom.supervision import FairLimiter
+
+_logger = logging.getLogger("greenroom.tools")
 
 _BUDGET_EXCEEDED = "budget_exceeded"
 
 
 class ToolExecutor(Executor):
-    """Holds the threads of sync tools. One tree gets at most half, so it cannot starve the rest."""
+    """Holds the threads of sync tools."""
 
     def __init__(self, host: Host, threads: int) -> None:
         super().__init__()
         self.host = host
-        self.threads = FairLimiter(threads, share=max(1, threads // 2))
+        self.threads = Threads(threads)
 
 
 class ToolJob(Job):
@@ -116,6 +119,9 @@ class ToolJob(Job):
         run, call = self._run, self._effect.call
         if run.stopping:
             await trio.sleep_forever()  # The next runtime will start it.
+        if tool.blocking and not self._executor.threads.has_room_for(self._thread_owner):
+            _logger.error("Refused a call of %s: too many of its threads are stuck", tool.name)
+            raise Refused("overloaded", "The call was not started: earlier calls are stuck.")
         if not run.meter.reserve_tool_call():
             raise Refused(_BUDGET_EXCEEDED, "The budget for tool calls is spent.")
         self.must_finish = True
@@ -134,9 +140,16 @@ class ToolJob(Job):
     async def call(self, tool: Tool, function: partial[Any]) -> Any:
         """Run the tool's function."""
         run_id, call_id = self._run.request.id, self._effect.call.id
+        if tool.blocking:
+            function = self._executor.threads.counting(function, self._thread_owner)
         return await self.host.call_tool(
             function, blocking=tool.blocking, run_id=run_id, call_id=call_id
         )
+
+    @property
+    def _thread_owner(self) -> tuple[str | None, str]:
+        """A tool that hangs for one tenant must not take the threads of other tools or tenants."""
+        return self._run.request.session.tenant, self._effect.call.name
 
     def _report(self, message: str) -> None:
         if self._over:

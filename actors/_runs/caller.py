@@ -18,8 +18,10 @@ class Caller:
 
     __slots__ = ("_building", "_deps", "_factory", "variables")
 
-    def __init__(self, deps: object, factory: DepsFactory | None) -> None:
-        self.variables = contextvars.copy_context()
+    def __init__(
+        self, variables: contextvars.Context, deps: object, factory: DepsFactory | None
+    ) -> None:
+        self.variables = variables
         self._deps = deps
         self._factory = factory if deps is None else None
         self._building: trio.Lock | None = None

@@ -12,7 +12,7 @@ from greenroom.actors._runs.feed import Feed
 from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.meter import Meter
 from greenroom.actors._runs.outcome import Outcome, outcome_of
-from greenroom.effects._stores.records import RunRequest
+from greenroom.effects._stores.records import RunRequest, SessionKey
 from greenroom.kernel import Answer, ApprovalResult, CancelReason, RunResult
 from greenroom.supervision import Mailbox, Request
 
@@ -28,7 +28,7 @@ class LiveRun:
         request: RunRequest,
         role: Role,
         caller: Caller,
-        registry: dict[str, "LiveRun"],
+        registry: "LiveRuns",
         parent: "LiveRun | None" = None,
     ) -> None:
         self.request = request
@@ -56,10 +56,7 @@ class LiveRun:
     @property
     def deadline(self) -> float | None:
         """When the root's timeout cancels the tree, in seconds since the epoch."""
-        if self.parent is not None:
-            return self.parent.deadline
-        timeout = self.request.timeout
-        return None if timeout is None else self.request.created_ms / 1000 + timeout
+        return self.parent.deadline if self.parent else self.request.deadline
 
     def cancel(self, reason: CancelReason) -> None:
         """End the run and its descendants. Every cancel comes through here, past the mailbox.
@@ -110,6 +107,8 @@ class LiveRun:
         """Fail the waiters of the run and its descendants, which stay unfinished in the store."""
         for child in list(self.children.values()):
             child.give_up(error)
+        if self.cancel_reason is not None and not self.ending.done:
+            self._registry.owe_cancel(self.request, self.cancel_reason)
         self.ending.fail(error)
         self._leave()
 
@@ -121,3 +120,21 @@ class LiveRun:
             del self._registry[self.request.id]
         if self.parent is not None:
             self.parent.children.pop(self.request.id, None)
+
+
+class LiveRuns(dict[str, LiveRun]):
+    """The live runs of a runtime by id, and the cancels that its store was too ill to take."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._owed: dict[SessionKey, dict[str, CancelReason]] = {}
+
+    def owe_cancel(self, request: RunRequest, reason: CancelReason) -> None:
+        """Remember that a run which is still unfinished in the store must not go on."""
+        self._owed.setdefault(request.root, {})[request.id] = reason
+
+    def repeat_cancels(self, root: SessionKey) -> None:
+        """Cancel again what was cancelled in a tree that has just been woken."""
+        for run_id, reason in self._owed.pop(root, {}).items():
+            if run := self.get(run_id):
+                run.cancel(reason)

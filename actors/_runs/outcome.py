@@ -13,12 +13,14 @@ class Outcome:
     """The end of a run.
 
     `text` is the last reply, whatever the ending, and `usage` covers the run's whole tree.
+    That reply is `incomplete` if the provider cut it off or refused it, or a cancel stopped it.
     `error` is set if a failure ended the run, and `cancel_reason` if a cancel did.
     """
 
     run_id: str
     termination: Termination
     text: str
+    incomplete: bool = False
     usage: Usage
     error: GreenroomError | None = field(default=None, eq=False)
     cancel_reason: CancelReason | None = None
@@ -54,6 +56,7 @@ def outcome_of(run_id: str, result: RunResult, cause: BaseException | None = Non
         run_id=run_id,
         termination=result.termination,
         text=result.text,
+        incomplete=result.incomplete,
         usage=result.usage,
         error=error,
         cancel_reason=result.cancel_reason,

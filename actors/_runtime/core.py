@@ -7,7 +7,7 @@ from greenroom.actors._errors import RuntimeClosed
 from greenroom.actors._executors.models import ModelExecutors
 from greenroom.actors._executors.tools import ToolExecutor
 from greenroom.actors._journal import Journal
-from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._runs.live import LiveRuns
 from greenroom.actors._runtime.options import Options
 from greenroom.actors._sessions.registry import Sessions
 from greenroom.actors._sessions.services import Services
@@ -28,7 +28,7 @@ class Core:
         self.options = options
         self.closed = False
         self.ready = trio.Event()
-        runs: dict[str, LiveRun] = {}
+        runs = LiveRuns()
         journal = Journal(store)
         self.services = services = Services(
             host=host,

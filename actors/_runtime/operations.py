@@ -22,7 +22,10 @@ async def start(
     core: Core, request: RunRequest, agent: Definition, deps: object, if_busy: IfBusy
 ) -> LiveRun | StoredRun:
     """Start a run, or find the one that has its key."""
-    return await core.sessions.start(request, core.options.roster.cast(agent), deps, if_busy)
+    roster = core.options.roster
+    if core.services.store.durable:
+        roster.check_namesake(agent)
+    return await core.sessions.start(request, roster.cast(agent), deps, if_busy)
 
 
 async def find_run(core: Core, run_id: str, viewer: str | None = None) -> StoredRun:
@@ -120,6 +123,7 @@ async def decide(core: Core, approval_id: str, viewer: str | None, decision: Dec
         raise ApprovalClosed(approval_id)
     if core.options.roster.resumable(approval.run):
         await core.sessions.wake(approval.run.root)
-    if core.services.approvals.expired(approval):
+    live = core.services.runs.get(approval.run.id)
+    if core.services.approvals.expired(approval) or (live and live.cancel_reason):
         raise ApprovalClosed(approval_id)
     await core.services.approvals.decide(approval, decision).wait()

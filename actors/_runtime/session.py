@@ -50,34 +50,29 @@ class Session:
 
     async def start(self, prompt: str, **options: Unpack[RunOptions]) -> Run:
         """Send a message. It is stored before this returns, and the run goes on by itself."""
-        request = self._request(prompt, options)
-        deps, if_busy = options.get("deps"), options.get("if_busy", "queue")
-        try:
-            run = await self._link.call(operations.start, request, self._agent, deps, if_busy)
-        except (trio.Cancelled, KeyboardInterrupt) as interruption:
-            await self._cancel(request.id, interruption)
-            raise
-        return Run(self._link, run.request)
+        return await self._start(self._request(prompt, options), options)
 
     async def run(self, prompt: str, **options: Unpack[RunOptions]) -> Outcome:
         """Send a message and wait for the end. Cancelling the caller cancels the run."""
-        run = await self.start(prompt, **options)
+        request = self._request(prompt, options)
+        run = await self._start(request, options)
         try:
             return await run.wait()
         except BaseException as interruption:
-            await self._cancel(run.id, interruption)
+            await self._cancel(request, interruption)
             raise
 
     @asynccontextmanager
     async def stream(self, prompt: str, **options: Unpack[RunOptions]) -> AsyncIterator[Events]:
         """Send a message and watch its run. Leaving before the end cancels the run."""
-        run = await self.start(prompt, **options)
+        request = self._request(prompt, options)
+        run = await self._start(request, options)
         try:
             yield run.events()
         except BaseException as interruption:
-            await self._cancel(run.id, interruption)
+            await self._cancel(request, interruption)
             raise
-        await self._cancel(run.id, None)
+        await self._cancel(request, None)
 
     async def resume(self) -> list[Run]:
         """Go on with this session's unfinished runs, and no other's, and return them in order."""
@@ -89,14 +84,24 @@ class Session:
         """The stored conversation. The results of a turn appear once all of them are in."""
         return await self._link.call(operations.history, self._key)
 
-    async def _cancel(self, run_id: str, interruption: BaseException | None) -> None:
-        if run_id not in self._link.core.services.runs:
+    async def _start(self, request: RunRequest, options: RunOptions) -> Run:
+        deps, if_busy = options.get("deps"), options.get("if_busy", "queue")
+        try:
+            run = await self._link.call(operations.start, request, self._agent, deps, if_busy)
+        except (trio.Cancelled, KeyboardInterrupt) as interruption:
+            await self._cancel(request, interruption)
+            raise
+        return Run(self._link, run.request)
+
+    async def _cancel(self, request: RunRequest, interruption: BaseException | None) -> None:
+        """Cancel the run that `request` made. If its key found another caller's, it made none."""
+        if request.id not in self._link.core.services.runs:
             return
         timed_out = isinstance(interruption, trio.Cancelled) and interruption.source == "deadline"
         reason = CancelReason.DEADLINE if timed_out else CancelReason.USER
         # A run that was given up has stopped too, and the caller has an exception of its own.
         with cleanup_scope(CLEANUP_SECONDS), suppress(GreenroomError):
-            await self._link.call(operations.wait, run_id, reason)
+            await self._link.call(operations.wait, request.id, reason)
 
     def _check_is_root(self) -> None:
         if CHILD_SESSION_ID.fullmatch(self.id):
@@ -122,6 +127,7 @@ class Session:
             timeout=checked_seconds("timeout", options.get("timeout")),
             metadata_json="{}" if metadata is None else json_object("metadata", metadata),
             key=checked_label("key", options.get("key")),
+            interrupts=if_busy == "interrupt",
         )
 
     def __repr__(self) -> str:

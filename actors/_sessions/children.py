@@ -5,7 +5,7 @@ import re
 from attrs import evolve
 
 from greenroom.actors._agents.roster import Role
-from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._runs.live import LiveRun, LiveRuns
 from greenroom.effects._stores.records import RunRequest, SessionKey, derived_id
 from greenroom.effects._tools.text import outgoing_text
 from greenroom.kernel import (
@@ -47,7 +47,7 @@ def plan_child(parent: LiveRun, spawn: SpawnChild, now_ms: int) -> RunRequest | 
 
 
 def live_child(
-    parent: LiveRun, spawn: SpawnChild, request: RunRequest, registry: dict[str, LiveRun]
+    parent: LiveRun, spawn: SpawnChild, request: RunRequest, registry: LiveRuns
 ) -> LiveRun:
     """The child, made live if it is not. A stand-in plays it if the parent has lost it since."""
     if request.id in parent.children:

@@ -1,6 +1,8 @@
 """Finds each session's actor, loading the session and starting the actor if there is none."""
 
+import math
 from collections.abc import Iterator
+from contextvars import Context, copy_context
 from functools import partial
 from typing import Literal, TypeAlias
 
@@ -41,6 +43,8 @@ class Sessions:
         self._idle = IdleSessions(services.store)
         self._emptied = trio.Event()
         self._closed = False
+        # For runs that are woken. Those of whoever wakes one may be another tenant's.
+        self._neutral_variables = copy_context()
 
     def __iter__(self) -> Iterator[SessionActor]:
         return iter(list(self._actors.values()))
@@ -50,6 +54,7 @@ class Sessions:
     ) -> LiveRun | StoredRun:
         """Store and queue a run, or find the one that has its key. Waits if the queue is full."""
         self._check_deps(role)
+        overdue = False
         while True:
             if first := await self._stored_with_key(request):
                 if first.result is None:
@@ -60,10 +65,13 @@ class Sessions:
             run = next((r for r in queued if request.key and r.request.key == request.key), None)
             if run is None:
                 _apply_policy(if_busy, queued)
-                if len(queued) >= _RUNS_PER_SESSION:
-                    await queued[0].ending.wait()
+                # One whose time is up is let in, to be cancelled at once.
+                if len(queued) >= _RUNS_PER_SESSION and not overdue:
+                    with trio.move_on_after(self._seconds_left(request)) as waiting:
+                        await queued[0].ending.wait()
+                    overdue = waiting.cancelled_caught
                     continue
-                run = self._live(request, role, deps)
+                run = self._live(request, role, copy_context(), deps)
                 actor.submit(run)
                 self._launch(actor)
             try:
@@ -129,11 +137,23 @@ class Sessions:
         roles = [self._role_to_resume(request, role, cancelling) for request in requests]
         actor = SessionActor(session, self._services, self._forget)
         for request, its_role in zip(requests, roles, strict=True):
-            actor.enqueue(self._live(request, its_role, self._roster.kept_deps(request)))
+            variables, deps = self._neutral_variables.copy(), self._roster.kept_deps(request)
+            actor.enqueue(self._live(request, its_role, variables, deps))
         if actor.runs:
             self._attach_children(actor.runs[requests[0].id], session)
             self._launch(actor)
+            self._cancel_what_must_not_go_on(actor)
         return actor
+
+    def _cancel_what_must_not_go_on(self, actor: SessionActor) -> None:
+        """A woken run may have been cancelled, or run out of time, with no ending stored."""
+        self._services.runs.repeat_cancels(actor.key)
+        runs = list(actor.runs.values())
+        for position, run in enumerate(runs):
+            if any(later.request.interrupts for later in runs[position + 1 :]):
+                run.cancel(CancelReason.USER)
+            elif not self._seconds_left(run.request):
+                run.cancel(CancelReason.DEADLINE)
 
     def _attach_children(self, parent: LiveRun, session: Recovered) -> None:
         """Make the whole tree live at once, so that no decision or cancel can miss a child."""
@@ -159,15 +179,17 @@ class Sessions:
         self._check_deps(role)
         return role
 
-    def _live(self, request: RunRequest, role: Role, deps: object) -> LiveRun:
-        run = LiveRun(request, role, Caller(deps, self._deps), self._services.runs)
-        if run.deadline is not None:
+    def _live(self, request: RunRequest, role: Role, variables: Context, deps: object) -> LiveRun:
+        run = LiveRun(request, role, Caller(variables, deps, self._deps), self._services.runs)
+        if request.deadline is not None:
             run.alarm = trio.CancelScope()
-            seconds_left = run.deadline - self._services.host.now()
-            self._alarms.start_soon(
-                request.id, partial(_cancel_after, seconds_left, run, run.alarm)
-            )
+            alarm = partial(_cancel_after, self._seconds_left(request), run, run.alarm)
+            self._alarms.start_soon(request.id, alarm)
         return run
+
+    def _seconds_left(self, request: RunRequest) -> float:
+        deadline = math.inf if request.deadline is None else request.deadline
+        return max(0.0, deadline - self._services.host.now())
 
     def _launch(self, actor: SessionActor) -> None:
         if actor.key not in self._actors:
@@ -208,5 +230,5 @@ def _apply_policy(if_busy: IfBusy, queued: list[LiveRun]) -> None:
 
 async def _cancel_after(seconds: float, run: LiveRun, alarm: trio.CancelScope) -> None:
     with alarm:
-        await trio.sleep(max(0.0, seconds))
+        await trio.sleep(seconds)
         run.cancel(CancelReason.DEADLINE)

@@ -6,7 +6,7 @@ from greenroom.actors._approvals.desk import ApprovalDesk
 from greenroom.actors._executors.models import ModelExecutors
 from greenroom.actors._executors.tools import ToolExecutor
 from greenroom.actors._journal import Journal
-from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._runs.live import LiveRuns
 from greenroom.effects._host import Host
 from greenroom.effects._stores.store import Store
 
@@ -22,4 +22,4 @@ class Services:
     models: ModelExecutors
     tools: ToolExecutor
     approvals: ApprovalDesk
-    runs: dict[str, LiveRun]
+    runs: LiveRuns

@@ -46,7 +46,10 @@ class Lease:
 
 @frozen(kw_only=True)
 class RunRequest:
-    """A run as it was asked for. `path` names the agents from the root down to this run's."""
+    """A run as it was asked for. `path` names the agents from the root down to this run's.
+
+    If it `interrupts`, the runs ahead of it are cancelled, whether or not their endings are stored.
+    """
 
     id: str
     session: SessionKey
@@ -59,6 +62,12 @@ class RunRequest:
     metadata_json: str = "{}"
     key: str | None = None
     parent_id: str | None = None
+    interrupts: bool = False
+
+    @property
+    def deadline(self) -> float | None:
+        """When its timeout runs out, in seconds since the epoch."""
+        return None if self.timeout is None else self.created_ms / 1000 + self.timeout
 
 
 @frozen

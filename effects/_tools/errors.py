@@ -1,6 +1,7 @@
 """A tool's errors, and how much of them a model may read."""
 
 import logging
+from contextlib import suppress
 
 from greenroom.effects._errors import GreenroomError
 
@@ -16,7 +17,9 @@ class ToolError(GreenroomError):
 
 def disclose(error: BaseException, culprit: str) -> str:
     """What a model may know of an error in `culprit`. What it may not know is logged."""
-    if isinstance(error, ToolError) and (text := str(error)):
-        return text
+    # If its `__str__` fails too, the call must still be reported as one that ran.
+    with suppress(Exception):
+        if isinstance(error, ToolError) and (text := str(error)):
+            return text
     _logger.error("%s failed", culprit, exc_info=error)
     return f"{culprit} failed with {type(error).__name__}."

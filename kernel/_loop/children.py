@@ -14,7 +14,8 @@ def on_completion(draft: Draft, effect: SpawnChild, answer: SubAgentCompleted) -
     draft.run.usage += result.usage
     draft.run.calls[effect.call.id].waited_ms += result.waited_ms
     if result.termination is Termination.COMPLETED:
-        close_call(draft, effect.call.id, result.text, ResultKind.OK)
+        note = "\n[The sub-agent's reply was cut short.]" if result.incomplete else ""
+        close_call(draft, effect.call.id, result.text + note, ResultKind.OK)
     else:
         close_call(draft, effect.call.id, _explain(result), ResultKind.FAILED)
 
@@ -26,6 +27,8 @@ def _explain(result: RunResult) -> str:
         text = f"The sub-agent did not finish ({result.termination})."
     if result.failure is not None:
         text += f" {result.failure.message}"
+    if result.usage.tool_calls:
+        text += " The tools that it called may have taken effect."
     if result.text:
         text += f"\nIts last reply: {result.text}"
     return text

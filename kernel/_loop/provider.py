@@ -46,11 +46,11 @@ def on_reply(draft: Draft, effect: CallProvider, answer: ProviderResult) -> None
         reply.text,
         calls=calls.with_ids(reply.calls, first_position=effect.message_count + 1),
         opaque=reply.opaque,
-        incomplete=reply.stop is StopReason.LENGTH,
+        incomplete=reply.stop in (StopReason.LENGTH, StopReason.REFUSAL),
     )
     draft.add_message(message)
     run.usage += usage_of(reply, effect.instructions, effect.messages, effect.tools)
-    run.text = reply.text
+    run.text, run.incomplete = reply.text, message.incomplete
     calls.open_calls(draft, message.calls, offered=draft.state.config.tools)
     if effect.closing:
         limits.end_as_spent(draft)
@@ -80,4 +80,4 @@ def on_interruption(draft: Draft, effect: CallProvider, answer: Interrupted) -> 
         draft.run.usage += ONE_MODEL_CALL
     if answer.text:
         draft.add_message(Message("assistant", answer.text, incomplete=True))
-        draft.run.text = answer.text
+        draft.run.text, draft.run.incomplete = answer.text, True

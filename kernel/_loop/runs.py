@@ -71,6 +71,7 @@ def _finish(draft: Draft, ending: Ending) -> None:
     result = RunResult(
         termination=ending.termination,
         text=run.text,
+        incomplete=run.incomplete,
         usage=run.usage,
         turns=run.turns,
         waited_ms=run.waited_ms,

@@ -66,6 +66,7 @@ class RunState:
     usage: Usage = Usage()
     waited_ms: int = 0
     text: str = ""
+    incomplete: bool = False
     calls: dict[str, OpenCall] = Factory(dict)
     spent: Budget | None = None
     ending: Ending | None = None

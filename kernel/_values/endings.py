@@ -58,10 +58,14 @@ class Failure:
 
 @frozen(kw_only=True)
 class RunResult:
-    """The end of a run. `text` is its last reply, and `waited_ms` the time that people took."""
+    """The end of a run. `waited_ms` is the time that people took.
+
+    `text` is its last reply, which is `incomplete` if a limit, a filter or a cancel cut it short.
+    """
 
     termination: Termination
     text: str = ""
+    incomplete: bool = False
     usage: Usage = Usage()
     turns: int = 0
     waited_ms: int = 0

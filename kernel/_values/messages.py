@@ -73,7 +73,7 @@ class ResultKind(StrEnum):
 class Message:
     """One message of a conversation.
 
-    An assistant message may have `calls`, and is `incomplete` if it was cut off as it streamed.
+    An assistant message may have `calls`, and is `incomplete` if it was cut off or refused.
     A tool message answers the call `call_id` to `tool`, and `result` says how it ended.
     """
 

@@ -151,3 +151,30 @@ async def test_retries_are_bounded_and_only_for_what_may_pass(
     agent = scripted(*[error] * 10)
     outcome = await runtime.session(agent).run("go")
     assert (str(outcome.error), len(agent.model.requests)) == (str(error), attempts)
+
+
+async def test_a_tool_error_that_cannot_be_printed_is_still_a_call_that_ran(
+    autojump_clock, runtime
+):
+    class Declined(ToolError):
+        def __str__(self):
+            return 402
+
+    async def charge() -> str:
+        raise Declined
+
+    session = runtime.session(scripted(Call("charge"), "done", tools=[charge]))
+    assert (await session.run("go")).usage.tool_calls == 1
+    assert (await results(session))[0].text == "charge failed with Declined."
+
+
+async def test_a_parent_is_told_that_its_cancelled_childs_tools_may_have_acted(
+    autojump_clock, runtime
+):
+    gate = Gate()
+    session = runtime.session(above(gate.agent()))
+    run = await session.start("go")
+    await gate.entered()
+    await run.children[0].cancel()
+    await run.wait()
+    assert "may have taken effect" in (await results(session))[0].text

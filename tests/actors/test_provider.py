@@ -140,6 +140,42 @@ async def test_retry_after_from_a_server_is_waited_out(mock_clock):
     assert times[1] - times[0] >= 7
 
 
+async def test_g7_one_keys_retry_after_holds_no_permit_of_the_endpoint(mock_clock):
+    limited = trio.Event()
+
+    async def handler(exchange):
+        if limited.is_set():
+            return await say_done(exchange)
+        limited.set()
+        return await exchange.respond(429, headers={"retry-after": "60"})
+
+    async with open_provider(handler) as provider, open_runtime() as runtime:
+        paused = agent_at(provider.url, api_key="one", max_concurrency=1, retries=0)
+        assert (await runtime.session(paused).run("go")).error.kind == "rate_limit"
+        await runtime.session(paused).start("go")
+        await trio.testing.wait_all_tasks_blocked()
+        healthy = await runtime.session(agent_at(provider.url, api_key="two")).start("go")
+        # The clock stands still, so the paused call cannot have made room.
+        assert (await healthy.wait()).output == "done"
+        assert runtime.statistics().runs == 1
+
+
+@pytest.mark.parametrize(
+    ("reason", "incomplete"), [("stop", False), ("length", True), ("content_filter", True)]
+)
+async def test_a_reply_that_the_provider_cut_short_says_so(reason, incomplete):
+    async def handler(exchange):
+        await exchange.stream(text_chunk("You owe $1"), finish_chunk(reason))
+
+    async with open_provider(handler) as provider, open_runtime() as runtime:
+        outcome = await runtime.session(agent_at(provider.url)).run("go")
+        parent = runtime.session(above(agent_at(provider.url)))
+        await parent.run("go")
+        [result] = await results(parent)
+    assert (outcome.output, outcome.incomplete) == ("You owe $1", incomplete)
+    assert ("cut short" in result.text) == incomplete
+
+
 @pytest.mark.parametrize("others_limit", [100, None])
 async def test_models_at_one_endpoint_share_its_smallest_limit(others_limit):
     gate = Gate()

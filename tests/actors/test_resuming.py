@@ -3,7 +3,8 @@
 import math
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
 
 import pytest
 import trio
@@ -16,6 +17,7 @@ from greenroom import (
     StoreError,
     UnknownAgent,
     open_runtime,
+    tool,
 )
 from greenroom.simulation import Call
 from support.agents import Gate, Till, above, add, kinds, results, scripted, transcript
@@ -23,6 +25,15 @@ from support.agents import Gate, Till, above, add, kinds, results, scripted, tra
 
 def connect(url):
     return closing(sqlite3.connect(url.removeprefix("sqlite:///"), isolation_level=None))
+
+
+@contextmanager
+def refusing_steps(url):
+    """The store takes new runs, but no step and so no ending."""
+    with connect(url) as db:
+        db.execute("CREATE TRIGGER ill BEFORE INSERT ON journal BEGIN SELECT RAISE(FAIL, 'x'); END")
+        yield
+        db.execute("DROP TRIGGER ill")
 
 
 async def leave_asking(url, agent, *, id="s", tenant=None, **options):
@@ -419,3 +430,68 @@ async def test_a_long_conversation_that_is_kept_loaded_sees_another_runtimes_tur
         assert (await there.run("go on")).output == "reply 20"
         assert (await here.run("go on")).output == "reply 21"
         assert (await here.run("go on")).output == "reply 22"
+
+
+async def test_g4_an_acknowledged_interrupt_holds_though_no_ending_was_stored(sqlite):
+    till = Till()
+    clerk = till.agent()
+    left, _ = await leave_asking(sqlite, clerk)
+    with refusing_steps(sqlite):
+        async with open_runtime(store=sqlite) as runtime:
+            await runtime.session(clerk, id="s").start("Stop!", if_busy="interrupt")
+
+    async with open_runtime(store=sqlite, agents=[clerk], approve=lambda _: True) as runtime:
+        first, second = await runtime.resume()
+        assert (first, (await first.wait()).cancel_reason) == (left, "user")
+        assert ((await second.wait()).output, till.paid) == ("done", [])
+
+
+@pytest.mark.parametrize("whom", ["root", "child"])
+async def test_a_cancel_that_the_store_refused_holds_when_the_tree_wakes(sqlite, whom):
+    till = Till()
+    desk = above(till.agent())
+    async with open_runtime(store=sqlite, agents=[desk]) as runtime:
+        root = await runtime.session(desk).start("go")
+        request = await runtime.approvals.next()
+        run = root if whom == "root" else root.children[0]
+        with refusing_steps(sqlite), pytest.raises(StoreError):
+            await run.cancel()
+        with pytest.raises(ApprovalClosed):
+            await runtime.approvals.approve(request.id)
+        assert ((await run.wait()).cancel_reason, till.paid) == ("user", [])
+
+
+async def test_a_run_that_timed_out_while_nothing_ran_cannot_be_approved(sqlite, monkeypatch):
+    desk = above(Till().agent())
+    _, request = await leave_asking(sqlite, desk, timeout=1000)
+    later(monkeypatch, 2000)
+    async with open_runtime(store=sqlite, agents=[desk]) as runtime:
+        with pytest.raises(ApprovalClosed):
+            await runtime.approvals.approve(request.id)
+
+
+async def test_g3_a_woken_run_does_not_get_the_context_variables_of_whoever_wakes_it(sqlite):
+    user = ContextVar("user")
+
+    @tool(approval="required")
+    async def whoami() -> str:
+        return user.get()
+
+    clerk = scripted(Call("whoami"), "done", tools=[whoami])
+    left, request = await leave_asking(sqlite, clerk)
+    user.set("the service")
+    async with open_runtime(store=sqlite, agents=[clerk]) as runtime:
+        user.set("an administrator")
+        await runtime.approvals.approve(request.id)
+        await (await runtime.get_run(left.id)).wait()
+        [result] = await results(runtime.session(clerk, id="s"))
+    assert result.text == "the service"
+
+
+async def test_g3_a_run_that_would_resume_with_a_namesakes_tools_is_refused(sqlite):
+    staff = scripted("done", tools=[add, Till().refund])
+    async with open_runtime(store=sqlite, agents=[staff]) as runtime:
+        with pytest.raises(ValueError, match="would gain the tool 'refund'"):
+            await runtime.session(scripted("done", tools=[add])).start("go")
+        rebuilt = scripted("done", tools=[add, Till().refund])
+        assert (await runtime.session(rebuilt).run("go")).output == "done"

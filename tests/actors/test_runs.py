@@ -218,3 +218,23 @@ async def test_a_session_that_waits_on_a_model_has_two_tasks(autojump_clock, run
     await runtime.session(scripted("slow", latency=60)).start("go")
     await wait_all_tasks_blocked()
     assert len(live_tasks() - before) == 2
+
+
+async def test_a_timeout_covers_the_wait_for_room_in_a_full_queue(autojump_clock, runtime):
+    session = runtime.session(Gate().agent())
+    for _ in range(64):
+        await session.start("first")
+    began = trio.current_time()
+    assert (await session.run("late", timeout=5)).cancel_reason == "deadline"
+    assert trio.current_time() - began == pytest.approx(5, abs=0.01)
+    assert runtime.statistics().runs == 64
+
+
+async def test_a_retry_that_gives_up_leaves_the_first_run_alone(autojump_clock, runtime):
+    session = runtime.session(scripted("done", latency=10))
+    first = await session.start("go", key="k")
+    with trio.move_on_after(1):
+        await session.run("go", key="k")
+    async with session.stream("go", key="k"):
+        pass
+    assert (await first.wait()).output == "done"

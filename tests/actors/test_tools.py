@@ -229,3 +229,22 @@ async def test_g1_a_cancelled_thread_is_abandoned_and_its_call_is_in_doubt():
         threads.released.set()
         assert sorted(await kinds(session)) == ["in_doubt", "not_started"]
     assert threads.callers == ["a"]
+
+
+async def test_g7_a_tool_whose_threads_are_stuck_is_refused_for_that_tenant_alone():
+    threads = Threads()
+    async with open_runtime(threads=2) as runtime:
+
+        async def enter_and_abandon(tenant):
+            run = await runtime.for_tenant(tenant).session(threads.agent(tenant, 1)).start("go")
+            await threads.entered.acquire()
+            await run.cancel()
+
+        for _ in range(2 + 128):
+            await enter_and_abandon("acme")
+        session = runtime.for_tenant("acme").session(threads.agent("one too many", 1))
+        assert (await session.run("go")).usage.tool_calls == 0
+        assert "not started" in (await results(session))[0].text
+        await enter_and_abandon("globex")
+        threads.released.set()
+    assert threads.callers == ["acme"] * 130 + ["globex"]

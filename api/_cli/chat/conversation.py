@@ -126,6 +126,8 @@ class _Conversation:
 
     async def _report(self, outcome: Outcome) -> Status:
         if outcome.termination == "completed":
+            if outcome.incomplete:
+                await self._terminal.note("The provider cut this reply short.")
             return Status.OK
         if outcome.cancel_reason == "deadline":
             await self._terminal.note("Error: The run timed out. Give it a longer --timeout.")

@@ -212,3 +212,16 @@ async def test_a_closed_pipe_ends_the_run_quietly(shell):
         await command.out.stream.aclose()
         result = await command.finish()
     assert (result.status, result.err) == (141, "")
+
+
+async def test_a_reply_that_the_provider_cut_short_is_pointed_out(shell):
+    async def handler(exchange):
+        return await exchange.stream(text_chunk("You owe $1"), finish_chunk("length"))
+
+    shell.write("a.py", REMOTE)
+    async with open_provider(handler) as provider:
+        shell.env["OPENAI_BASE_URL"] = provider.url
+        async with shell.start("run", "a.py", "hi") as command:
+            result = await command.finish()
+    assert (result.status, result.out) == (0, "You owe $1\n")
+    assert "cut this reply short" in result.err
