@@ -130,15 +130,19 @@ class Playback:
         self._recording = recording
         self._seen: Counter[tuple[str, str]] = Counter()
 
-    def reply(self, session: str, model: Model, request: ModelRequest) -> Reply:
-        """The reply of a network model. Raises `SimulationError`."""
-        recording = self._recording
-        if recording is None:
+    def recording_for(self, model: Model, request: ModelRequest) -> Recording:
+        """Raises `SimulationError` if there is none."""
+        if self._recording is None:
             raise SimulationError(
                 f"Agent {request.agent!r} uses the network model {model.name}, which no seed "
                 f"controls. Swap it with models={{{request.agent!r}: ScriptedModel([...])}}, or "
                 f"record it once with recording={_RECORD}."
             )
+        return self._recording
+
+    def reply(self, session: str, model: Model, request: ModelRequest) -> Reply:
+        """The reply of a network model. Raises `SimulationError`."""
+        recording = self.recording_for(model, request)
         digest = _digest(model, request)
         self._seen[session, digest] += 1
         occurrence = self._seen[session, digest]

@@ -99,13 +99,14 @@ class Trace(Generic[T]):
 def plain(value: Any) -> bytes:
     """A value as JSON. Whatever is not data counts by its type, since a repr has addresses."""
     try:
-        return msgspec.json.encode(value, order="deterministic", enc_hook=_type_name)
+        return msgspec.json.encode(value, order="deterministic", enc_hook=_as_data)
     except (TypeError, ValueError, RecursionError, OverflowError):
-        return _type_name(value).encode()
+        return type(value).__name__.encode()
 
 
-def _type_name(value: object) -> str:
-    return type(value).__name__
+def _as_data(value: Any) -> object:
+    is_pydantic_model = hasattr(type(value), "__pydantic_serializer__")
+    return vars(value) if is_pydantic_model else type(value).__name__
 
 
 def first_difference(first: Trace[Any], second: Trace[Any]) -> str:
@@ -118,4 +119,7 @@ def first_difference(first: Trace[Any], second: Trace[Any]) -> str:
     if plain(first.result) != plain(second.result):
         sides = [f"{trace.result!r:.200}" for trace in (first, second)]
         return f"The results differ:\n  first:  {sides[0]}\n  second: {sides[1]}"
-    return f"The tasks ran in another order, over {first.steps} and then {second.steps} steps."
+    return (
+        f"The tasks ran in another order, over {first.steps} and then {second.steps} steps. "
+        "That order follows their names, which must hold no random id."
+    )

@@ -29,7 +29,10 @@ class Permission(Check):
             given = arguments.get(parameter)
             # Anything else was converted to the tool's own types, which need not compare.
             plain = type(given) is type(approved) and isinstance(given, str | int | float)
-            if plain and given != approved:
+            if not plain or given == approved:
+                continue
+            # A validator of the tool's own may have changed it.
+            if given != offer.parse(call.approved_json).get(parameter):
                 raise Broken(
                     f"{run} ran {name} with {parameter}={given!r}, but {approved!r} was approved."
                 )

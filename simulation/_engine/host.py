@@ -1,6 +1,7 @@
 """The host of a simulated runtime: models, tools, time and ids, with their faults."""
 
 import random
+import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 import trio
 from attrs import define, evolve
 
+from greenroom._agent import Agent
 from greenroom.effects._host import Host
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
@@ -19,12 +21,13 @@ from greenroom.kernel._values.budgets import usage_of
 from greenroom.simulation._checks.facts import RunFacts
 from greenroom.simulation._engine.world import World
 from greenroom.simulation._errors import SimulationError
+from greenroom.simulation._faults.delays import between
 from greenroom.simulation._recording import Playback
 from greenroom.simulation._trace import EventKind, plain
 
 T = TypeVar("T")
 
-_DELAYS = ("0.01", "0.2", "1", "3", "10", "60")
+_DELAYS = between(0.01, 60)
 _A_DAY = ("86400",)
 
 
@@ -56,7 +59,12 @@ class SimulatedHost(Host):
     async def call_blocking(self, function: Callable[[], T]) -> T:
         """Inline. As with a thread, a cancel can be too late to stop it yet lose its value."""
         await trio.lowlevel.checkpoint()
-        value = function()
+        try:
+            value = function()
+        except RuntimeError as error:
+            with self._ending_the_simulation():
+                _refuse_if_it_needs_a_thread(error)
+            raise
         await trio.lowlevel.checkpoint()
         return value
 
@@ -102,6 +110,9 @@ class SimulatedHost(Host):
         run = world.run(request.run_id)
         if run is None:
             raise ModelError("The simulation is over.", kind="bad_request")
+        if model.endpoint is not None:
+            with self._ending_the_simulation():  # Before a fault can hide that it is missing.
+                self._playback.recording_for(model, request)
         world.model_asked(run, request)
         if model.max_concurrency is not None:
             world.excuses["models"] += 1
@@ -159,14 +170,20 @@ class SimulatedHost(Host):
         if model.endpoint is None:
             return await model.reply(request, show, connections)
         await trio.lowlevel.checkpoint()
-        try:
+        with self._ending_the_simulation():
             reply = self._playback.reply(run.place, model, request)
-        except SimulationError as error:
-            self._world.broke("setup", str(error), error)
-            raise
         show(reply.text)
         await trio.lowlevel.checkpoint()
         return reply
+
+    @contextmanager
+    def _ending_the_simulation(self) -> Iterator[None]:
+        """The runtime would make a mere outcome of a `SimulationError`."""
+        try:
+            yield
+        except SimulationError as error:
+            self._world.broke("setup", str(error), error)
+            raise
 
     @contextmanager
     def _span(
@@ -196,6 +213,17 @@ class SimulatedHost(Host):
     def _count(self, name: str) -> int:
         self._counts[name] += 1
         return self._counts[name]
+
+
+def _refuse_if_it_needs_a_thread(error: RuntimeError) -> None:
+    """It works in production, so as the tool's own failure it would leave the tool untested."""
+    *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
+    module = frame.f_globals.get("__name__", "")
+    if module.startswith("trio.") or module == Agent.__module__:
+        raise SimulationError(
+            "Sync code runs inline in a simulation, where it cannot use trio.from_thread, "
+            "trio.run or run_sync. Make it async, or swap it with tools={...}."
+        ) from error
 
 
 def _with_flaw(reply: Reply, flaw: str) -> Reply:

@@ -1,5 +1,6 @@
 """Checks of the user's own."""
 
+import inspect
 import traceback
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -28,6 +29,10 @@ def violation_of(check: Callable[..., object], *arguments: object) -> Violation 
         verdict = check(*arguments)
     except Exception as error:
         return violation_from(error, "An invariant")
+    if inspect.iscoroutine(verdict):
+        verdict.close()
+        refusal = TypeError(f"The invariant {verdict.__name__} cannot await. Make it a plain def.")
+        return Violation("setup", str(refusal), refusal)
     if verdict is None or verdict:
         return None
     code = getattr(check, "__code__", None)

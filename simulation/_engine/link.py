@@ -14,6 +14,7 @@ from greenroom.effects._stores.records import RunRequest
 from greenroom.simulation._checks.check import Check
 from greenroom.simulation._engine.people import People
 from greenroom.simulation._engine.roster import RememberingRoster
+from greenroom.simulation._engine.stranding import RequestWaiters
 from greenroom.simulation._engine.world import World
 
 Operation = Callable[..., Awaitable[Any]]
@@ -24,7 +25,7 @@ class SimulatedLink(Link):
 
     def __init__(self, core: Core, world: World, roster: RememberingRoster, people: People) -> None:
         super().__init__(core)
-        self.awaiting_requests = 0
+        self.request_waiters = RequestWaiters()
         self._world = world
         self._roster = roster
         self._people = people
@@ -102,16 +103,14 @@ class SimulatedLink(Link):
             self._world.broke("G4", f"A decision on {approval_id} was acknowledged, not stored.")
 
     async def _next_approval(self, viewer: str | None) -> Any:
-        self.awaiting_requests += 1
-        try:
+        with self.request_waiters.waiting():
             request = await self._call(operations.next_approval, viewer)
-        finally:
-            self.awaiting_requests -= 1
         self._check_tenant(viewer, request.tenant)
         return request
 
     async def _open_approvals(self, viewer: str | None) -> Any:
         approvals = await self._call(operations.open_approvals, viewer)
+        self.request_waiters.polled(found=bool(approvals))
         for approval in approvals:
             self._check_tenant(viewer, approval.run.session.tenant)
         return approvals

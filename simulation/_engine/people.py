@@ -6,8 +6,9 @@ from greenroom.effects._host import Host
 from greenroom.effects._stores.writes import Decide
 from greenroom.simulation._engine.witness import Witness
 from greenroom.simulation._engine.world import World
+from greenroom.simulation._faults.delays import between
 
-_LATE = ("1", "30", "600", "3600")
+_LATE = between(1, 3600)
 _THIRTY_DAYS = ("2592000",)
 
 

@@ -14,9 +14,13 @@ from trio.testing import MockClock
 
 from greenroom.simulation._engine.trio_internals import scheduling_by
 
-# Module names and addresses differ between processes.
-_UNSTABLE_PARTS = re.compile(r"^[\w.<>]+\.(?=[\w<>]+$)| at 0x[0-9a-f]+")
+_TRIOS_OWN_TASKS = ("<init>", "<TrioToken.run_sync_soon task>")
+# Addresses, module names and the ids of a runtime opened inside a tool differ between runs.
+_ADDRESS_OR_ID = re.compile(r" object at 0x[0-9a-f]+>$| at 0x[0-9a-f]+|(?<=session)_[0-9a-f]{24}")
+_MODULE = re.compile(r"^[\w.<>]+\.(?=[\w<>]+$)")
 _IDLE_PASSES_TO_BE_SURE = 3
+# Thirty days beside a heartbeat of one second would be millions of steps.
+_JUMPS_PER_DELAY = 1000
 
 
 class Abandoned(Exception):
@@ -32,6 +36,7 @@ class TaskInfo:
     steps: int = 0
     frozen: bool = False
     detour: str = ""
+    detours: Counter[str] | None = None
 
     @property
     def site(self) -> str:
@@ -73,6 +78,9 @@ class Scheduler(trio.abc.Instrument):
         self._thawing = False
         self._exited: TaskInfo | None = None
         self._idle_passes = 0
+        self._jumps = 0
+        self._delays: dict[trio.CancelScope, int] = {}
+        """The injected delays, oldest first, each with the jump of the clock that ends it."""
         self._listener: Listener
         self._error: BaseException | None = None
 
@@ -102,11 +110,17 @@ class Scheduler(trio.abc.Instrument):
         """Sleep without renumbering the task's later awaits, which other faults may name."""
         info = self.tasks[trio.lowlevel.current_task()]
         info.steps -= 1
-        info.detour = f"+{why}"
-        try:
-            await trio.sleep(seconds)
-        finally:
-            info.detour = ""
+        # Two delays in a row need a site each, or a replay would strike in the wrong one.
+        info.detour, info.detours = f"+{why}", info.detours or Counter()
+        info.detours[site := info.site] += 1
+        info.detour *= info.detours[site]
+        with trio.move_on_after(seconds) as delay:
+            self._delays[delay] = self._jumps + _JUMPS_PER_DELAY
+            try:
+                await trio.sleep_forever()
+            finally:
+                self._delays.pop(delay, None)
+                info.detour = ""
 
     def freeze(self, tasks: Iterable[Task]) -> None:
         """Never run these again, as if their process had died: not even their `finally` blocks."""
@@ -123,8 +137,8 @@ class Scheduler(trio.abc.Instrument):
 
     def task_spawned(self, task: Task) -> None:
         """Label a task, unless it is trio's own."""
-        if not task.name.startswith("<"):
-            name = _UNSTABLE_PARTS.sub("", task.name)
+        if task.name not in _TRIOS_OWN_TASKS:
+            name = _MODULE.sub("", _ADDRESS_OR_ID.sub("", task.name))
             self._names[name] += 1
             label = f"{name}#{self._names[name]}"
             # Of integers alone, since the hash of a str differs between processes.
@@ -172,10 +186,17 @@ class Scheduler(trio.abc.Instrument):
         before, self.now = self.now, self._clock.current_time()
         self._idle_passes = 0 if self.now != before else self._idle_passes + 1
         if self.now != before:
+            self._end_overlong_delays()
             self._listener.time_passed()
         elif self._idle_passes >= _IDLE_PASSES_TO_BE_SURE:
             self._idle_passes = 0
             self._listener.stuck()
+
+    def _end_overlong_delays(self) -> None:
+        self._jumps += 1
+        while self._delays and self._delays[oldest := next(iter(self._delays))] < self._jumps:
+            del self._delays[oldest]
+            oldest.cancel()
 
     def _turn(self, task: Task) -> int:
         info = self.tasks.get(task)

@@ -68,6 +68,11 @@ class Setup:
         given: dict[str, Any] = {name: v for name, v in options.items() if v is not None}
         if not isinstance(given.get("recording"), Recording | None):
             raise TypeError("recording= takes a Recording, as in Recording('replies.jsonl').")
+        for name in ("agents", "invariants"):
+            if not isinstance(given.get(name, ()), Iterable):
+                raise TypeError(f"{name} must be a list, even of one: {name}=[...].")
+        if type(steps := given.get("max_steps", 1)) is not int or steps < 1:
+            raise ValueError(f"max_steps={steps!r}: give a whole number from 1 up.")
         return cls(scenario, **given, option_names=tuple(given))
 
     def playback(self) -> Playback:

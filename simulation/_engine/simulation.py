@@ -19,7 +19,13 @@ from greenroom.simulation._engine.logs import watching_logs
 from greenroom.simulation._engine.process import Process
 from greenroom.simulation._engine.scheduler import Abandoned, Scheduler, TaskInfo
 from greenroom.simulation._engine.setup import Setup
-from greenroom.simulation._engine.stacks import standings, waits_on_the_real_world
+from greenroom.simulation._engine.stacks import (
+    standings,
+    waits_for_a_thread,
+    waits_on_the_real_world,
+)
+from greenroom.simulation._engine.stranding import no_request_is_coming
+from greenroom.simulation._engine.trio_internals import drop_shields
 from greenroom.simulation._engine.world import World
 from greenroom.simulation._faults.plans import Plan
 from greenroom.simulation._trace import Trace, TracedRun
@@ -27,6 +33,11 @@ from greenroom.simulation._trace import Trace, TracedRun
 NOT_DETERMINISTIC = "determinism"
 
 _STEPS_TO_WIND_UP = 100_000
+_TIMES_TO_DROP_SHIELDS = 100
+_AFTER_A_CRASH = (
+    "A crash runs no `finally`, so what a frozen task holds stays held. If that would die with the "
+    "process, build it with deps=, or leave crashes out with Faults.typical(crash=0)."
+)
 
 
 @frozen
@@ -61,6 +72,8 @@ class _Simulation:
         self._max_steps = setup.max_steps
         self._result: object = None
         self._cut_short = False
+        self._shields_dropped = 0
+        self._main_task: trio.lowlevel.Task
         self._trace: Trace[Any] | None = None
 
     def run(self) -> Verdict:
@@ -77,6 +90,7 @@ class _Simulation:
 
     async def _main(self) -> None:
         invariants.each_step.set(self._each_step)
+        self._main_task = trio.lowlevel.current_task()
         async with trio.open_nursery() as nursery:
             process = Process(self._setup, self._seed, self._world, self._scheduler, nursery)
             self._process = process
@@ -147,7 +161,8 @@ class _Simulation:
     def after_step(self, task: TaskInfo) -> None:
         world, steps = self._world, self._scheduler.step
         if steps > self._max_steps:
-            self._halt("G8", f"The scenario has not come to rest after {self._max_steps:,} steps.")
+            headline = f"The scenario has not come to rest after {self._max_steps:,} steps."
+            self._halt("G8", f"{headline} If it is only long, raise max_steps=.")
         if world.over or self._process is None:
             return
         for check in self._each_step:
@@ -161,7 +176,13 @@ class _Simulation:
 
     def time_passed(self) -> None:
         world = self._world
-        if world.over or self._met_the_real_world() or world.excuses["all"]:
+        if world.over or self._process is None:
+            return
+        if waits_on_the_real_world():
+            self._halt_for_the_real_world()
+        elif self._process.link.request_waiters.polling:
+            self._cut_short_if_stranded()
+        if world.over or world.excuses["all"]:
             return
         world.facts.now_ms = round(world.now() * 1000)
         try:
@@ -174,32 +195,41 @@ class _Simulation:
             world.broke("G7", str(broken))
 
     def stuck(self) -> None:
-        world = self._world
-        if world.over and waits_on_the_real_world():
-            return
-        if not world.over and self._met_the_real_world():
-            return
-        stranded = self._process and self._process.link.awaiting_requests and self._plan.fired
-        if stranded and not world.facts.unfinished and not self._cut_short:
+        tasks = self._scheduler.tasks
+        if waits_on_the_real_world() or any(map(waits_for_a_thread, tasks)):
+            if not self._world.over:
+                self._halt_for_the_real_world()
+        elif self._world.over and self._shields_dropped < _TIMES_TO_DROP_SHIELDS:
+            # Left to the garbage collector, the tasks would raise in some later test.
+            self._shields_dropped += 1
+            for task in list(tasks):
+                drop_shields(task)
+        elif not self._cut_short_if_stranded():
+            frozen = {task: info for task, info in tasks.items() if info.frozen}
+            advice = [_AFTER_A_CRASH] if standings(frozen) else []
+            self._halt("G8", "Deadlock: no task can run, and no timer is set.", *advice)
+
+    def _cut_short_if_stranded(self) -> bool:
+        """End a scenario that waits for an approval request which a fault has taken away."""
+        if self._cut_short or not self._plan.fired or self._process is None:
+            return False
+        waiters = self._process.link.request_waiters
+        if waiters.hold_up(self._main_task) and no_request_is_coming(self._world.facts):
             self._cut_short = True
             self._scenario_scope.cancel()
-        else:
-            self._halt("G8", "Deadlock: no task can run, and no timer is set.")
+        return self._cut_short
 
-    def _met_the_real_world(self) -> bool:
-        if not waits_on_the_real_world():
-            return False
+    def _halt_for_the_real_world(self) -> None:
         self._halt(
             NOT_DETERMINISTIC,
             "The scenario is not deterministic: it waits for real I/O or a real thread. "
             "Swap that code for a fake, as with tools={...}.",
         )
-        return True
 
-    def _halt(self, name: str, headline: str) -> None:
+    def _halt(self, name: str, headline: str, *advice: str) -> None:
         if self._world.over:
             raise Abandoned
-        lines = [*standings(self._scheduler.tasks), *waits(self._world.facts)]
+        lines = [*standings(self._scheduler.tasks), *waits(self._world.facts), *advice]
         self._world.broke(name, "\n  ".join([headline, *lines]))
         self._stop()
 

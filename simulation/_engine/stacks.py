@@ -12,6 +12,7 @@ from greenroom.simulation._engine.scheduler import TaskInfo
 
 _NOT_THE_USERS = ("greenroom", "trio", "contextlib")
 _TASKS_SHOWN = 20
+_WAIT_FOR_A_THREAD = "to_thread_run_sync"
 
 
 def descends_from(task: Task, ancestor: Task) -> bool:
@@ -66,8 +67,13 @@ def _waits(frames: list[tuple[FrameType, int]], tasks: Mapping[Task, TaskInfo]) 
             yield f"waits for {variables['run_id']}"
         elif name == "next_approval":
             yield "waits for an approval request"
-        elif name == "to_thread_run_sync":
+        elif name == _WAIT_FOR_A_THREAD:
             yield "waits for a real thread"
+
+
+def waits_for_a_thread(task: Task) -> bool:
+    """Slower than `waits_on_the_real_world`, but it sees threads under any limiter."""
+    return any(frame.f_code.co_name == _WAIT_FOR_A_THREAD for frame, _ in task.iter_await_frames())
 
 
 def waits_on_the_real_world() -> bool:

@@ -12,8 +12,9 @@ from greenroom.effects._stores.records import SessionKey, StoredSession
 from greenroom.effects._stores.writes import Append, Decide, Intend, Submit, Withdraw, Write
 from greenroom.simulation._engine.witness import Witness
 from greenroom.simulation._engine.world import World
+from greenroom.simulation._faults.delays import between
 
-_DELAYS = ("0.001", "0.1", "2", "10")
+_DELAYS = between(0.001, 10)
 _SEEDS_PER_DISK = 3
 
 

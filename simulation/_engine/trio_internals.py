@@ -46,3 +46,17 @@ def scheduling_by(arrange: Callable[[list[trio.lowlevel.Task]], None]) -> Iterat
             yield
         finally:
             _internals._r, _internals._ALLOW_DETERMINISTIC_SCHEDULING = original
+
+
+def awaited_nursery(task: trio.lowlevel.Task) -> trio.Nursery | None:
+    """The nursery at whose end a task waits for its children, if that is where it stands."""
+    nurseries: list[Any] = task.child_nurseries
+    return next((each for each in nurseries if each._parent_waiting_in_aexit), None)
+
+
+def drop_shields(task: trio.lowlevel.Task) -> None:
+    """Let a cancel from outside reach a task, whatever it has shielded itself with."""
+    status: Any = task._cancel_status
+    while status is not None:
+        status._scope.shield = False
+        status = status.parent

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from attrs import Attribute, field, frozen
+from attrs import Attribute, evolve, field, frozen
 
 
 def _check_chance(_: object, attribute: "Attribute[Any]", value: object) -> None:
@@ -54,9 +54,12 @@ class Faults:
     """The whole runtime dies with its unsynced writes, and a new one resumes."""
 
     @classmethod
-    def typical(cls) -> Self:
-        """Every kind, often enough that a few hundred seeds meet most pairs of them."""
-        return cls(
+    def typical(cls, **changes: float) -> Self:
+        """Every kind, often enough that a few hundred seeds meet most pairs of them.
+
+        `changes` replace some of the chances: `Faults.typical(crash=0)` leaves crashes out.
+        """
+        every_kind = cls(
             model_latency=0.5,
             model_rate_limit=0.1,
             model_error=0.1,
@@ -74,3 +77,4 @@ class Faults:
             actor_crash=0.3,
             crash=0.3,
         )
+        return evolve(every_kind, **changes)

@@ -1,6 +1,7 @@
 """Running a scenario under one seed, or under many."""
 
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar, Unpack
 
 from greenroom.simulation._engine.setup import Scenario, Setup, SimulationOptions
@@ -33,6 +34,12 @@ def simulate(
     result = trial(Setup.of(scenario, options), seed, plan_for(faults, seed), twice=True)
     if isinstance(result, SimulationFailure):
         raise result
+    listed = faults if isinstance(faults, Sequence) else ()
+    if missed := [fault for fault in listed if fault not in result.faults]:
+        warnings.warn(
+            f"{missed[0]!r} did not strike: the run no longer passes the place that it names.",
+            stacklevel=2,
+        )
     return result
 
 

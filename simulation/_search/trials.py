@@ -44,7 +44,9 @@ def trial(
     if second.trace.digest != first.trace.digest or _name(second) != _name(first):
         return failure_of(setup, evolve(first, violation=_not_deterministic(first, second)))
     if second.violation is None:
-        return first.trace
+        # Faults excuse a scenario only if it gets through without them.
+        unprovoked = trial(setup, seed, FixedPlan(())) if first.trace.cut_short else None
+        return unprovoked if isinstance(unprovoked, SimulationFailure) else first.trace
     if shrink:
         second = _shrunk(second, lambda kept: run_once(setup, seed, FixedPlan(kept), explain=True))
     return failure_of(setup, second, shrunk_from=len(faults))

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import pytest
 import trio
 
 from greenroom.simulation import crash_everywhere, simulate
@@ -24,6 +25,7 @@ def test_two_watchers_can_wait_on_one_run():
     assert simulate(scenario).result == ["run_ended"] * 2
 
 
+@pytest.mark.filterwarnings("ignore:.*did not strike")
 def test_a_decision_that_lands_while_its_tree_is_loading_is_not_lost():
     async def scenario(runtime):
         till = Till()

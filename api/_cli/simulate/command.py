@@ -33,6 +33,12 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     multiple=True,
     help="With --seed, inject exactly this fault from a replay line. Can be repeated.",
 )
+@click.option(
+    "--without",
+    metavar="KIND",
+    multiple=True,
+    help="Leave this kind of fault out. Can be repeated.",
+)
 @click.option("--no-faults", is_flag=True, help="Vary only the order of tasks.")
 @click.option(
     "--sweep",
@@ -61,6 +67,7 @@ def simulate(
     seeds: int | None,
     seed: int | None,
     faults: tuple[str, ...],
+    without: tuple[str, ...],
     no_faults: bool,
     sweep: str | None,
     approve: str | None,
@@ -77,6 +84,10 @@ def simulate(
         raise Failure(f"Name the scenario, as in {target.removesuffix(':')}:scenario.")
     if sweep and (seeds or faults or no_faults):
         raise Failure("--sweep picks its own faults: leave out --seeds, --fault and --no-faults.")
+    if without and (sweep or faults or no_faults):
+        raise Failure(
+            "--without thins the drawn faults: leave out --sweep, --fault and --no-faults."
+        )
     if seeds and seed is not None:
         raise Failure("Give --seeds to explore or --seed to run one, not both.")
     if faults and seed is None:
@@ -95,6 +106,7 @@ def simulate(
         target=target,
         seeds=range(seeds or _SEEDS) if seed is None else range(seed, seed + 1),
         faults=faults if faults or no_faults else None,
+        without=without,
         sweep=sweep,
         approve=approve,
         recording=recording,

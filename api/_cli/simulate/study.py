@@ -10,11 +10,15 @@ from attrs import frozen
 
 @frozen(kw_only=True)
 class Study:
-    """A sweep runs under the first of `seeds`. With `faults=None`, each seed draws its own."""
+    """A sweep runs under the first of `seeds`.
+
+    With `faults=None`, each seed draws its own, of all kinds but those it is `without`.
+    """
 
     target: str
     seeds: range
     faults: tuple[str, ...] | None
+    without: tuple[str, ...]
     sweep: str | None
     approve: str | None
     recording: Path | None

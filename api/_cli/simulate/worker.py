@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from attrs import fields_dict
+
 from greenroom._cli.failures import Failure, refusing_bad_values
 from greenroom._cli.simulate.scenarios import setup_of
 from greenroom._cli.simulate.study import Study
@@ -24,7 +26,7 @@ _LONGEST_STORY = 12_000
 def list_cases(study: Study, pages: Path | None) -> Cases | Tally:
     """All that the study will try, or the failure of the run that looks for a sweep's points."""
     with refusing_bad_values():
-        plan_for(study.faults, study.seeds[0])
+        plan_for(_faults_of(study), study.seeds[0])
     setup = setup_of(study)
     if study.sweep is None:
         return study.seeds
@@ -51,7 +53,7 @@ def try_cases(study: Study, cases: Cases, pages: Path | None, *, first: bool) ->
 
 def _trials(study: Study, cases: Cases) -> Iterator[Trace[Any] | SimulationFailure]:
     setup, first_seed = setup_of(study), study.seeds[0]
-    faults = Faults.typical() if study.faults is None else study.faults
+    faults = _faults_of(study)
     for case in cases:
         if isinstance(case, int):
             twice = (case - first_seed) % SEEDS_PER_DETERMINISM_CHECK == 0
@@ -59,6 +61,15 @@ def _trials(study: Study, cases: Cases) -> Iterator[Trace[Any] | SimulationFailu
         else:
             assert study.sweep is not None
             yield from sweeps.trials(setup, first_seed, sweeps.KINDS[study.sweep][1:], (case,))
+
+
+def _faults_of(study: Study) -> Faults | Sequence[str]:
+    if study.faults is not None:
+        return study.faults
+    kinds = fields_dict(Faults)
+    if unknown := set(study.without) - kinds.keys():
+        raise Failure(f"There is no fault {min(unknown)!r}. The kinds are: {', '.join(kinds)}.")
+    return Faults.typical(**dict.fromkeys(study.without, 0))
 
 
 def _tally_of_failure(study: Study, failure: SimulationFailure, pages: Path | None) -> Tally:

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import attrs
 import pytest
 import trio
 
@@ -158,6 +159,14 @@ async def test_a_fault_that_no_longer_strikes_is_pointed_out(shell):
     result = await shell.run("simulate", "s.py:greet", "--seed=1", "--fault=cancel@gone#1:1=run_1")
     assert result.status == 0
     assert "Not every --fault struck" in result.out
+
+
+async def test_kinds_of_fault_can_be_left_out(shell):
+    others = [f"--without={kind}" for kind in attrs.fields_dict(Faults)]
+    result = await shell.run("simulate", "s.py:greet", "--seeds=20", *others)
+    assert (result.status, "20 seeds tried with 0 faults" in result.out) == (0, True)
+    result = await shell.run("simulate", "s.py:greet", "--without=crashes")
+    assert (result.status, "There is no fault 'crashes'" in result.err) == (1, True)
 
 
 async def test_prints_and_long_messages_do_not_bury_the_result(shell):
