@@ -125,9 +125,13 @@ class Process:
     def _crash(self) -> None:
         self._scheduler.freeze(self.tasks())
         self._world.record("crashed")
-        for run in self._world.facts.unfinished.values():
+        facts = self._world.facts
+        for run in facts.unfinished.values():
             run.crashes += 1
             run.at_work = []
+        # A run that was not yet stored is sent again, as new.
+        for run_id in facts.cancelled.keys() - facts.runs.keys():
+            del facts.cancelled[run_id]
         self.link.reattach(self._start_life())
 
     def _killers(self) -> dict[str, Callable[[str], bool]]:

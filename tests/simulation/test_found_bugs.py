@@ -53,3 +53,17 @@ def test_a_caller_that_is_inside_a_dying_runtime_starts_nothing_there():
                 nursery.start_soon(partial(session.run, "Go.", timeout=5))
 
     assert crash_everywhere(scenario).runs > 20
+
+
+def test_a_crash_loses_the_cancel_of_a_run_that_it_loses_too():
+    async def scenario(runtime):
+        return (await runtime.session(scripted("done")).run("Go.")).termination
+
+    faults = [
+        "cancel@scenario#1:3=run_1",
+        "slow_store@submit run_1/try_1=10",
+        "crash@journal#1:1+slow_store=runtime",
+        "slow_store@submit run_1/try_2=10",
+    ]
+    trace = simulate(scenario, faults=faults)
+    assert (len(trace.faults), trace.result) == (4, "completed")
