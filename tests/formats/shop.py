@@ -37,6 +37,12 @@ async def write(path):
     done = []
     agent = desk(done)
     async with open_runtime(store=f"sqlite:///{path}", grace=0) as runtime:
+        hasty = runtime.session(agent, id="hasty")
+        await hasty.start("Refund me.", timeout=3600)
+        await runtime.approvals.next()
+        await hasty.run("No, stop.", if_busy="interrupt")
+        done.clear()
+
         shipping = runtime.session(agent, id="shipping")
         run = await shipping.start("Refund me.", key="first")
         request = await runtime.approvals.next()

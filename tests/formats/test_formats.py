@@ -28,6 +28,10 @@ async def test_a_stored_shop_goes_on(name, tmp_path):
         results = [message.result for message in await shipping.history() if message.role == "tool"]
         assert results == ["ok", "in_doubt"]
 
+        hasty = await runtime.session(agent, id="hasty").history()
+        assert [message.result for message in hasty if message.role == "tool"] == ["failed"]
+        assert [message.text for message in hasty[-2:]] == ["No, stop.", "Done, naïvely ✓"]
+
         first = await shipping.start("Refund me.", key="first")
         assert (await first.wait()).usage.model_calls == 4
         [child_id] = [e.child_id async for e in first.events() if e.kind == "child_requested"]
