@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 import shlex
 import sys
-from collections.abc import Iterator
 
 import pytest
 
@@ -54,9 +53,10 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
     if call.excinfo is None or "greenroom.simulation" not in sys.modules:
         return
 
+    from greenroom.effects._groups import leaves
     from greenroom.simulation import SimulationFailure
 
-    for error in _leaves(call.excinfo.value):
+    for error in leaves(call.excinfo.value):
         # One without a trace tried nothing, under any seed.
         if isinstance(error, SimulationFailure) and error.trace is not None:
             error.add_note(f"Rerun:\n  pytest {_argument(item)} --greenroom-seed={error.seed}")
@@ -68,11 +68,3 @@ def _argument(item: pytest.Item) -> str:
     return shlex.quote(
         os.path.relpath(item.path, item.config.invocation_params.dir) + colons + name
     )
-
-
-def _leaves(error: BaseException) -> Iterator[BaseException]:
-    if isinstance(error, BaseExceptionGroup):
-        for each in error.exceptions:
-            yield from _leaves(each)
-    else:
-        yield error

@@ -1,6 +1,6 @@
 """An agent as a frozen definition."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from attrs import field, frozen
@@ -121,3 +121,13 @@ def checked_agent(agent: object) -> Definition:
     if not isinstance(agent, Definition):
         raise TypeError(f"Expected an Agent, not {agent!r}.")
     return agent
+
+
+def agents_in(root: Definition) -> Iterator[Definition]:
+    """The agent and all below it, each once."""
+    seen, unvisited = set(), [root]
+    while unvisited:
+        if (agent := unvisited.pop()) not in seen:
+            seen.add(agent)
+            yield agent
+            unvisited += [offer.agent for offer in agent.tools if isinstance(offer, SubAgent)]

@@ -1,10 +1,16 @@
 """The models and tools that a test swaps in by name."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
-from greenroom.actors._agents.definition import Definition, SubAgent, checked_model, to_offer
+from greenroom.actors._agents.definition import (
+    Definition,
+    SubAgent,
+    agents_in,
+    checked_model,
+    to_offer,
+)
 from greenroom.effects._models.model import Model
 from greenroom.effects._tools.contract import Tool, tool
 
@@ -45,7 +51,7 @@ class Doubles:
     def meet(self, root: Definition) -> None:
         """Note which doubles have their original in this tree."""
         if any(self._unmatched.values()):
-            for agent in _tree(root):
+            for agent in agents_in(root):
                 self._unmatched["models"] -= {agent.name, _model_name(agent)}
                 self._unmatched["tools"] -= {offer.name for offer in agent.tools}
 
@@ -54,7 +60,7 @@ class Doubles:
         self.meet(root)
         if not any(self._unmatched.values()):
             return
-        for agent in _tree(root):
+        for agent in agents_in(root):
             if self.model_of(agent) is agent.model:
                 self._refuse_near_miss("models", [agent.name, _model_name(agent)])
             real_tools = [offer.name for offer in agent.tools if offer.name not in self._tools]
@@ -78,13 +84,3 @@ def _by_name(option: str, doubles: Mapping[str, T]) -> dict[str, T]:
 
 def _model_name(agent: Definition) -> str:
     return agent.model if isinstance(agent.model, str) else agent.model.name
-
-
-def _tree(root: Definition) -> Iterator[Definition]:
-    """The agent and all below it, each once."""
-    seen, unvisited = set(), [root]
-    while unvisited:
-        if (agent := unvisited.pop()) not in seen:
-            seen.add(agent)
-            yield agent
-            unvisited += [offer.agent for offer in agent.tools if isinstance(offer, SubAgent)]

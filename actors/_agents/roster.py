@@ -74,20 +74,18 @@ class Roster:
         return None
 
     def cast(self, agent: Definition) -> Role:
-        """The role of `agent`, as the root of a tree."""
-        self._doubles.check_spelling(agent)
-        return self._role_of(agent)
-
-    def _role_of(self, agent: Definition) -> Role:
+        """The role of `agent`."""
         role = self._roles.get(agent)
         if role is None:
+            # Once is enough, since unmatched names only get fewer.
+            self._doubles.check_spelling(agent)
             role = self._roles[agent] = self._new_role(agent)
         return role
 
     def _new_role(self, agent: Definition) -> Role:
         offers = [self._doubles.in_place_of(offer) for offer in agent.tools]
         tools = {offer.name: offer for offer in offers if isinstance(offer, Tool)}
-        children = {o.name: self._role_of(o.agent) for o in offers if isinstance(o, SubAgent)}
+        children = {o.name: self.cast(o.agent) for o in offers if isinstance(o, SubAgent)}
         return Role(
             name=agent.name,
             model=self._model_of(agent),

@@ -11,7 +11,7 @@ from greenroom.actors._sessions.driver import RunDriver
 from greenroom.actors._sessions.log import SessionLog
 from greenroom.actors._sessions.recovery import Recovered, recover
 from greenroom.actors._sessions.services import Services
-from greenroom.effects._failures import first_leaf
+from greenroom.effects._groups import first_leaf
 from greenroom.effects._stores.errors import StoreError
 from greenroom.effects._stores.writes import Submit, Withdraw
 from greenroom.kernel import CancelReason, RunResult, Termination

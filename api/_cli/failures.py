@@ -11,6 +11,7 @@ import click
 from greenroom import GreenroomError
 from greenroom._cli.status import Status
 from greenroom._cli.text import safe_line, safe_text
+from greenroom.effects._groups import first_leaf
 
 
 class Failure(click.ClickException):
@@ -36,7 +37,7 @@ def reporting_failures() -> Iterator[None]:
     try:
         yield
     except BaseException as raised:
-        match _first_in(raised):
+        match first_leaf(raised):
             case KeyboardInterrupt():
                 sys.exit(Status.INTERRUPTED)
             case BrokenPipeError():
@@ -44,13 +45,6 @@ def reporting_failures() -> Iterator[None]:
             case GreenroomError() | Failure() as error:
                 raise Failure(str(error)) from None
         raise
-
-
-def _first_in(error: BaseException) -> BaseException:
-    # Not the runtime's `first_leaf`, whose import would make `--help` wait for trio.
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return error
 
 
 class _SafeFormatter(logging.Formatter):

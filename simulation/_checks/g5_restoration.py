@@ -22,7 +22,9 @@ class Restoration(Check):
 
     def appended(self, append: Append) -> None:
         session = append.session
-        kernel = self.facts.replayed.setdefault(session, Kernel())
+        if session not in self.facts.replayed:
+            self.facts.replayed[session] = Kernel()
+        kernel = self.facts.replayed[session]
         for record in append.records:
             replay = Input(
                 operation_id=session.id,

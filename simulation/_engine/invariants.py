@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 from contextvars import ContextVar
 
-from greenroom.effects._failures import first_leaf
+from greenroom.effects._groups import first_leaf
 from greenroom.simulation._checks.check import Violation
 from greenroom.simulation._engine.stacks import is_users, place
 

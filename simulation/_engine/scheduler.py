@@ -36,7 +36,6 @@ class TaskInfo:
     steps: int = 0
     frozen: bool = False
     detour: str = ""
-    detours: Counter[str] | None = None
 
     @property
     def site(self) -> str:
@@ -78,6 +77,7 @@ class Scheduler(trio.abc.Instrument):
         self._thawing = False
         self._exited: TaskInfo | None = None
         self._idle_passes = 0
+        self._detour_sites: set[str] = set()
         self._jumps = 0
         self._delays: dict[trio.CancelScope, int] = {}
         """The injected delays, oldest first, each with the jump of the clock that ends it."""
@@ -111,9 +111,10 @@ class Scheduler(trio.abc.Instrument):
         info = self.tasks[trio.lowlevel.current_task()]
         info.steps -= 1
         # Two delays in a row need a site each, or a replay would strike in the wrong one.
-        info.detour, info.detours = f"+{why}", info.detours or Counter()
-        info.detours[site := info.site] += 1
-        info.detour *= info.detours[site]
+        info.detour = f"+{why}"
+        while info.site in self._detour_sites:
+            info.detour += f"+{why}"
+        self._detour_sites.add(info.site)
         with trio.move_on_after(seconds) as delay:
             self._delays[delay] = self._jumps + _JUMPS_PER_DELAY
             try:

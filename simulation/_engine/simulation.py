@@ -9,7 +9,7 @@ import trio
 from attrs import frozen
 
 from greenroom.actors._runtime.runtime import Runtime
-from greenroom.effects._failures import first_leaf
+from greenroom.effects._groups import first_leaf
 from greenroom.effects._stores.errors import ApprovalClosed
 from greenroom.simulation._checks.check import Broken, Check, Violation
 from greenroom.simulation._checks.g7_isolation import check_nothing_held_up

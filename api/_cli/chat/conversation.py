@@ -1,17 +1,15 @@
 """One run or a chat, from opening the store to the exit status."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import trio
 from attrs import frozen
 
-from greenroom import Agent, Outcome, Run, Runtime, Tool, open_runtime
+from greenroom import Agent, Outcome, Run, Runtime, open_runtime
 from greenroom._cli.chat.narration import Narrator
 from greenroom._cli.chat.terminal import Terminal
 from greenroom._cli.failures import refusing_bad_values
 from greenroom._cli.interrupts import Interrupts, catching_interrupts
 from greenroom._cli.status import Status
+from greenroom.actors._agents.definition import agents_in
 
 # How long a stalled reader of the output can hold up a run that Ctrl-C has already ended.
 _LAST_WORDS_SECONDS = 3.0
@@ -29,19 +27,11 @@ class Settings:
 
 async def converse(agent: Agent, prompt: str | None, settings: Settings) -> Status:
     """Finish what the session left unfinished, then answer `prompt`, or chat if there is none."""
-    models = dict.fromkeys(_agent_names(agent), settings.model) if settings.model else None
+    models = {each.name: settings.model for each in agents_in(agent)} if settings.model else None
     with catching_interrupts() as interrupts:
         async with open_runtime(store=settings.store, agents=[agent], models=models) as runtime:
             conversation = _Conversation(runtime, agent, settings, interrupts)
             return await (conversation.chat() if prompt is None else conversation.once(prompt))
-
-
-def _agent_names(root: Agent) -> Iterator[str]:
-    agents: list[Any] = [root]
-    for agent in agents:
-        yield agent.name
-        below = [offer.agent for offer in agent.tools if not isinstance(offer, Tool)]
-        agents += [each for each in below if each not in agents]
 
 
 class _Conversation:
