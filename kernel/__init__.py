@@ -24,6 +24,7 @@ from greenroom.kernel._protocol.events import (
     Event,
     Interrupted,
     PreloadHistory,
+    PromptChanged,
     ProviderError,
     ProviderResult,
     Resume,
@@ -45,6 +46,8 @@ from greenroom.kernel._protocol.observations import (
     Verdict,
 )
 from greenroom.kernel._transactions.kernel import Diagnostics, Prepared, TransactionalKernel
+from greenroom.kernel._values.amounts import Amounts
+from greenroom.kernel._values.attachments import Artifact, Attachments, Display
 from greenroom.kernel._values.budgets import Budget, Limits, Usage
 from greenroom.kernel._values.endings import (
     CancelReason,
@@ -54,6 +57,7 @@ from greenroom.kernel._values.endings import (
     Termination,
 )
 from greenroom.kernel._values.history import History
+from greenroom.kernel._values.images import Image
 from greenroom.kernel._values.messages import (
     Message,
     Opaque,
@@ -63,13 +67,17 @@ from greenroom.kernel._values.messages import (
     ToolCall,
     ToolSpec,
 )
+from greenroom.kernel._values.permissions import Grant, ProposedEffect, Question, Risk
 
 __all__ = [
+    "Amounts",
     "Answer",
     "ApprovalError",
     "ApprovalRequired",
     "ApprovalResult",
     "ApprovalSettled",
+    "Artifact",
+    "Attachments",
     "Budget",
     "BudgetExceeded",
     "BudgetRefused",
@@ -81,6 +89,7 @@ __all__ = [
     "CompleteRun",
     "ConfigureRun",
     "Diagnostics",
+    "Display",
     "Done",
     "Effect",
     "EffectFailed",
@@ -91,7 +100,9 @@ __all__ = [
     "Fault",
     "FaultCode",
     "FaultError",
+    "Grant",
     "History",
+    "Image",
     "Input",
     "Interrupted",
     "Kernel",
@@ -103,12 +114,16 @@ __all__ = [
     "Opaque",
     "PreloadHistory",
     "Prepared",
+    "PromptChanged",
+    "ProposedEffect",
     "ProviderError",
     "ProviderResult",
+    "Question",
     "Reply",
     "RequestApproval",
     "ResultKind",
     "Resume",
+    "Risk",
     "RunFinished",
     "RunResult",
     "SetTimer",

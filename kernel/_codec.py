@@ -14,10 +14,13 @@ from cattrs.strategies import configure_tagged_union
 from greenroom.kernel._protocol.effects import CallProvider, Effect
 from greenroom.kernel._protocol.events import Answer, Event
 from greenroom.kernel._protocol.observations import Observation
+from greenroom.kernel._values.amounts import Amounts
 
 T = TypeVar("T")
 
 converter = Converter(omit_if_default=True, forbid_extra_keys=True, use_alias=True)
+converter.register_unstructure_hook(Amounts, dict)
+converter.register_structure_hook(Amounts, lambda amounts, _: Amounts(amounts))
 _without_prompt: dict[str, Any] = {"messages": override(omit=True)}
 converter.register_unstructure_hook(
     CallProvider,

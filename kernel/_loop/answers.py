@@ -11,6 +11,7 @@ from greenroom.kernel._protocol import effects, events
 _RULES: dict[tuple[type, type], Callable[[Draft, Any, Any], None]] = {
     (effects.CallProvider, events.ProviderResult): provider.on_reply,
     (effects.CallProvider, events.ProviderError): provider.on_error,
+    (effects.CallProvider, events.PromptChanged): provider.on_change,
     (effects.CallProvider, events.BudgetRefused): provider.on_refusal,
     (effects.CallProvider, events.Interrupted): provider.on_interruption,
     (effects.ExecuteTool, events.ToolResult): calls.on_result,

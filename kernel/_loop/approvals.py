@@ -2,7 +2,8 @@
 
 from attrs import evolve
 
-from greenroom.kernel._loop.calls import NOT_STARTED, close_call
+from greenroom.kernel._loop import grants
+from greenroom.kernel._loop.calls import NOT_STARTED, close_call, count_as_started
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.state import Ending
 from greenroom.kernel._protocol.effects import ExecuteTool, RequestApproval, SetTimer
@@ -20,6 +21,7 @@ from greenroom.kernel._protocol.observations import (
 )
 from greenroom.kernel._values.endings import Termination
 from greenroom.kernel._values.messages import ResultKind, ToolCall
+from greenroom.kernel._values.permissions import Question
 
 _EXPIRED = "The call was not started: nobody approved it in time."
 
@@ -28,12 +30,15 @@ def on_required(draft: Draft, effect: ExecuteTool, answer: ApprovalRequired) -> 
     """Ask about the validated arguments, which are the ones that will run."""
     wait_ms = answer.expires_in_ms
     expires_at_ms = None if wait_ms is None else draft.state.now_ms + wait_ms
-    _ask(draft, evolve(effect.call, arguments_json=answer.arguments_json), expires_at_ms)
+    if answer.question.effect is not None:
+        count_as_started(draft, effect.call.id)
+    call = evolve(effect.call, arguments_json=answer.arguments_json)
+    _ask(draft, call, answer.question, expires_at_ms)
 
 
 def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) -> None:
     """Issue the call again with its grant, or tell the model that it was denied."""
-    call = request.call
+    call, proposed = request.call, request.question.effect
     edit = answer.arguments_json if answer.approved else None
     settled = ApprovalSettled(
         effect_id=request.id,
@@ -41,16 +46,28 @@ def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) 
         by=answer.by,
         reason=answer.reason,
         arguments_json=edit,
+        standing=answer.approved and answer.standing,
+        secret=call.secret,
     )
     _settle(draft, request, settled)
     if not answer.approved:
         because = f": {answer.reason}" if answer.reason else "."
-        close_call(draft, call.id, f"The call was denied{because}", ResultKind.DENIED)
+        text = f"The call was denied{because}"
+        close_call(draft, call.id, text, ResultKind.DENIED, "approval_denied")
         return
+    if answer.standing:
+        grants.add(draft.state, request, answer.level)
     if edit is not None:
         draft.run.calls[call.id].edited_json = edit
-        call = evolve(call, arguments_json=edit)
-    draft.ask(ExecuteTool(id=draft.next_effect_id(), call=call, approved=True))
+        if proposed is None:
+            call = evolve(call, arguments_json=edit)
+        else:
+            proposed = evolve(proposed, payload_json=edit)
+    draft.ask(
+        ExecuteTool(
+            id=draft.next_effect_id(), call=call, approved=True, level=answer.level, effect=proposed
+        )
+    )
 
 
 def on_error(draft: Draft, request: RequestApproval, answer: ApprovalError) -> None:
@@ -63,7 +80,7 @@ def on_error(draft: Draft, request: RequestApproval, answer: ApprovalError) -> N
         draft.run.after_turn = Ending(Termination.ERROR, answer.failure)
     else:
         _settle(draft, request, ApprovalSettled(effect_id=request.id, verdict=Verdict.WITHDRAWN))
-        _ask(draft, request.call, request.expires_at_ms)
+        _ask(draft, request.call, request.question, request.expires_at_ms)
 
 
 def on_expiry(draft: Draft, timer: SetTimer, answer: TimerFired) -> None:
@@ -71,21 +88,22 @@ def on_expiry(draft: Draft, timer: SetTimer, answer: TimerFired) -> None:
     request = draft.state.pending.pop(timer.bounds)
     assert isinstance(request, RequestApproval)
     _settle(draft, request, ApprovalSettled(effect_id=request.id, verdict=Verdict.EXPIRED))
-    close_call(draft, request.call.id, _EXPIRED, ResultKind.DENIED)
+    close_call(draft, request.call.id, _EXPIRED, ResultKind.DENIED, "approval_expired")
 
 
 def withdraw(draft: Draft, request: RequestApproval) -> None:
     """Stop waiting, because the run is ending."""
     _settle(draft, request, ApprovalSettled(effect_id=request.id, verdict=Verdict.WITHDRAWN))
-    close_call(draft, request.call.id, NOT_STARTED, ResultKind.NOT_STARTED)
+    close_call(draft, request.call.id, NOT_STARTED, ResultKind.NOT_STARTED, "cancelled")
 
 
-def _ask(draft: Draft, call: ToolCall, expires_at_ms: int | None) -> None:
+def _ask(draft: Draft, call: ToolCall, question: Question, expires_at_ms: int | None) -> None:
     request = RequestApproval(
         id=draft.next_effect_id(),
         call=call,
         requested_at_ms=draft.state.now_ms,
         expires_at_ms=expires_at_ms,
+        question=question,
     )
     draft.ask(request)
     draft.observe(ToolGated(request=request))

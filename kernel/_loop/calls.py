@@ -1,12 +1,14 @@
 """The acting half of a turn. Calls run side by side; their results enter history in call order."""
 
-from greenroom.kernel._loop import limits
+from greenroom.kernel._loop import grants, limits
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.state import OpenCall
 from greenroom.kernel._protocol.effects import ExecuteTool, SpawnChild
 from greenroom.kernel._protocol.events import BudgetRefused, Interrupted, ToolResult
 from greenroom.kernel._protocol.observations import ChildSpawned, MessageAdded
-from greenroom.kernel._values.budgets import ONE_TOOL_CALL, Budget
+from greenroom.kernel._values.attachments import Attachments
+from greenroom.kernel._values.budgets import ONE_TOOL_CALL, Budget, Usage
+from greenroom.kernel._values.images import Image
 from greenroom.kernel._values.messages import Message, ResultKind, ToolCall, ToolSpec
 
 NOT_STARTED = "The call was not started: the run ended first."
@@ -15,8 +17,11 @@ _CUT_OFF = "The call was not started: the reply was cut off before its arguments
 _NO_BUDGET = "The call was not started: the budget for tool calls is spent."
 
 
-def with_ids(calls: tuple[ToolCall, ...], *, first_position: int) -> tuple[ToolCall, ...]:
+def with_ids(
+    calls: tuple[ToolCall, ...], offered: tuple[ToolSpec, ...], *, first_position: int
+) -> tuple[ToolCall, ...]:
     """Name each call after the place of its result, since providers' ids cannot be trusted."""
+    secrets = [spec.name for spec in offered if spec.secret]
     return tuple(
         ToolCall(
             id=f"call_{position}",
@@ -24,9 +29,16 @@ def with_ids(calls: tuple[ToolCall, ...], *, first_position: int) -> tuple[ToolC
             arguments_json=call.arguments_json,
             provider_id=call.provider_id,
             unfinished=call.unfinished,
+            secret=call.name in secrets,
         )
         for position, call in enumerate(calls, first_position)
     )
+
+
+def keep_places(draft: Draft, calls: tuple[ToolCall, ...]) -> None:
+    """Keep a place in history for the result of each call of the newest message."""
+    for position, call in enumerate(calls, len(draft.transcript.messages)):
+        draft.run.calls[call.id] = OpenCall(tool=call.name, position=position, secret=call.secret)
 
 
 def open_calls(draft: Draft, calls: tuple[ToolCall, ...], offered: tuple[ToolSpec, ...]) -> None:
@@ -34,13 +46,15 @@ def open_calls(draft: Draft, calls: tuple[ToolCall, ...], offered: tuple[ToolSpe
     run = draft.run
     allowed = run.limits.tool_calls
     tool_calls = run.usage.tool_calls
-    for position, call in enumerate(calls, len(draft.transcript.messages)):
-        run.calls[call.id] = OpenCall(tool=call.name, position=position)
+    keep_places(draft, calls)
+    for call in calls:
         spec = next((spec for spec in offered if spec.name == call.name), None)
         if call.unfinished:
-            close_call(draft, call.id, _CUT_OFF, ResultKind.FAILED)
+            close_call(draft, call.id, _CUT_OFF, ResultKind.FAILED, "input_invalid")
         elif spec is None:
-            close_call(draft, call.id, _no_such_tool(call, offered), ResultKind.FAILED)
+            close_call(
+                draft, call.id, _no_such_tool(call, offered), ResultKind.FAILED, "tool_unknown"
+            )
         elif spec.sub_agent:
             spawn = SpawnChild(id=draft.next_effect_id(), call=call)
             draft.ask(spawn)
@@ -49,7 +63,9 @@ def open_calls(draft: Draft, calls: tuple[ToolCall, ...], offered: tuple[ToolSpe
             _refuse(draft, call, Budget.TOOL_CALLS)
         else:
             tool_calls += 1
-            draft.ask(ExecuteTool(id=draft.next_effect_id(), call=call))
+            run.calls[call.id].cost = spec.cost
+            standing = grants.standing(draft.state, call.name)
+            draft.ask(ExecuteTool(id=draft.next_effect_id(), call=call, standing=standing))
 
 
 def _no_such_tool(call: ToolCall, offered: tuple[ToolSpec, ...]) -> str:
@@ -59,15 +75,34 @@ def _no_such_tool(call: ToolCall, offered: tuple[ToolSpec, ...]) -> str:
 
 def _refuse(draft: Draft, call: ToolCall, budget: Budget) -> None:
     limits.note_spent(draft, budget)
-    close_call(draft, call.id, _NO_BUDGET, ResultKind.DENIED)
+    close_call(draft, call.id, _NO_BUDGET, ResultKind.DENIED, "budget_exceeded")
 
 
-def close_call(draft: Draft, call_id: str, text: str, result: ResultKind) -> None:
+def close_call(
+    draft: Draft,
+    call_id: str,
+    text: str,
+    result: ResultKind,
+    code: str | None = None,
+    *,
+    images: tuple[Image, ...] = (),
+    attachments: Attachments | None = None,
+) -> None:
     """Give a call its one result."""
     call = draft.run.calls[call_id]
     if call.edited_json is not None:
         text = f"[The approver changed the arguments to {call.edited_json}]\n{text}"
-    call.result = Message("tool", text, call_id=call_id, tool=call.tool, result=result)
+    call.result = Message(
+        "tool",
+        text,
+        call_id=call_id,
+        tool=call.tool,
+        result=result,
+        code=code,
+        images=images,
+        attachments=attachments,
+        secret=call.secret,
+    )
     draft.observe(MessageAdded(position=call.position, message=call.result))
 
 
@@ -83,11 +118,27 @@ def close_turn(draft: Draft) -> None:
     run.calls = {}
 
 
+def count_as_started(draft: Draft, call_id: str) -> None:
+    """Add a call and its cost to the run's usage, once."""
+    call = draft.run.calls[call_id]
+    if not call.counted:
+        call.counted = True
+        draft.run.usage += Usage(tool_calls=1, spend=call.cost) if call.cost else ONE_TOOL_CALL
+
+
 def on_result(draft: Draft, effect: ExecuteTool, answer: ToolResult) -> None:
     """Record what the tool gave."""
     if answer.started:
-        draft.run.usage += ONE_TOOL_CALL
-    close_call(draft, effect.call.id, answer.text, answer.result)
+        count_as_started(draft, effect.call.id)
+    close_call(
+        draft,
+        effect.call.id,
+        answer.text,
+        answer.result,
+        answer.code,
+        images=answer.images,
+        attachments=answer.attachments,
+    )
 
 
 def on_refusal(draft: Draft, effect: ExecuteTool, answer: BudgetRefused) -> None:
@@ -98,8 +149,8 @@ def on_refusal(draft: Draft, effect: ExecuteTool, answer: BudgetRefused) -> None
 def on_interruption(draft: Draft, effect: ExecuteTool | SpawnChild, answer: Interrupted) -> None:
     """Tell the model whether the call had started."""
     if not answer.started:
-        close_call(draft, effect.call.id, NOT_STARTED, ResultKind.NOT_STARTED)
+        close_call(draft, effect.call.id, NOT_STARTED, ResultKind.NOT_STARTED, "cancelled")
         return
     if isinstance(effect, ExecuteTool):
-        draft.run.usage += ONE_TOOL_CALL
-    close_call(draft, effect.call.id, IN_DOUBT, ResultKind.IN_DOUBT)
+        count_as_started(draft, effect.call.id)
+    close_call(draft, effect.call.id, IN_DOUBT, ResultKind.IN_DOUBT, "cancelled")

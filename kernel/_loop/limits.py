@@ -9,6 +9,7 @@ from greenroom.kernel._values.endings import Termination
 _TERMINATIONS = {
     Budget.TURNS: Termination.MAX_TURNS,
     Budget.TOKENS: Termination.TOKEN_BUDGET,
+    Budget.COST: Termination.COST_BUDGET,
     Budget.SECONDS: Termination.TIMEOUT,
     Budget.MODEL_CALLS: Termination.CALL_BUDGET,
     Budget.TOOL_CALLS: Termination.CALL_BUDGET,

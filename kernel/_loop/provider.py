@@ -1,12 +1,15 @@
 """The reasoning half of a turn: asking the model, and what its answers mean."""
 
-from greenroom.kernel._loop import calls, limits
+from attrs import evolve
+
+from greenroom.kernel._loop import calls, limits, objections
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.state import Ending
 from greenroom.kernel._protocol.effects import CallProvider
 from greenroom.kernel._protocol.events import (
     BudgetRefused,
     Interrupted,
+    PromptChanged,
     ProviderError,
     ProviderResult,
 )
@@ -40,22 +43,31 @@ def call_model(draft: Draft) -> None:
 
 def on_reply(draft: Draft, effect: CallProvider, answer: ProviderResult) -> None:
     """Record the reply, then start its calls or end the run."""
-    run, reply = draft.run, answer.reply
+    run, reply, offered = draft.run, answer.reply, draft.state.config.tools
     message = Message(
         "assistant",
         reply.text,
-        calls=calls.with_ids(reply.calls, first_position=effect.message_count + 1),
+        calls=calls.with_ids(reply.calls, offered, first_position=effect.message_count + 1),
         opaque=reply.opaque,
         incomplete=reply.stop in (StopReason.LENGTH, StopReason.REFUSAL),
     )
     draft.add_message(message)
-    run.usage += usage_of(reply, effect.instructions, effect.messages, effect.tools)
+    run.usage += usage_of(reply, effect.instructions, effect.messages, effect.tools, answer.cost)
     run.text, run.incomplete = reply.text, message.incomplete
-    calls.open_calls(draft, message.calls, offered=draft.state.config.tools)
+    if effect.closing or answer.objection is None:
+        calls.open_calls(draft, message.calls, offered)
     if effect.closing:
         limits.end_as_spent(draft)
+    elif answer.objection is not None:
+        objections.send_back(draft, message, answer.objection)
     elif not message.calls:
         run.ending = Ending(Termination.COMPLETED)
+
+
+def on_change(draft: Draft, effect: CallProvider, answer: PromptChanged) -> None:
+    """Take the new settings. Nothing is pending now, so the model is asked afresh."""
+    state = draft.state
+    state.config = evolve(state.config, instructions=answer.instructions, tools=answer.tools)
 
 
 def on_error(draft: Draft, effect: CallProvider, answer: ProviderError) -> None:
@@ -63,7 +75,7 @@ def on_error(draft: Draft, effect: CallProvider, answer: ProviderError) -> None:
     overflow = answer.failure.kind is FailureKind.OVERFLOW
     termination = Termination.CONTEXT_OVERFLOW if overflow else Termination.ERROR
     draft.observe(EffectFailed(effect_id=effect.id, failure=answer.failure))
-    draft.run.usage += ONE_MODEL_CALL
+    draft.run.usage += answer.usage
     draft.run.ending = Ending(termination, answer.failure)
 
 

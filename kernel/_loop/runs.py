@@ -28,7 +28,7 @@ def resume(draft: Draft, event: Resume | StartRun) -> None:
 def start(draft: Draft, event: StartRun) -> None:
     """Begin a run with the user's message."""
     resume(draft, event)
-    draft.add_message(Message("user", event.text))
+    draft.add_message(Message("user", event.text, images=event.images))
 
 
 def complete(draft: Draft, event: CompleteRun) -> None:

@@ -5,9 +5,11 @@ from enum import StrEnum
 from attrs import Factory, define, evolve, frozen
 
 from greenroom.kernel._protocol.effects import CallProvider, Effect, ExecuteTool
+from greenroom.kernel._values.amounts import NOTHING, Amounts
 from greenroom.kernel._values.budgets import Budget, Limits, Usage
 from greenroom.kernel._values.endings import CancelReason, Failure, Termination
 from greenroom.kernel._values.messages import Message, ToolSpec
+from greenroom.kernel._values.permissions import Grant
 
 
 class Lifecycle(StrEnum):
@@ -40,6 +42,10 @@ class OpenCall:
 
     tool: str
     position: int
+    cost: Amounts = NOTHING
+    secret: bool = False
+    counted: bool = False
+    """Whether it has started, and so is part of the run's usage."""
     result: Message | None = None
     edited_json: str | None = None
     failed_requests: int = 0
@@ -63,6 +69,7 @@ class RunState:
     limits: Limits
     started_ms: int
     turns: int = 0
+    retries: int = 0
     usage: Usage = Usage()
     waited_ms: int = 0
     text: str = ""
@@ -86,6 +93,8 @@ class State:
     last_termination: Termination | None = None
     pending: dict[str, Effect] = Factory(dict)
     held: tuple[Message, ...] = ()
+    grants: tuple[tuple[str, Grant], ...] = ()
+    """The standing grants, by the name of the tool."""
 
     @property
     def lifecycle(self) -> Lifecycle:

@@ -7,6 +7,7 @@ from attrs import frozen
 from greenroom.kernel._values.endings import RunResult
 from greenroom.kernel._values.history import History
 from greenroom.kernel._values.messages import ToolCall, ToolSpec
+from greenroom.kernel._values.permissions import Grant, ProposedEffect, Question
 
 
 @frozen(kw_only=True)
@@ -27,12 +28,19 @@ class CallProvider:
 
 @frozen(kw_only=True)
 class ExecuteTool:
-    """Admit and run one call. If `approved`, a person has approved exactly these arguments."""
+    """Admit and run one call. If `approved`, a person of `level` approved exactly these arguments.
+
+    With an `effect`, the tool has already run and returned that request, which is what is left to
+    perform. `standing` is the session's standing grant for this tool.
+    """
 
     kind: ClassVar[str] = "execute_tool"
     id: str
     call: ToolCall
     approved: bool = False
+    level: int = 0
+    effect: ProposedEffect | None = None
+    standing: Grant | None = None
 
 
 @frozen(kw_only=True)
@@ -44,6 +52,7 @@ class RequestApproval:
     call: ToolCall
     requested_at_ms: int
     expires_at_ms: int | None = None
+    question: Question = Question()
 
 
 @frozen(kw_only=True)

@@ -5,9 +5,12 @@ from typing import ClassVar
 from attrs import field, frozen
 from attrs.converters import optional
 
-from greenroom.kernel._values.budgets import Budget, Limits
+from greenroom.kernel._values.attachments import Attachments
+from greenroom.kernel._values.budgets import ONE_MODEL_CALL, Budget, Limits, Usage
 from greenroom.kernel._values.endings import CancelReason, Failure, RunResult
+from greenroom.kernel._values.images import Image
 from greenroom.kernel._values.messages import Message, Reply, ResultKind, ToolSpec, clean_text
+from greenroom.kernel._values.permissions import Question
 
 
 @frozen(kw_only=True)
@@ -37,6 +40,7 @@ class StartRun:
 
     kind: ClassVar[str] = "start_run"
     text: str = field(converter=clean_text)
+    images: tuple[Image, ...] = ()
     run_id: str = ""
     limits: Limits = Limits()
 
@@ -59,11 +63,16 @@ class CompleteRun:
 
 @frozen(kw_only=True)
 class ProviderResult:
-    """Answers `CallProvider` with the model's reply."""
+    """Answers `CallProvider` with the model's reply, and its `cost` if the model has prices.
+
+    A reply with an `objection` is sent back to the model with that text, and its calls do not run.
+    """
 
     kind: ClassVar[str] = "provider_result"
     effect_id: str
     reply: Reply
+    cost: float | None = None
+    objection: str | None = field(default=None, converter=optional(clean_text))
 
 
 @frozen(kw_only=True)
@@ -73,6 +82,17 @@ class ProviderError:
     kind: ClassVar[str] = "provider_error"
     effect_id: str
     failure: Failure
+    usage: Usage = ONE_MODEL_CALL
+
+
+@frozen(kw_only=True)
+class PromptChanged:
+    """Answers `CallProvider` unasked: the model is to be asked with these settings instead."""
+
+    kind: ClassVar[str] = "prompt_changed"
+    effect_id: str
+    instructions: str = field(converter=clean_text)
+    tools: tuple[ToolSpec, ...]
 
 
 @frozen(kw_only=True)
@@ -93,6 +113,9 @@ class ToolResult:
     text: str = field(converter=clean_text)
     result: ResultKind = ResultKind.OK
     started: bool = True
+    code: str | None = None
+    images: tuple[Image, ...] = ()
+    attachments: Attachments | None = None
 
 
 @frozen(kw_only=True)
@@ -103,11 +126,15 @@ class ApprovalRequired:
     effect_id: str
     arguments_json: str = field(converter=clean_text)
     expires_in_ms: int | None = None
+    question: Question = Question()
 
 
 @frozen(kw_only=True)
 class ApprovalResult:
-    """Answers `RequestApproval`. `arguments_json` replaces the arguments of an approved call."""
+    """Answers `RequestApproval`. `arguments_json` replaces what the approver was shown.
+
+    `level` is the approver's authority. A `standing` approval covers the tool's later calls.
+    """
 
     kind: ClassVar[str] = "approval_result"
     effect_id: str
@@ -115,6 +142,8 @@ class ApprovalResult:
     arguments_json: str | None = field(default=None, converter=optional(clean_text))
     by: str | None = field(default=None, converter=optional(clean_text))
     reason: str | None = field(default=None, converter=optional(clean_text))
+    level: int = 0
+    standing: bool = False
 
 
 @frozen(kw_only=True)
@@ -156,6 +185,7 @@ class Interrupted:
 Answer = (
     ProviderResult
     | ProviderError
+    | PromptChanged
     | BudgetRefused
     | ToolResult
     | ApprovalRequired

@@ -39,7 +39,10 @@ class Verdict(StrEnum):
 
 @frozen(kw_only=True)
 class ApprovalSettled:
-    """The request `effect_id` is no longer open. `arguments_json` holds an approver's edit."""
+    """The request `effect_id` is no longer open. `arguments_json` holds an approver's edit.
+
+    That edit is `secret` if its call is.
+    """
 
     kind: ClassVar[str] = "approval_settled"
     effect_id: str
@@ -47,6 +50,8 @@ class ApprovalSettled:
     by: str | None = None
     reason: str | None = None
     arguments_json: str | None = None
+    standing: bool = False
+    secret: bool = False
 
 
 @frozen(kw_only=True)

@@ -14,6 +14,7 @@ class Termination(StrEnum):
     COMPLETED = "completed"
     MAX_TURNS = "max_turns"
     TOKEN_BUDGET = "token_budget"
+    COST_BUDGET = "cost_budget"
     CALL_BUDGET = "call_budget"
     """`Limits.model_calls` or `Limits.tool_calls` ran out."""
     TIMEOUT = "timeout"
@@ -46,6 +47,12 @@ class FailureKind(StrEnum):
     TIMEOUT = "timeout"
     INTERNAL = "internal"
     """Code in this process failed, such as a model function or an approval callback."""
+    BLOCKED = "blocked"
+    """A hook stopped the run."""
+    INVALID_OUTPUT = "invalid_output"
+    """Replies were sent back until `Limits.retries` ran out."""
+    TOOLS_UNAVAILABLE = "tools_unavailable"
+    """A server could not say which tools it has."""
 
 
 @frozen

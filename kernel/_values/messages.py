@@ -6,7 +6,13 @@ from typing import Any, Literal
 import msgspec
 from attrs import field, frozen
 
+from greenroom.kernel._values.amounts import NOTHING, Amounts
+from greenroom.kernel._values.attachments import Attachments
+from greenroom.kernel._values.images import Image
+
 Role = Literal["user", "assistant", "tool"]
+
+_TOKENS_PER_IMAGE = 1000
 
 
 def clean_text(text: str) -> str:
@@ -32,6 +38,7 @@ class ToolCall:
     The arguments are kept as the text that the model wrote, so nobody can change them between
     an approval and the call. The kernel assigns `id`; `provider_id` is for the wire alone.
     An `unfinished` call was cut off while the model wrote it, and never runs.
+    The arguments of a `secret` one stay out of events and traces.
     """
 
     name: str = field(converter=clean_text)
@@ -39,6 +46,7 @@ class ToolCall:
     id: str = ""
     provider_id: str = field(default="", converter=clean_text)
     unfinished: bool = False
+    secret: bool = False
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -75,6 +83,8 @@ class Message:
 
     An assistant message may have `calls`, and is `incomplete` if it was cut off or refused.
     A tool message answers the call `call_id` to `tool`, and `result` says how it ended.
+    `code` names a refusal or failure; a user message with one is the host sending a reply back.
+    The content of a `secret` message stays out of events and traces.
     """
 
     role: Role
@@ -85,6 +95,10 @@ class Message:
     call_id: str | None = field(default=None, kw_only=True)
     tool: str | None = field(default=None, kw_only=True)
     result: ResultKind | None = field(default=None, kw_only=True)
+    code: str | None = field(default=None, kw_only=True)
+    images: tuple[Image, ...] = field(default=(), kw_only=True)
+    attachments: Attachments | None = field(default=None, kw_only=True)
+    secret: bool = field(default=False, kw_only=True)
 
     @property
     def is_error(self) -> bool:
@@ -97,17 +111,23 @@ def estimate_tokens(message: Message) -> int:
     characters = len(message.text)
     for call in message.calls:
         characters += len(call.name) + len(call.arguments_json)
-    return max(1, characters // 4)
+    return max(1, characters // 4) + _TOKENS_PER_IMAGE * len(message.images)
 
 
 @frozen(kw_only=True)
 class ToolSpec:
-    """A tool as it is offered to a model. A call to a `sub_agent` starts a child session."""
+    """A tool as it is offered to a model. A call to a `sub_agent` starts a child session.
+
+    The last three are terms of its contract, which no model is told.
+    """
 
     name: str
     description: str = field(default="", converter=clean_text)
     schema_json: str = '{"type":"object","properties":{}}'
     sub_agent: bool = False
+    capability: str = ""
+    cost: Amounts = NOTHING
+    secret: bool = False
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -126,7 +146,10 @@ class StopReason(StrEnum):
 
 @frozen(kw_only=True)
 class Reply:
-    """A model's whole answer. A token count is None where the provider gave none."""
+    """A model's whole answer. A token count is None where the provider gave none.
+
+    `input_tokens` includes those read from the provider's cache, and those written to it.
+    """
 
     text: str = field(default="", converter=clean_text)
     calls: tuple[ToolCall, ...] = ()
@@ -134,3 +157,5 @@ class Reply:
     stop: StopReason = StopReason.END
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0

@@ -31,6 +31,7 @@ EXPORTS = {
         ProviderError ProviderResult Reply RequestApproval ResultKind Resume RunFinished
         RunResult SetTimer SpawnChild StartRun Step StopReason SubAgentCompleted Termination
         TimerFired ToolCall ToolGated ToolResult ToolSpec TransactionalKernel Usage Verdict
+        Amounts Artifact Attachments Display Grant Image PromptChanged ProposedEffect Question Risk
     """,
     "greenroom.simulation": """
         Call Faults FunctionModel ModelRequest Recording Report ScriptedModel SimulationError

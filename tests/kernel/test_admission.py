@@ -21,6 +21,7 @@ from greenroom.kernel import (
     Lifecycle,
     Message,
     PreloadHistory,
+    PromptChanged,
     ProviderError,
     ProviderResult,
     Reply,
@@ -117,6 +118,7 @@ def test_lifecycle(host, event, state):
 
 
 ANSWERS = {
+    PromptChanged: {"instructions": "", "tools": ()},
     ProviderResult: {"reply": Reply()},
     ProviderError: {"failure": FAILURE},
     BudgetRefused: {"budget": Budget.TOKENS},
@@ -129,7 +131,7 @@ ANSWERS = {
     Interrupted: {"started": True},
 }
 TAKES = {
-    "call_provider": {ProviderResult, ProviderError, BudgetRefused, Interrupted},
+    "call_provider": {ProviderResult, ProviderError, PromptChanged, BudgetRefused, Interrupted},
     "execute_tool": {ToolResult, ApprovalRequired, BudgetRefused, Interrupted},
     "request_approval": {ApprovalResult, ApprovalError},
     "spawn_child": {SubAgentCompleted, Interrupted},
