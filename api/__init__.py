@@ -24,24 +24,33 @@ if TYPE_CHECKING:
     from greenroom.effects._errors import GreenroomError
     from greenroom.effects._models.chat import OpenAIChat
     from greenroom.effects._models.errors import ModelError
+    from greenroom.effects._models.messages import Anthropic
+    from greenroom.effects._models.prices import Prices
+    from greenroom.effects._models.responses import OpenAIResponses
+    from greenroom.effects._models.settings import ModelSettings
     from greenroom.effects._stores.errors import ApprovalClosed, StoreError
     from greenroom.effects._tools.context import Context
     from greenroom.effects._tools.contract import Tool, tool
     from greenroom.effects._tools.errors import ToolError
-    from greenroom.kernel import Limits, Message, Termination, Usage
+    from greenroom.kernel import Image, Limits, Message, Termination, Usage
 
 __all__ = [
     "Agent",
+    "Anthropic",
     "ApprovalClosed",
     "ApprovalRequest",
     "Context",
     "Decision",
     "GreenroomError",
+    "Image",
     "Limits",
     "Message",
     "ModelError",
+    "ModelSettings",
     "OpenAIChat",
+    "OpenAIResponses",
     "Outcome",
+    "Prices",
     "Run",
     "RunError",
     "RunNotCompleted",
@@ -62,6 +71,11 @@ __all__ = [
 
 # Loaded on first use, so that importing the kernel does not load trio.
 _HOMES = {
+    "Anthropic": "greenroom.effects._models.messages",
+    "OpenAIResponses": "greenroom.effects._models.responses",
+    "ModelSettings": "greenroom.effects._models.settings",
+    "Prices": "greenroom.effects._models.prices",
+    "Image": "greenroom.kernel",
     "Agent": "greenroom._agent",
     "ApprovalClosed": "greenroom.effects._stores.errors",
     "ApprovalRequest": "greenroom.actors._approvals.requests",

@@ -60,6 +60,10 @@ class Host:
         """Run a tool's function. The ids tell a simulation whose call it is."""
         return await (self.call_sync(function) if blocking else self.call(function))
 
+    async def perform_effect(self, perform: Callable[[], Awaitable[T]], *, kind: str) -> T:
+        """Have an executor act. A simulation refuses the kinds that it cannot control."""
+        return await perform()
+
     async def call(self, function: Callable[[], Awaitable[T]]) -> T:
         """Run async user code."""
         return await function()

@@ -6,8 +6,8 @@ from attrs import evolve
 
 from greenroom.actors._agents.roster import Role
 from greenroom.actors._runs.live import LiveRun, LiveRuns
+from greenroom.effects._outputs.outlet import PLAIN
 from greenroom.effects._stores.records import RunRequest, SessionKey, derived_id
-from greenroom.effects._tools.text import outgoing_text
 from greenroom.kernel import (
     Failure,
     FailureKind,
@@ -58,7 +58,7 @@ def live_child(
 
 def completion(effect_id: str, result: RunResult) -> SubAgentCompleted:
     """A child's result as its parent's answer, no longer than a tool's."""
-    result = evolve(result, text=outgoing_text(result.text))
+    result = evolve(result, text=PLAIN.text(result.text))
     return SubAgentCompleted(effect_id=effect_id, result=result)
 
 

@@ -16,12 +16,12 @@ from attrs import evolve, frozen
 from greenroom.effects._errors import GreenroomError
 from greenroom.effects._failures import contain
 from greenroom.effects._host import Host
+from greenroom.effects._outputs.outlet import PLAIN
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.contract import Tool
 from greenroom.effects._tools.errors import disclose
 from greenroom.effects._tools.faults import InvalidArguments, Mismatch
 from greenroom.effects._tools.reading import canonical_json
-from greenroom.effects._tools.text import outgoing_text
 from greenroom.effects._tools.writing import write_json
 from greenroom.kernel import ResultKind
 
@@ -168,7 +168,7 @@ async def _run(tool: Tool, function: partial[Any], site: Site) -> Finished:
 def _output(tool: Tool, value: object) -> Finished:
     try:
         # Written first, since writing has the bounds that catch a value that contains itself.
-        text = outgoing_text(value if isinstance(value, str) else write_json(value))
+        text = PLAIN.text(value if isinstance(value, str) else write_json(value))
         tool.signature.result.check(value)
     except Mismatch as error:
         problem = str(error)
@@ -204,4 +204,4 @@ def _stopped(
     kind: ResultKind = ResultKind.FAILED,
     started: bool = False,
 ) -> Finished:
-    return Finished(outgoing_text(text), kind, started, code, stage)
+    return Finished(PLAIN.text(text), kind, started, code, stage)

@@ -10,7 +10,7 @@ import trio
 from attrs import field, frozen
 
 from greenroom.effects._host import Host
-from greenroom.effects._tools.text import outgoing_text
+from greenroom.effects._outputs.outlet import PLAIN
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -64,7 +64,7 @@ class Context(Generic[Deps]):
         """Tell the run's watchers how the call is going. Any thread may call this, at any time."""
         if not isinstance(text, str):
             raise TypeError(f"progress() takes a str, not {type(text).__name__}.")
-        text = outgoing_text(text)
+        text = PLAIN.text(text)
         if self._token is None or self._token is _current_token():
             self._report(text)
             return

@@ -12,7 +12,26 @@ class ToolError(GreenroomError):
     """Raise this in a tool to tell the model what went wrong.
 
     Its text goes to the model. Of any other exception the model learns only the type.
+    With `nothing_happened`, the call's idempotency key is freed, where it would be in doubt.
     """
+
+    def __init__(self, *message: object, nothing_happened: bool = False) -> None:
+        super().__init__(*message)
+        self.nothing_happened = nothing_happened
+
+
+class Blocked(ToolError):
+    """Raise this in a hook, a tool or an executor to refuse, for the reason in its text.
+
+    A blocked tool call is `denied`, and the model reads why. A blocked model call ends the run.
+    """
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, nothing_happened=True)
+
+
+class InDoubt(ToolError):
+    """Raise this in a tool or an executor that cannot tell whether its effect took place."""
 
 
 def disclose(error: BaseException, culprit: str) -> str:

@@ -11,9 +11,9 @@ from typing import Any
 import attrs
 import msgspec
 
+from greenroom.effects._outputs.outlet import PLAIN, Outlet
 from greenroom.effects._tools.faults import Mismatch, mismatch
 from greenroom.effects._tools.reading import MAX_DEPTH
-from greenroom.effects._tools.text import MAX_TEXT_BYTES
 from greenroom.kernel._values.messages import clean_text
 
 # Python refuses to print an integer of more than 4,300 digits.
@@ -21,20 +21,21 @@ _MAX_DIGITS = 4000
 _INTEGER_BOUND = 10**_MAX_DIGITS
 
 
-def write_json(value: object) -> str:
+def write_json(value: object, outlet: Outlet = PLAIN) -> str:
     """`value` as compact JSON. Raises Mismatch.
 
-    Only the first `MAX_TEXT_BYTES` are exact: what nobody will read is not worked out.
+    Only as much as `outlet` lets a model read is exact: what nobody will read is not worked out.
     """
-    return msgspec.json.encode(_Simplifier().simplify(value, depth=1)).decode()
+    return msgspec.json.encode(_Simplifier(outlet).simplify(value, depth=1)).decode()
 
 
 class _Simplifier:
     """Reduces a value to JSON's own types. msgspec alone would write NaN as null."""
 
-    def __init__(self) -> None:
+    def __init__(self, outlet: Outlet) -> None:
+        self._outlet = outlet
         # Never less than the room that is really left in the text.
-        self._room = MAX_TEXT_BYTES
+        self._room = outlet.text_bytes
 
     def simplify(self, value: Any, depth: int) -> Any:
         if isinstance(value, Enum):
@@ -61,7 +62,8 @@ class _Simplifier:
         if value is None or isinstance(value, bool):
             return value
         if isinstance(value, str):
-            text = clean_text(value[: 2 * MAX_TEXT_BYTES])
+            # Redacted first, or the cut could leave half of a secret.
+            text = clean_text(self._outlet.redact(value)[: 2 * self._outlet.text_bytes])
             self._room -= len(text)
             return text
         if isinstance(value, int):

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 
+from greenroom.effects._outputs.outlet import MAX_TEXT_BYTES
 from greenroom.effects._tools.docstrings import parse_docstring
 from greenroom.effects._tools.faults import Mismatch
 from greenroom.effects._tools.scopes import Scope
@@ -29,7 +30,6 @@ from greenroom.effects._tools.shapes.pydantic_types import (
     is_pydantic_marker,
 )
 from greenroom.effects._tools.shapes.shape import Definitions, Schema, Shape
-from greenroom.effects._tools.text import MAX_TEXT_BYTES
 from greenroom.effects._tools.writing import write_json
 
 _ARRAY_BUILDERS: Mapping[Any, Callable[[list[Any]], Any]] = {

@@ -18,11 +18,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from greenroom.effects._host import Host
+from greenroom.effects._outputs.outlet import MAX_TEXT_BYTES, PLAIN
 from greenroom.effects._tools.admission import Call, Finished, NeedsApproval, Refused, admit
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.contract import tool
 from greenroom.effects._tools.errors import ToolError
-from greenroom.effects._tools.text import MAX_TEXT_BYTES, outgoing_text
 from greenroom.effects._tools.writing import write_json
 from greenroom.kernel import ResultKind
 from support.reference import load, needs_reference_data
@@ -393,14 +393,14 @@ async def test_an_error_is_truncated_too():
 def test_what_is_shown_of_long_json_is_exact(item):
     value = [item] * (10 * MAX_TEXT_BYTES // len(str(item)))
     whole = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
-    assert outgoing_text(write_json(value)) == outgoing_text(whole)
+    assert PLAIN.text(write_json(value)) == PLAIN.text(whole)
 
 
 @given(st.sampled_from("aé€😀"), st.integers(-4, 4))
 def test_text_is_cut_between_characters(character, excess):
     count, padding = divmod(MAX_TEXT_BYTES + excess, len(character.encode()))
     text = "a" * padding + character * count
-    cut = outgoing_text(text)
+    cut = PLAIN.text(text)
     if excess <= 0:
         assert cut == text
     else:

@@ -1,0 +1,1 @@
+"""The executors that come with Greenroom, one package for each part of the world."""

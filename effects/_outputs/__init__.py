@@ -1,0 +1,1 @@
+"""What a tool gives back, and the one way out for it."""

@@ -1,0 +1,1 @@
+"""What a tool may ask the harness to do, in place of doing it."""

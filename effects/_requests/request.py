@@ -1,0 +1,91 @@
+"""What every effect request has, and the two kinds that belong to no one executor."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Literal
+
+from attrs import field, frozen
+
+from greenroom.effects._requests.confinement import Confinement, Sandbox
+from greenroom.effects._seconds import checked_seconds
+from greenroom.kernel import Risk
+
+MAX_BATCH = 256
+
+
+@frozen(kw_only=True)
+class EffectRequest:
+    """A tool returns one of these to have the harness act for it.
+
+    The fields of a subclass are its payload. They are JSON values, tuples or attrs classes,
+    since a request that waits for approval is stored.
+
+    `description` is for the approver. `risk` can raise the harness's own judgement, and `timeout`,
+    `sandbox` and `network` can narrow what the host granted. `metadata` is JSON for policies.
+    """
+
+    kind: ClassVar[str]
+    least_risk: ClassVar[Risk] = Risk.MEDIUM
+
+    description: str | None = None
+    risk: Risk = field(default=Risk.LOW, converter=Risk)
+    timeout: float | None = None
+    sandbox: Sandbox | None = None
+    network: Literal["deny", "allow"] | tuple[str, ...] | None = None
+    metadata: Mapping[str, Any] = field(factory=dict)
+
+    def __attrs_post_init__(self) -> None:
+        if self.description is not None and not str.strip(self.description):
+            raise ValueError("The description is blank. Say what the effect does, or leave it out.")
+        checked_seconds("timeout", self.timeout)
+        Confinement.of(self.sandbox, self.network)
+
+    def summary(self) -> str:
+        """What it does in a line, for a request that has no `description`."""
+        return self.kind
+
+
+@frozen
+class Custom(EffectRequest):
+    """An effect of your own, which the `CustomExecutor` of the same `name` performs."""
+
+    kind: ClassVar[str] = "custom"
+
+    name: str
+    payload: Mapping[str, Any] = field(factory=dict)
+
+    def summary(self) -> str:
+        """Its name."""
+        return self.name
+
+
+def _members(requests: Iterable[EffectRequest]) -> tuple[EffectRequest, ...]:
+    members = tuple(requests)
+    if not 0 < len(members) <= MAX_BATCH:
+        raise ValueError(f"A batch holds 1 to {MAX_BATCH} requests, not {len(members)}.")
+    if any(isinstance(each, Batch) or not isinstance(each, EffectRequest) for each in members):
+        raise TypeError("A batch holds effect requests, and no other batch.")
+    return members
+
+
+@frozen
+class Batch(EffectRequest):
+    """Several requests, each judged by itself and answered in order. A person is asked once.
+
+    `concurrency` of them run at a time. With `fail_fast`, none starts after one has not succeeded.
+    """
+
+    kind: ClassVar[str] = "batch"
+    least_risk: ClassVar[Risk] = Risk.LOW
+
+    requests: tuple[EffectRequest, ...] = field(converter=_members)
+    concurrency: int = field(default=1, kw_only=True)
+    fail_fast: bool = field(default=False, kw_only=True)
+
+    @concurrency.validator
+    def _check_concurrency(self, _: object, value: object) -> None:
+        if type(value) is not int or value < 1:
+            raise ValueError(f"concurrency={value!r}: give a whole number from 1 up.")
+
+    def summary(self) -> str:
+        """What each of its requests does."""
+        return "; ".join(each.description or each.summary() for each in self.requests)
