@@ -15,6 +15,7 @@ from attrs import frozen
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
 from greenroom.effects._models.model import Model, ModelRequest
+from greenroom.effects._models.prices import Prices
 from greenroom.effects._seconds import checked_seconds
 from greenroom.kernel import FailureKind, History, Reply, StopReason, ToolCall
 from greenroom.kernel._values.pairing import check_pairing
@@ -60,10 +61,20 @@ def _reply_of(parts: Sequence[str | Call]) -> Reply:
 
 class _TestModel(Model):
     def __init__(
-        self, name: str, max_concurrency: int | None, timeout: float | None, retries: int
+        self,
+        name: str,
+        max_concurrency: int | None,
+        timeout: float | None,
+        retries: int,
+        prices: Prices | None,
     ) -> None:
         super().__init__(
-            name, endpoint=None, max_concurrency=max_concurrency, timeout=timeout, retries=retries
+            name,
+            endpoint=None,
+            max_concurrency=max_concurrency,
+            timeout=timeout,
+            retries=retries,
+            prices=prices,
         )
         self._requests: deque[ModelRequest] = deque(maxlen=_REQUESTS_KEPT)
 
@@ -104,10 +115,11 @@ class FunctionModel(_TestModel):
         max_concurrency: int | None = None,
         timeout: float | None = None,
         retries: int = 3,
+        prices: Prices | None = None,
     ) -> None:
         if not callable(function):
             raise TypeError(f"FunctionModel takes `async def fn(request)`, not {function!r}.")
-        super().__init__(name, max_concurrency, timeout, retries)
+        super().__init__(name, max_concurrency, timeout, retries, prices)
         self._function = function
 
     async def _answer(
@@ -145,10 +157,11 @@ class ScriptedModel(_TestModel):
         max_concurrency: int | None = None,
         timeout: float | None = None,
         retries: int = 3,
+        prices: Prices | None = None,
     ) -> None:
         if isinstance(script, str | Call):
             raise TypeError('A script is a list of replies, as in ScriptedModel(["done"]).')
-        super().__init__(name, max_concurrency, timeout, retries)
+        super().__init__(name, max_concurrency, timeout, retries, prices)
         self._script = [i if isinstance(i, ModelError) else _parts(i) for i in script]
         self._latency = checked_seconds("latency", latency) or 0.0
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from attrs import frozen
 
+from greenroom.effects._models.prices import Prices
 from greenroom.effects._seconds import checked_seconds
 from greenroom.kernel import History, Reply, ToolSpec
 
@@ -15,7 +16,11 @@ if TYPE_CHECKING:
 
 @frozen(kw_only=True)
 class ModelRequest:
-    """One call to a model. `messages` ends with the newest; `attempt` counts retries from 0."""
+    """One call to a model. `messages` ends with the newest; `attempt` counts retries from 0.
+
+    `output_schema_json` is the JSON Schema of the answer, which `instructions` already states.
+    A `closing` call is the last of a run that is out of budget, and must be answered in text.
+    """
 
     instructions: str
     messages: History
@@ -24,6 +29,8 @@ class ModelRequest:
     session_id: str = ""
     run_id: str = ""
     attempt: int = 0
+    output_schema_json: str | None = None
+    closing: bool = False
 
 
 class Model(ABC):
@@ -42,6 +49,7 @@ class Model(ABC):
         max_concurrency: int | None,
         timeout: float | None,
         retries: int,
+        prices: Prices | None = None,
     ) -> None:
         if max_concurrency is not None and (
             type(max_concurrency) is not int or max_concurrency < 1
@@ -49,11 +57,14 @@ class Model(ABC):
             raise ValueError(f"max_concurrency={max_concurrency!r}: give a whole number from 1 up.")
         if type(retries) is not int or retries < 0:
             raise ValueError(f"retries={retries!r}: give a whole number from 0 up.")
+        if prices is not None and not isinstance(prices, Prices):
+            raise TypeError(f"prices={prices!r}: give Prices(input=..., output=...).")
         self.name = name
         self.endpoint = endpoint
         self.max_concurrency = max_concurrency
         self.timeout = checked_seconds("timeout", timeout)
         self.retries = retries
+        self.prices = prices
 
     @abstractmethod
     async def reply(

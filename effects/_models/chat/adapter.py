@@ -8,6 +8,7 @@ from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.endpoint import Endpoint, Vendor
 from greenroom.effects._models.exchange import exchange
 from greenroom.effects._models.model import Model, ModelRequest
+from greenroom.effects._models.prices import Prices
 from greenroom.kernel import Reply
 
 _OPENAI = Vendor(
@@ -32,6 +33,7 @@ class OpenAIChat(Model):
         max_concurrency: int | None = 100,
         timeout: float | None = None,
         retries: int = 3,
+        prices: Prices | None = None,
     ) -> None:
         if not isinstance(name, str) or not name.strip() or not name.isprintable():
             raise ValueError(f"OpenAIChat({name!r}): give a model's name, such as 'gpt-5-mini'.")
@@ -43,6 +45,7 @@ class OpenAIChat(Model):
             max_concurrency=max_concurrency,
             timeout=timeout,
             retries=retries,
+            prices=prices,
         )
         self._encoder = RequestEncoder(model=name, origin=f"{self.name} at {self.endpoint}")
 
