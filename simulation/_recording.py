@@ -10,12 +10,14 @@ from typing import TypeAlias
 
 import msgspec
 import trio
-from attrs import frozen
+from attrs import evolve, frozen
 
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
 from greenroom.effects._models.model import Model, ModelRequest
-from greenroom.kernel import Reply
+from greenroom.effects._models.remote import RemoteModel
+from greenroom.effects._models.settings import ModelSettings
+from greenroom.kernel import Message, Reply
 from greenroom.kernel._codec import decode, encode
 from greenroom.simulation._errors import SimulationError
 
@@ -165,13 +167,19 @@ class Playback:
 
 
 def _digest(model: Model, request: ModelRequest) -> str:
-    messages = [
-        (message.role, message.text, [(call.name, call.arguments_json) for call in message.calls])
-        for message in request.messages
-    ]
+    messages = [_identity(message) for message in request.messages]
     tools = [(tool.name, tool.description, tool.schema_json) for tool in request.tools]
     content = msgspec.json.encode((model.name, request.instructions, tools, messages))
+    if isinstance(model, RemoteModel):
+        settings = evolve(model.settings, extra_headers={})  # A new key is not a new request.
+        if settings != ModelSettings():
+            content += msgspec.json.encode(settings, order="sorted")
     return hashlib.sha256(content).hexdigest()
+
+
+def _identity(message: Message) -> tuple[object, ...]:
+    calls = [(call.name, call.arguments_json) for call in message.calls]
+    return (message.role, message.text, calls, *message.images)
 
 
 def _ask_for_real(model: Model, request: ModelRequest) -> Reply:

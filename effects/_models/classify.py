@@ -24,7 +24,7 @@ _OVERFLOW = re.compile(
     r"context[_ ](length|window|size)[_ ](has been )?exceed|maximum (context|prompt) length"
     r"|(exceed|greater than|longer than).{0,40}(context[_ ](length|window|size)|model length)"
     r"|(prompt|input) (is )?too long|input token count.{0,40}exceeds"
-    r"|reduce the length of the messages|exceeded model token limit"
+    r"|reduce the length of the messages|exceeded model token limit|exceed context limit"
 )
 # Gemini and xAI refuse a key with status 400.
 _BAD_KEY = re.compile(r"(invalid|incorrect)[_ ]api[_ ]key|api key not valid|a valid api key")
@@ -45,6 +45,9 @@ _KIND_BY_STATUS = {
 _STATUS_BY_WORDS = (
     (re.compile(r"rate[_ ]?limit|too[_ ]many[_ ]requests|resource_exhausted"), 429),
     (re.compile(r"authentication|unauthori[sz]ed|permission_"), 401),
+    (re.compile(r"billing_error"), 402),
+    (re.compile(r"request_too_large"), 413),
+    (re.compile(r"invalid_prompt|_policy\b|policy_violation|_image|image_|_mismatch\b"), 400),
     (re.compile(r"not_?found"), 404),
     (re.compile(r"invalid_(request|argument)|bad_?request|content_filter"), 400),
 )

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from base64 import b64encode
+from collections.abc import Mapping
 from typing import Self
 from urllib.parse import SplitResult, parse_qsl, quote, unquote, urlsplit
 
@@ -32,6 +33,8 @@ class Endpoint:
     login: str = field(repr=False)
     """The `user:password` written in the URL, if any."""
     query: str = field(repr=False)
+    headers: Mapping[str, str] = field(factory=dict, repr=False)
+    """The host's own headers, any of which may hold a key."""
 
     @classmethod
     def resolve(cls, vendor: Vendor, *, base_url: str | None, api_key: str | None) -> Self:
@@ -59,6 +62,11 @@ class Endpoint:
         return f"{self.url}{path}?{self.query}" if self.query else f"{self.url}{path}"
 
     @property
+    def is_vendors_own(self) -> bool:
+        """Whether this is the protocol's own server, whose rules are known."""
+        return self.url == self.vendor.url
+
+    @property
     def basic_token(self) -> str:
         """The login as HTTP Basic authentication sends it; empty if there is none."""
         return b64encode(self.login.encode()).decode()
@@ -68,6 +76,7 @@ class Endpoint:
         user, _, password = self.login.partition(":")
         secrets = [self.key, password or user, self.basic_token]
         secrets += [value for _, value in parse_qsl(self.query)]
+        secrets += [value.removeprefix("Bearer ") for value in self.headers.values()]
         spellings = {
             spelling
             for secret in secrets

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Protocol
 
 import trio
 
@@ -11,6 +10,7 @@ from greenroom.effects._models.classify import error_from_response, retry_after
 from greenroom.effects._models.connections import Connections, Response
 from greenroom.effects._models.endpoint import Endpoint
 from greenroom.effects._models.errors import ModelError
+from greenroom.effects._models.reading.parser import ReplyParser
 from greenroom.kernel import FailureKind, Reply
 
 DRAIN_SECONDS = 1
@@ -18,30 +18,13 @@ _ERROR_BODY_SECONDS = 5
 _MAX_ERROR_BYTES = 64 * 1024
 _MAX_ERROR_CHARACTERS = 500
 
+_KEY_HEADERS = {"authorization", "x-api-key"}
 _HEADERS = {
     "accept": "text/event-stream, application/json",
     "accept-encoding": "identity",
     "content-type": "application/json",
     "user-agent": "greenroom",
 }
-
-
-class ReplyParser(Protocol):
-    """Turns the body of a successful response into a reply. Its methods raise `ModelError`."""
-
-    @property
-    def done(self) -> bool:
-        """Whether the server has said that nothing follows."""
-
-    @property
-    def complete(self) -> bool:
-        """Whether the model has finished, so that the reply outlives a lost connection."""
-
-    def feed(self, data: bytes) -> None:
-        """Take the next part of the body."""
-
-    def finish(self) -> Reply:
-        """The reply, now that the body has ended."""
 
 
 async def exchange(
@@ -55,13 +38,13 @@ async def exchange(
 ) -> Reply:
     """Make one attempt. A `ModelError` is one short line, with the URL and no credentials."""
     vendor = endpoint.vendor
-    if endpoint.url == vendor.url and not endpoint.key:
+    if endpoint.is_vendors_own and not (endpoint.key or endpoint.headers.keys() & _KEY_HEADERS):
         raise ModelError(
             f"No API key for {endpoint.url}: set {vendor.key_variable}, "
             f"or set {vendor.url_variable} to use another server.",
             kind=FailureKind.AUTH,
         )
-    headers = {**_HEADERS, **headers}
+    headers = {**_HEADERS, **headers, **endpoint.headers}
     if endpoint.login:
         headers["authorization"] = f"Basic {endpoint.basic_token}"
 
@@ -122,7 +105,8 @@ def _advice(status: int, endpoint: Endpoint) -> str:
     if status in (401, 403) and not endpoint.key and not endpoint.login:
         return f" (No key was sent: set {vendor.key_variable} or pass api_key=.)"
     if status == 404:
-        return " (Check the model's name and the base URL, which often ends in /v1.)"
+        ending = "often ends in /v1" if vendor.url.endswith("/v1") else "goes without /v1"
+        return f" (Check the model's name and the base URL, which {ending}.)"
     if 300 <= status < 400:
         return f" (Redirects are not followed: put the final address in {vendor.url_variable}.)"
     return ""

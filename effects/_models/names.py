@@ -3,9 +3,15 @@
 from collections.abc import Callable
 
 from greenroom.effects._models.chat import OpenAIChat
+from greenroom.effects._models.messages import Anthropic
 from greenroom.effects._models.model import Model
+from greenroom.effects._models.responses import OpenAIResponses
 
-_ADAPTERS: dict[str, Callable[[str], Model]] = {"openai": OpenAIChat}
+_ADAPTERS: dict[str, Callable[[str], Model]] = {
+    "openai": OpenAIChat,
+    "openai-responses": OpenAIResponses,
+    "anthropic": Anthropic,
+}
 
 
 def check_model_name(spec: str) -> None:
@@ -18,6 +24,8 @@ def check_model_name(spec: str) -> None:
     if prefix not in _ADAPTERS:
         problem = f"an unknown prefix, {prefix!r}" if colon else "no prefix"
         known = ", ".join(f"'{known}:'" for known in _ADAPTERS)
+        if not colon and spec.startswith("claude"):
+            raise ValueError(f"The model {spec!r} has no prefix. Write 'anthropic:{spec}'.")
         example = f"openai:{'NAME' if colon else spec}"
         raise ValueError(
             f"The model {spec!r} has {problem}. Known prefixes: {known}. Write {example!r}, "

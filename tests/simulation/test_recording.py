@@ -9,9 +9,10 @@ from contextlib import contextmanager
 import pytest
 import trio
 
-from greenroom import Agent, OpenAIChat
-from greenroom.kernel import Reply, ToolCall
-from greenroom.simulation import Faults, Recording, SimulationError, explore, simulate
+from greenroom import Agent, Image, Message, ModelSettings, OpenAIChat
+from greenroom.kernel import History, Reply, ToolCall
+from greenroom.simulation import Faults, ModelRequest, Recording, SimulationError, explore, simulate
+from greenroom.simulation._recording import Playback
 from support.provider import call_chunk, chunk, finish_chunk, open_provider, text_chunk
 
 KEY = "sk-not-a-real-key-0123456789"
@@ -193,7 +194,7 @@ def test_children_keep_their_replies_under_every_seed(path):
 
 STUDY = """
 import sys
-from greenroom import Agent, OpenAIChat
+from greenroom import Agent, Image, Message, ModelSettings, OpenAIChat
 from greenroom.simulation import Recording, simulate
 
 async def scenario(runtime):
@@ -330,3 +331,34 @@ def test_a_network_model_without_a_recording_is_an_error_and_is_not_called(provi
     with pytest.raises(SimulationError, match=r"network model openai:fake.*record=True"):
         explore(asking(provider.url, ("a", "Hi")), check=False)
     assert provider.connections == 0
+
+
+def test_a_recording_keeps_reasoning_and_the_tokens_of_the_cache(path):
+    async def handler(exchange):
+        details = {"cached_tokens": 4, "cache_write_tokens": 2}
+        usage = {"prompt_tokens": 9, "completion_tokens": 1, "prompt_tokens_details": details}
+        await exchange.stream(chunk(reasoning_content="Hm."), finish_chunk() | {"usage": usage})
+
+    request = ModelRequest(instructions="", messages=History([Message("user", "Hi")]), tools=())
+    with serving(handler) as provider:
+        model = OpenAIChat("fake", base_url=provider.url)
+        Playback(Recording(path, record=True)).reply("a", model, request)
+    reply = Playback(Recording(path)).reply("a", model, request)
+    assert (reply.cached_tokens, reply.cache_write_tokens, reply.opaque[0].data) == (4, 2, "Hm.")
+
+
+def test_other_images_or_settings_make_another_request(provider, path):
+    def number(*images, record=False, **settings):
+        model = OpenAIChat("fake", base_url=provider.url, settings=ModelSettings(**settings))
+        messages = History([Message("user", "What is this?", images=images)])
+        request = ModelRequest(instructions="", messages=messages, tools=())
+        [found] = numbers(
+            [Playback(Recording(path, record=record)).reply("a", model, request).text]
+        )
+        return found
+
+    cat, dog = Image.from_bytes(b"GIF89a cat"), Image.from_bytes(b"GIF89a dog")
+    assert [number(*images, record=True) for images in ([], [cat], [dog])] == [1, 2, 3]
+    assert number(cat, temperature=0, record=True) == 4
+    assert [number(dog), number(cat, extra_headers={"x-key": KEY}), number()] == [3, 2, 1]
+    assert cat.base64 not in path.read_text("utf-8")

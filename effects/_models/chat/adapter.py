@@ -1,22 +1,32 @@
 """The model object for Chat Completions."""
 
-from collections.abc import Callable
+import re
+from typing import Any
 
+import msgspec
+
+from greenroom.effects._models.chat.history import ChatEncoder
 from greenroom.effects._models.chat.reply import ChatReplyParser
-from greenroom.effects._models.chat.request import RequestEncoder, encode_tools
-from greenroom.effects._models.connections import Connections
-from greenroom.effects._models.endpoint import Endpoint, Vendor
-from greenroom.effects._models.exchange import exchange
-from greenroom.effects._models.model import Model, ModelRequest
-from greenroom.effects._models.prices import Prices
-from greenroom.kernel import Reply
+from greenroom.effects._models.endpoint import Vendor
+from greenroom.effects._models.model import ModelRequest
+from greenroom.effects._models.remote import RemoteModel
+from greenroom.effects._models.settings import ModelSettings
+from greenroom.effects._models.vendors import OPENAI as _OPENAI
+from greenroom.effects._models.writing.body import json_array
+from greenroom.effects._models.writing.output import openai_output_format
+from greenroom.effects._models.writing.tools import TOOL_MODES, WireTools, tool_choice_for
+from greenroom.kernel._values.messages import clean_text
 
-_OPENAI = Vendor(
-    url="https://api.openai.com/v1", url_variable="OPENAI_BASE_URL", key_variable="OPENAI_API_KEY"
-)
+# Wherever they are hosted, these refuse `max_tokens`, the only name that many other servers know.
+_OPENAI_REASONER = re.compile(r"gpt-[5-9]|o[1-9]")
 
 
-class OpenAIChat(Model):
+def _tool(name: str, description: str, schema: dict[str, Any]) -> dict[str, Any]:
+    function = {"name": name, "description": description, "parameters": schema}
+    return {"type": "function", "function": function}
+
+
+class OpenAIChat(RemoteModel):
     """A model served by OpenAI's Chat Completions API, or by any compatible server.
 
     `base_url` and `api_key` default to `OPENAI_BASE_URL` and `OPENAI_API_KEY` as they stand now.
@@ -24,42 +34,58 @@ class OpenAIChat(Model):
     Basic authentication, in place of the key. `timeout` is in seconds, for each attempt.
     """
 
-    def __init__(
-        self,
-        name: str,
-        *,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        max_concurrency: int | None = 100,
-        timeout: float | None = None,
-        retries: int = 3,
-        prices: Prices | None = None,
-    ) -> None:
-        if not isinstance(name, str) or not name.strip() or not name.isprintable():
-            raise ValueError(f"OpenAIChat({name!r}): give a model's name, such as 'gpt-5-mini'.")
-        name = name.strip()
-        self._server = Endpoint.resolve(_OPENAI, base_url=base_url, api_key=api_key)
-        super().__init__(
-            f"openai:{name}",
-            endpoint=self._server.url,
-            max_concurrency=max_concurrency,
-            timeout=timeout,
-            retries=retries,
-            prices=prices,
-        )
-        self._encoder = RequestEncoder(model=name, origin=f"{self.name} at {self.endpoint}")
+    _prefix = "openai"
+    _path = "/chat/completions"
+    _tool_shape = _tool
+    _encoder_type = ChatEncoder
+    _parser_type = ChatReplyParser
 
-    async def reply(
-        self, request: ModelRequest, show: Callable[[str], None], connections: Connections
-    ) -> Reply:
-        """Make one attempt, passing text to `show` as it arrives. Raises `ModelError`."""
-        tools = encode_tools(request.tools)
-        key = self._server.key
-        return await exchange(
-            connections,
-            self._server,
-            "/chat/completions",
-            headers={"authorization": f"Bearer {key}"} if key else {},
-            body=self._encoder.encode(request.instructions, request.messages, tools),
-            parser=ChatReplyParser(show, origin=self._encoder.origin, tool_names=tools.names),
+    def _vendor(self) -> Vendor:
+        return _OPENAI
+
+    def _fault_in(self, settings: ModelSettings) -> str | None:
+        if isinstance(settings.reasoning, int):
+            return "reasoning= takes an effort such as 'low', not a number of tokens."
+        return None
+
+    def _fields(
+        self, request: ModelRequest, messages: list[bytes], tools: WireTools
+    ) -> dict[str, Any]:
+        settings, own_server = self.settings, self._server.is_vendors_own
+        if request.instructions.strip():
+            system = {"role": "system", "content": clean_text(request.instructions)}
+            messages = [msgspec.json.encode(system), *messages]
+        renamed = own_server or _OPENAI_REASONER.match(self._model)
+        output = openai_output_format(
+            request.output_schema_json,
+            wanted=settings.native_output,
+            model=self._model,
+            own_server=own_server,
         )
+        return {
+            "model": self._model,
+            "messages": json_array(messages),
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            "temperature": settings.temperature,
+            "top_p": settings.top_p,
+            "max_completion_tokens" if renamed else "max_tokens": settings.max_output_tokens,
+            "stop": settings.stop or None,
+            "reasoning_effort": settings.reasoning,
+            "response_format": output and {"type": "json_schema", "json_schema": output},
+            **self._tool_fields(request, tools),
+        }
+
+    def _tool_fields(self, request: ModelRequest, tools: WireTools) -> dict[str, Any]:
+        if not request.tools:
+            return {}
+        choice = tool_choice_for(request, self.settings.tool_choice)
+        fields: dict[str, Any] = {
+            "tools": msgspec.Raw(tools.json),
+            "parallel_tool_calls": self.settings.parallel_tool_calls,
+        }
+        if choice not in TOOL_MODES:
+            fields["tool_choice"] = {"type": "function", "function": {"name": choice}}
+        elif choice != "auto":
+            fields["tool_choice"] = choice
+        return fields

@@ -12,8 +12,10 @@ from typing import Any, Self
 
 from attrs import frozen
 
-from greenroom.effects._models import lenient_json, limits
+from greenroom.effects._models import lenient_json
 from greenroom.effects._models.lenient_json import as_object, as_text, is_strict_object
+from greenroom.effects._models.reading import limits
+from greenroom.effects._models.reading.calls import arguments_text, finished_call
 from greenroom.kernel import ToolCall
 
 _MAX_NAME_CHARACTERS = 1024
@@ -32,14 +34,12 @@ class _Fragment:
     @classmethod
     def read(cls, entry: dict[str, Any]) -> Self:
         function = as_object(entry.get("function"))
-        index, arguments = entry.get("index"), function.get("arguments")
-        if arguments is not None and not isinstance(arguments, str):
-            arguments = lenient_json.encode(arguments)
+        index = entry.get("index")
         return cls(
             index=index if type(index) is int else None,
             id=as_text(entry.get("id")),
             name=as_text(function.get("name")),
-            arguments=arguments or "",
+            arguments=arguments_text(function.get("arguments")),
             extra=as_object(entry.get("extra_content")),
         )
 
@@ -126,20 +126,16 @@ class Calls:
 
     def finish(self, *, cut_off: bool) -> tuple[ToolCall, ...]:
         """The calls. If the model was `cut_off`, only whole arguments count as finished."""
-        calls = []
-        for draft in self._distinct():
-            arguments = draft.arguments
-            if not cut_off and arguments.strip() in ("", "null"):
-                arguments = "{}"
-            calls.append(
-                ToolCall(
-                    name=self._tool_names.get(draft.name, draft.name),
-                    arguments_json=arguments,
-                    provider_id=draft.id,
-                    unfinished=cut_off and not is_strict_object(arguments),
-                )
+        return tuple(
+            finished_call(
+                draft.name,
+                draft.arguments,
+                provider_id=draft.id,
+                tool_names=self._tool_names,
+                cut_off=cut_off,
             )
-        return tuple(calls)
+            for draft in self._distinct()
+        )
 
     def extras(self) -> list[dict[str, Any]]:
         """The `extra_content` of each call."""

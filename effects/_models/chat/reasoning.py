@@ -88,16 +88,14 @@ class Reasoning:
         return (Opaque(origin=origin, kind=kind, data=text) for kind, text in data.items())
 
 
-def fields_to_return(
-    parts: Iterable[Opaque], origin: str
-) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-    """The fields that `origin` needs back on its message, and on its calls by their position.
+def fields_to_return(parts: Iterable[Opaque]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """The fields that a server needs back on its message, and on its calls by their position.
 
     DeepSeek and Kimi refuse a history without their `reasoning_content`, Gemini without the
     signatures in `extra_content`, and OpenRouter without signed or encrypted `reasoning_details`.
     Nobody is known to need the rest, and strict servers refuse fields that they do not expect.
     """
-    stored = {part.kind: part.data for part in parts if part.origin == origin}
+    stored = {part.kind: part.data for part in parts}
     fields: dict[str, Any] = {}
     if "reasoning_content" in stored:
         fields["reasoning_content"] = stored["reasoning_content"]
@@ -108,6 +106,16 @@ def fields_to_return(
         fields["extra_content"] = extra
     extras = as_object(_decode(stored.get(_CALL_EXTRAS)))
     return fields, {number: {"extra_content": extra} for number, extra in extras.items()}
+
+
+def stand_ins(origin: str) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """What a server demands in those places even where another model made the calls."""
+    if "//api.deepseek.com" in origin:
+        return {"reasoning_content": ""}, {}
+    if "//generativelanguage.googleapis.com" in origin:
+        signature = {"thought_signature": "skip_thought_signature_validator"}
+        return {}, {"0": {"extra_content": {"google": signature}}}
+    return {}, {}
 
 
 def _decode(data: str | None) -> object:

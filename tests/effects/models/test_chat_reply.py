@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from greenroom.effects._models import limits
+from greenroom.effects._models.chat.history import ChatEncoder
 from greenroom.effects._models.chat.reply import ChatReplyParser
-from greenroom.effects._models.chat.request import RequestEncoder, encode_tools
 from greenroom.effects._models.errors import ModelError
+from greenroom.effects._models.reading import limits
 from greenroom.kernel import History, Message, Reply, StopReason, ToolCall
 from support.provider import DONE, chunk, finish_chunk, refusal, sse, text_chunk, usage_chunk
 from support.provider import call_chunk as call
@@ -314,5 +314,5 @@ def test_junk_ends_as_a_model_error_or_a_reply_that_can_be_sent_back(chunks):
     )
     said = Message("assistant", reply.text, calls=calls, opaque=reply.opaque)
     history = History([Message("user"), said, *(Message("tool", call_id=c.id) for c in calls)])
-    body = RequestEncoder(model="m", origin="here").encode("", history, encode_tools(()))
-    assert refusal(json.loads(body)) is None
+    messages = ChatEncoder(origin="here").encode(history)
+    assert refusal({"messages": json.loads(b"[%b]" % b",".join(messages))}) is None

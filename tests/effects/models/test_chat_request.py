@@ -3,22 +3,19 @@ import re
 
 import pytest
 from attrs import evolve
-from hypothesis import given
-from hypothesis import strategies as st
 
-from greenroom.effects._models.aliases import wire_name
+from greenroom.effects._models.chat.history import ChatEncoder
 from greenroom.effects._models.chat.reply import ChatReplyParser
-from greenroom.effects._models.chat.request import RequestEncoder, encode_tools
 from greenroom.kernel import History, Message, ToolCall, ToolSpec
-from greenroom.kernel._values.history import Transcript
 from support.provider import DONE, call_chunk, chunk, refusal, sse
+from support.provider.protocols import CHAT, PICTURE
 
 HELLO = Message("user", "Hello")
 
 
-def encode(messages, *, tools=(), instructions="", origin="here"):
-    encoder = RequestEncoder(model="m", origin=origin)
-    body = json.loads(encoder.encode(instructions, History(messages), encode_tools(tools)))
+def encode(messages, *, origin="here"):
+    encoded = ChatEncoder(origin=origin).encode(History(messages))
+    body = {"messages": json.loads(b"[%b]" % b",".join(encoded))}
     assert refusal(body) is None
     return body
 
@@ -32,11 +29,12 @@ def call(id, provider_id=""):
     return ToolCall(name="f", id=id, provider_id=provider_id)
 
 
-def test_a_whole_request():
+async def test_a_whole_request():
     spec = ToolSpec(name="f", description="Do it.", schema_json='{"type":"object"}')
     function = {"name": "f", "arguments": "{}"}
     schema = {"type": "object", "properties": {}}
-    assert encode([HELLO, *turn(call("k", "p"))], tools=(spec,), instructions="Be\ud800") == {
+    history = [HELLO, *turn(call("k", "p"))]
+    assert await CHAT.body(history, tools=(spec,), instructions="Be\ud800") == {
         "model": "m",
         "stream": True,
         "stream_options": {"include_usage": True},
@@ -59,8 +57,8 @@ def test_a_whole_request():
     }
 
 
-def test_no_tools_means_no_key():
-    assert "tools" not in encode([HELLO])
+async def test_no_tools_means_no_key():
+    assert "tools" not in await CHAT.body([HELLO])
 
 
 def test_unusable_provider_ids_give_way_to_the_kernels():
@@ -81,48 +79,24 @@ def test_bad_arguments_go_as_an_empty_object(change):
     assert body["messages"][1]["tool_calls"][0]["function"]["arguments"] == "{}"
 
 
-ids = st.sampled_from(["", " ", "1", "2", "3", "x" * 50])
-calls = st.builds(ToolCall, name=st.text(), arguments_json=st.text(), provider_id=ids)
+def test_the_images_of_a_turn_follow_its_last_result():
+    calls, first, second = turn(call("k1"), call("k2"))
+    history = [HELLO, calls, evolve(first, images=(PICTURE,)), second]
+    messages = encode(history)["messages"]
+    assert [m["role"] for m in messages] == ["user", "assistant", "tool", "tool", "user"]
+    label, image = messages[-1]["content"]
+    assert "k1" in label["text"]
+    assert image["image_url"]["url"] == f"data:image/png;base64,{PICTURE.base64}"
+    for_mistral = encode(history, origin="pixtral")["messages"]
+    assert [m["role"] for m in for_mistral[-3:]] == ["tool", "assistant", "user"]
 
 
-@given(st.lists(st.tuples(st.sampled_from(["", " ", "a"]), st.lists(calls, max_size=3))))
-def test_any_conversation_is_accepted_and_its_past_never_changes(turns):
-    transcript, before = Transcript([HELLO]), []
-    for text, made in turns:
-        made = tuple(evolve(c, id=str(len(transcript.messages) + n)) for n, c in enumerate(made))
-        transcript.append(Message("assistant", text, calls=made))
-        for c in made:
-            transcript.append(Message("tool", text, call_id=c.id))
-        transcript.append(Message("user", text))
-        now = encode(transcript)["messages"]
-        assert now[: len(before)] == before
-        assert now == encode(list(transcript.messages))["messages"]  # As after a restart.
-        assert now == encode(transcript, origin="another model")["messages"]
-        before = now
-
-
-def test_messages_and_tools_are_encoded_once(monkeypatch):
-    positions, original = [], RequestEncoder.__call__
-
-    def counting(self, history, position):
-        positions.append(position)
-        return original(self, history, position)
-
-    monkeypatch.setattr(RequestEncoder, "__call__", counting)
-    transcript = Transcript()
-    for _ in range(3):
-        transcript.append(HELLO)
-        encode(transcript)
-    assert positions == [0, 1, 2]
-    assert encode_tools((ToolSpec(name="f"),)) is encode_tools((ToolSpec(name="f"),))
-
-
-def test_aliases_are_legal_distinct_and_stable():
-    names = ["a.b", "a_b", "a-b", "9", "x" * 79 + "1", "x" * 79 + "2", wire_name("a.b")]
-    specs = tuple(ToolSpec(name=name) for name in names)
-    offered = [tool["function"]["name"] for tool in encode([HELLO], tools=specs)["tools"]]
-    assert [encode_tools(specs).names[alias] for alias in offered] == names
-    assert offered[:3] == ["a_b_2e7336dc8eba", "a_b", "a-b"]
+def test_another_models_calls_get_the_stand_ins_that_a_server_demands():
+    history = [HELLO, *turn(call("k1"), call("k2"))]
+    deepseek = encode(history, origin="m at https://api.deepseek.com")["messages"][1]
+    assert deepseek["reasoning_content"] == ""
+    gemini = encode(history, origin="m at https://generativelanguage.googleapis.com")["messages"][1]
+    assert ["extra_content" in c for c in gemini["tool_calls"]] == [True, False]
 
 
 def test_mistral_gets_its_own_ids_and_a_reply_before_each_user_message():

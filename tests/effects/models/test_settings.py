@@ -1,92 +1,169 @@
-import subprocess
-import sys
+import json
 
 import pytest
+from attrs import evolve
 
-from greenroom.effects._models.chat import OpenAIChat
-from greenroom.effects._models.connections import proxy_for
-from greenroom.effects._models.errors import ModelError
-from greenroom.effects._models.model import ModelRequest
-from greenroom.effects._models.names import check_model_name, model_from_name
-from greenroom.kernel import History
+from greenroom import Anthropic, ModelError, ModelSettings, OpenAIChat, OpenAIResponses
+from greenroom.effects._models.endpoint import Endpoint
+from greenroom.kernel import ToolSpec
+from support.provider import open_provider
+from support.provider.protocols import CHAT, HELLO, MESSAGES, RESPONSES, ask, each_protocol
 
-
-def test_a_name_may_hold_colons():
-    model = model_from_name("openai:llama3:8b")
-    assert (model.name, model.endpoint) == ("openai:llama3:8b", "https://api.openai.com/v1")
-
-
-@pytest.mark.parametrize(
-    ("spec", "advice"),
-    [
-        ("gpt-5", "Write 'openai:gpt-5'"),
-        ("openai: ", "lacks a name"),
-        ("", "lacks a name"),
-        ("opnai:gpt-5", "unknown prefix, 'opnai'.*'openai:'"),
-        ("openai:a\nb", "unprintable"),
-    ],
-)
-def test_bad_names(spec, advice):
-    for function in check_model_name, model_from_name:
-        with pytest.raises(ValueError, match=advice):
-            function(spec)
-
-
-def test_the_environment_is_read_at_construction_and_arguments_win(monkeypatch):
-    monkeypatch.setenv("OPENAI_BASE_URL", " http://me:secret@LocalHost:1/v1/?key=secret\n")
-    assert OpenAIChat("m").endpoint == "http://localhost:1/v1"
-    assert OpenAIChat("m", base_url="http://[::1]:2").endpoint == "http://[::1]:2"
-    assert "secret" not in repr(vars(OpenAIChat("m", api_key="secret")))
+TOOLS = (ToolSpec(name="a.b"),)
+ALIAS = "a_b_2e7336dc8eba"
+OBJECT = {"type": "object", "properties": {"total": {"type": "integer"}}}
 
 
 @pytest.mark.parametrize(
-    "url",
+    ("protocol", "expected"),
     [
-        "localhost:80",
-        "ftp://h",
-        "http://",
-        "http://h:99999",
-        "http://[",
-        "http://a b",
-        "http://a..b",
+        (
+            CHAT,
+            {
+                "max_tokens": 99,
+                "reasoning_effort": "low",
+                "tool_choice": {"type": "function", "function": {"name": ALIAS}},
+                "parallel_tool_calls": False,
+            },
+        ),
+        (
+            RESPONSES,
+            {
+                "max_output_tokens": 99,
+                "reasoning": {"effort": "low"},
+                "tool_choice": {"type": "function", "name": ALIAS},
+                "parallel_tool_calls": False,
+            },
+        ),
+        (
+            MESSAGES,
+            {
+                "max_tokens": 99,
+                "thinking": {"type": "adaptive"},
+                "output_config": {"effort": "low"},
+                "tool_choice": {"type": "tool", "name": ALIAS, "disable_parallel_tool_use": True},
+            },
+        ),
     ],
 )
-def test_bad_urls(url, monkeypatch):
-    with pytest.raises(ValueError, match="base_url is not a usable URL"):
-        OpenAIChat("m", base_url=url)
-    monkeypatch.setenv("OPENAI_BASE_URL", url)
-    with pytest.raises(ValueError, match="OPENAI_BASE_URL is not a usable URL"):
-        OpenAIChat("m")
+async def test_each_protocol_has_its_own_words(protocol, expected):
+    sampling = {"temperature": 0, "top_p": 0.5}
+    settings = {"max_output_tokens": 99, "reasoning": "low", "tool_choice": "a.b", **sampling}
+    body = await protocol.body(tools=TOOLS, settings=settings | {"parallel_tool_calls": False})
+    assert body == body | expected | sampling
 
 
-@pytest.mark.parametrize("key", ["secret\nx: y", "secret…", b"secret"])
-def test_a_bad_key_is_not_quoted(key):
-    with pytest.raises(ValueError, match="api_key is not a usable key") as caught:
-        OpenAIChat("m", api_key=key)
-    assert "secret" not in str(caught.value)
+async def test_stop_sequences():
+    assert (await CHAT.body(settings={"stop": "END"}))["stop"] == ["END"]
+    assert (await MESSAGES.body(settings={"stop": ["a", "b"]}))["stop_sequences"] == ["a", "b"]
 
 
-async def test_a_missing_key_fails_before_any_connection():
-    request = ModelRequest(instructions="", messages=History(), tools=())
-    with pytest.raises(ModelError, match="set OPENAI_API_KEY") as caught:
-        await OpenAIChat("m").reply(request, print, connections=None)
-    assert caught.value.kind == "auth"
+async def test_openais_reasoning_models_get_the_newer_name_for_the_limit():
+    body = await CHAT.body(name="gpt-5-mini", settings={"max_output_tokens": 9})
+    assert (body["max_completion_tokens"], body.get("max_tokens")) == (9, None)
 
 
-def test_which_urls_use_the_proxy(monkeypatch):
-    monkeypatch.setenv("HTTPS_PROXY", "127.0.0.1:3128")
-    monkeypatch.setenv("NO_PROXY", "near.invalid")
-    assert proxy_for("https://far.invalid/v1") == "http://127.0.0.1:3128"
-    for host in "near.invalid", "localhost", "127.0.0.9", "[::1]", "[::ffff:127.0.0.1]", "0.0.0.0":
-        assert proxy_for(f"https://{host}:8/v1") is None
+async def test_extra_fields_are_merged_and_none_removes_one():
+    extra = {"reasoning": {"summary": "auto"}, "include": None, "service_tier": "flex"}
+    body = await RESPONSES.body(settings={"reasoning": "low", "extra_body": extra})
+    assert body["reasoning"] == {"effort": "low", "summary": "auto"}
+    assert (body["service_tier"], "include" in body) == ("flex", False)
 
 
-def test_setting_up_does_not_import_the_http_client():
-    script = """
-import sys
-from greenroom.effects._models.connections import Connections
-from greenroom.effects._models.names import model_from_name
-model_from_name("openai:m"), Connections()
-assert "httpx2" not in sys.modules
-"""
-    subprocess.run([sys.executable, "-c", script], check=True)
+@each_protocol
+async def test_extra_headers_are_sent_and_never_shown(protocol):
+    async def handler(exchange):
+        await exchange.respond(403, f"No entry for {exchange.headers['x-gateway'].split()[1]}.")
+
+    async with open_provider(handler, refusal=protocol.refusal) as provider:
+        model = protocol.model(provider, extra_headers={"X-Gateway": "Bearer open-sesame"})
+        with pytest.raises(ModelError, match=r"No entry for \*\*\*\."):
+            await ask(model)
+    assert "sesame" not in repr(vars(model))
+
+
+@each_protocol
+async def test_a_choice_of_a_tool_that_is_not_offered_names_those_that_are(protocol):
+    with pytest.raises(ModelError, match=r"'any' names no tool.*a\.b") as caught:
+        await protocol.body(tools=TOOLS, settings={"tool_choice": "any"})
+    assert not caught.value.transient
+
+
+@each_protocol
+async def test_an_objection_and_a_closing_call_are_not_forced(protocol):
+    forced = {"tools": TOOLS, "settings": {"tool_choice": "required"}}
+    objection = evolve(HELLO, code="reply_rejected")
+    assert await protocol.body([objection], **forced) == await protocol.body(tools=TOOLS)
+    closing = await protocol.body(closing=True, **forced)
+    assert closing["tool_choice"] in ("none", {"type": "none"})
+
+
+async def sends_schema(protocol, schema, name="m", **settings):
+    request = {"output_schema_json": json.dumps(schema), "name": name, "settings": settings}
+    return json.dumps(schema) in json.dumps(await protocol.body(**request))
+
+
+@each_protocol
+async def test_another_server_gets_the_output_schema_only_on_request(protocol):
+    assert not await sends_schema(protocol, OBJECT)
+    assert await sends_schema(protocol, OBJECT, native_output=True)
+
+
+@each_protocol
+async def test_openai_gets_the_output_schemas_that_it_accepts(protocol, monkeypatch):
+    monkeypatch.setattr(Endpoint, "is_vendors_own", True)
+    monkeypatch.setenv("OPENAI_API_KEY", "fake")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "fake")
+    assert await sends_schema(protocol, OBJECT) == (protocol is not MESSAGES)
+    assert not await sends_schema(protocol, OBJECT, native_output=False)
+    assert not await sends_schema(protocol, OBJECT, "gpt-4-turbo")
+    assert not await sends_schema(protocol, {"type": "array", "items": OBJECT})
+    assert not await sends_schema(protocol, OBJECT | {"properties": {"x": {"type": "array"}}})
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *[("temperature", value) for value in (-1, 2.5, float("nan"), "0", True)],
+        ("top_p", 1.5),
+        *[("max_output_tokens", value) for value in (0, 1.0, True)],
+        *[("stop", value) for value in ([""], 5, None, b"x")],
+        *[("tool_choice", value) for value in ("", {"type": "any"}, None)],
+        *[("reasoning", value) for value in ("hard", 0, True, {})],
+        ("prompt_cache", 1),
+        ("parallel_tool_calls", "no"),
+        ("native_output", 1),
+        *[("extra_body", value) for value in ([], {"x": {1}}, {"x": float("inf")}, {"tools": []})],
+        *[("extra_headers", value) for value in ("a", {"a": "b\nc"}, {"a b": "c"}, {"Host": "h"})],
+    ],
+)
+def test_bad_settings(name, value):
+    with pytest.raises(ValueError, match=rf"ModelSettings\({name}="):
+        ModelSettings(**{name: value})
+
+
+@pytest.mark.parametrize(
+    ("model_type", "settings", "advice"),
+    [
+        (OpenAIChat, {"reasoning": 2000}, "takes an effort"),
+        (OpenAIResponses, {"reasoning": 2000}, "takes an effort"),
+        (OpenAIResponses, {"stop": "x"}, "no stop sequences"),
+        (Anthropic, {"temperature": 1.5}, "from 0 to 1"),
+        (Anthropic, {"reasoning": "minimal"}, "'low'"),
+        (Anthropic, {"reasoning": 500}, "at least 1024"),
+        (Anthropic, {"reasoning": 2000, "max_output_tokens": 2000}, "less than"),
+        (Anthropic, {"reasoning": 2000, "tool_choice": "required"}, "forced"),
+    ],
+)
+def test_settings_that_a_protocol_cannot_carry(model_type, settings, advice):
+    with pytest.raises(ValueError, match=advice):
+        model_type("m", settings=ModelSettings(**settings))
+
+
+def test_settings_are_not_a_dict_and_do_not_follow_one():
+    with pytest.raises(TypeError, match="ModelSettings"):
+        OpenAIChat("m", settings={"temperature": 0})
+    extra = {"metadata": {"team": "a"}}
+    settings = ModelSettings(extra_body=extra)
+    extra["metadata"]["team"] = "b"
+    assert settings.extra_body == {"metadata": {"team": "a"}}

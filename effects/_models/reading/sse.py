@@ -7,7 +7,7 @@ from io import StringIO
 
 from attrs import frozen
 
-from greenroom.effects._models import limits
+from greenroom.effects._models.reading import limits
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
 

@@ -1,4 +1,4 @@
-"""A fake Chat Completions server on loopback.
+"""A fake model server on loopback. It speaks Chat Completions unless given other rules.
 
     async def handler(exchange):
         await exchange.stream(text_chunk("Hello"), finish_chunk())
@@ -71,7 +71,10 @@ def refusal(body):
         calls = message.get("tool_calls")
         if calls == []:
             return "tool_calls must not be empty"
-        if not calls and not (message.get("content") or "").strip():
+        content = message.get("content") or ""
+        if isinstance(content, list) and message["role"] != "user":
+            return "only a user message may have images"
+        if not calls and isinstance(content, str) and not content.strip():
             return f"a message from {message['role']} has no content"
         if message["role"] == "tool":
             if message.get("tool_call_id") not in unanswered:
@@ -174,13 +177,14 @@ class Provider:
     without asking the handler. `connections` counts all it accepted.
     """
 
-    def __init__(self, handler, port):
+    def __init__(self, handler, port, refusal):
         self.url = f"http://127.0.0.1:{port}/v1"
         self.requests = []
         self.refusals = []
         self.connections = 0
         self.open_connections = 0
         self._handler = handler
+        self._refusal = refusal
         self._one_closed = trio.Event()
 
     async def wait_all_closed(self):
@@ -211,7 +215,7 @@ class Provider:
             data += event.data
         exchange = Exchange(wire, request, json.loads(data))
         self.requests.append(exchange.body)
-        if reason := refusal(exchange.body):
+        if reason := self._refusal(exchange.body):
             self.refusals.append(reason)
             error = {"message": reason, "type": "invalid_request_error"}
             await exchange.respond(400, {"error": error})
@@ -220,10 +224,10 @@ class Provider:
 
 
 @asynccontextmanager
-async def open_provider(handler):
-    """Serve each valid request with `await handler(exchange)`."""
+async def open_provider(handler, *, refusal=refusal):
+    """Serve each request that `refusal` lets through with `await handler(exchange)`."""
     [listener] = await trio.open_tcp_listeners(0, host="127.0.0.1")
-    provider = Provider(handler, listener.socket.getsockname()[1])
+    provider = Provider(handler, listener.socket.getsockname()[1], refusal)
     try:
         async with trio.open_nursery() as nursery:
             await nursery.start(partial(trio.serve_listeners, provider._serve, [listener]))

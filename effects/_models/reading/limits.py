@@ -8,6 +8,7 @@ MAX_BODY_BYTES = 256 * 2**20
 MAX_EVENT_CHARACTERS = 16 * 2**20
 MAX_REPLY_CHARACTERS = 16 * 2**20
 MAX_CALLS = 4096
+MAX_PARTS = 4 * MAX_CALLS
 
 
 def check_size(size: int, limit: int, unit: str) -> None:

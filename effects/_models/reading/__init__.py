@@ -1,0 +1,1 @@
+"""What the protocols share in reading a reply."""
