@@ -30,4 +30,4 @@ class RunNotCompleted(GreenroomError):
 
 
 class RunError(GreenroomError):
-    """Code in this process, such as a model function or an approval callback, failed."""
+    """A run failed other than at its provider: in a callback, a tool server or its output."""

@@ -1,15 +1,18 @@
 """Checks on what callers give the runtime. Each refuses before anything is stored."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, overload
 
+from greenroom.kernel import Image
 from greenroom.kernel._values.messages import clean_text
 
 _MAX_TEXT_CHARACTERS = 16 * 1024 * 1024
 _MAX_LABEL_CHARACTERS = 256
 _MAX_JSON_CHARACTERS = 1024 * 1024
 _MAX_JSON_DEPTH = 64
+_MAX_IMAGES = 100
+_MAX_IMAGE_CHARACTERS = 64 * 1024 * 1024
 
 
 def checked_text(name: str, text: object) -> str:
@@ -39,6 +42,16 @@ def checked_label(name: str, label: object) -> str | None:
             f"{name}={label[:40]!r}: give 1 to {_MAX_LABEL_CHARACTERS} printable characters."
         )
     return label
+
+
+def checked_images(images: Iterable[Image]) -> tuple[Image, ...]:
+    """The pictures of one message."""
+    listed = tuple(images) if isinstance(images, Iterable) else (None,)
+    if not all(isinstance(image, Image) and (image.base64 or image.url) for image in listed):
+        raise TypeError("images must be a list, as in images=[Image.from_bytes(data)].")
+    if len(listed) > _MAX_IMAGES or sum(len(i.base64) for i in listed) > _MAX_IMAGE_CHARACTERS:
+        raise ValueError(f"A message has at most {_MAX_IMAGES} images, of 48 MiB in all.")
+    return listed
 
 
 def json_object(name: str, value: object) -> str:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from greenroom.actors._runtime.runtime import Runtime
     from greenroom.actors._runtime.session import Session
     from greenroom.effects._errors import GreenroomError
+    from greenroom.effects._hooks import Hooks, Retry
     from greenroom.effects._models.chat import OpenAIChat
     from greenroom.effects._models.errors import ModelError
     from greenroom.effects._models.messages import Anthropic
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from greenroom.effects._stores.errors import ApprovalClosed, StoreError
     from greenroom.effects._tools.context import Context
     from greenroom.effects._tools.contract import Tool, tool
-    from greenroom.effects._tools.errors import ToolError
+    from greenroom.effects._tools.errors import Blocked, ToolError
     from greenroom.kernel import Image, Limits, Message, Termination, Usage
 
 __all__ = [
@@ -39,9 +40,11 @@ __all__ = [
     "Anthropic",
     "ApprovalClosed",
     "ApprovalRequest",
+    "Blocked",
     "Context",
     "Decision",
     "GreenroomError",
+    "Hooks",
     "Image",
     "Limits",
     "Message",
@@ -51,6 +54,7 @@ __all__ = [
     "OpenAIResponses",
     "Outcome",
     "Prices",
+    "Retry",
     "Run",
     "RunError",
     "RunNotCompleted",
@@ -71,22 +75,25 @@ __all__ = [
 
 # Loaded on first use, so that importing the kernel does not load trio.
 _HOMES = {
-    "Anthropic": "greenroom.effects._models.messages",
-    "OpenAIResponses": "greenroom.effects._models.responses",
-    "ModelSettings": "greenroom.effects._models.settings",
-    "Prices": "greenroom.effects._models.prices",
-    "Image": "greenroom.kernel",
     "Agent": "greenroom._agent",
+    "Anthropic": "greenroom.effects._models.messages",
     "ApprovalClosed": "greenroom.effects._stores.errors",
     "ApprovalRequest": "greenroom.actors._approvals.requests",
+    "Blocked": "greenroom.effects._tools.errors",
     "Context": "greenroom.effects._tools.context",
     "Decision": "greenroom.actors._approvals.requests",
     "GreenroomError": "greenroom.effects._errors",
+    "Hooks": "greenroom.effects._hooks",
+    "Image": "greenroom.kernel",
     "Limits": "greenroom.kernel",
     "Message": "greenroom.kernel",
     "ModelError": "greenroom.effects._models.errors",
+    "ModelSettings": "greenroom.effects._models.settings",
     "OpenAIChat": "greenroom.effects._models.chat",
+    "OpenAIResponses": "greenroom.effects._models.responses",
     "Outcome": "greenroom.actors._runs.outcome",
+    "Prices": "greenroom.effects._models.prices",
+    "Retry": "greenroom.effects._hooks",
     "Run": "greenroom.actors._runtime.run",
     "RunError": "greenroom.actors._errors",
     "RunNotCompleted": "greenroom.actors._errors",

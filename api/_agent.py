@@ -1,16 +1,22 @@
 """An agent that can also run by itself."""
 
 import logging
+from collections.abc import Iterable
 from functools import partial
-from typing import Unpack
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
 
 import trio
 
-from greenroom.actors._agents.definition import Definition
+from greenroom.actors._agents.definition import Definition, Instructions, Models, Offers, Output
 from greenroom.actors._approvals.requests import ApprovalRequest, Approver, Decision
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.actors._runtime.opening import open_runtime
 from greenroom.actors._runtime.session import RunOptions
+from greenroom.effects._harness.settings import Harness
+from greenroom.effects._hooks import Hooks
+from greenroom.kernel import Limits
+
+T = TypeVar("T")
 
 _logger = logging.getLogger("greenroom.approvals")
 
@@ -24,29 +30,75 @@ async def _deny_unasked(request: ApprovalRequest) -> Decision:
     return Decision.deny(reason=reason)
 
 
-class Agent(Definition):
+class Agent(Definition[Output]):
     """A model with instructions, tools and limits. It is frozen, and holds no conversation.
 
     Args:
-        model: A name such as `"openai:gpt-5-mini"`, or a model object.
+        model: A name such as `"openai:gpt-5-mini"`, or a model object. In a list, each later one
+            is tried when those before it have failed.
         name: Names it in approval requests, in the store, and as a tool.
-        instructions: The system prompt.
-        tools: Typed functions, sync or async, and other agents' `as_tool()`.
+        instructions: The system prompt, or `fn(context)`, which writes it for each run.
+        tools: Typed functions, other agents' `as_tool()`, and executors such as `Workspace`.
         limits: What each run may spend.
+        output_type: What `Outcome.output` is. A reply that does not fit is sent back.
+        hooks: Your code before and after model calls and tool calls.
+        harness: The policy for effects, and what is redacted from results.
     """
 
     __slots__ = ()
 
+    if TYPE_CHECKING:
+
+        @overload
+        def __init__(
+            self: "Agent[str]",
+            model: Models,
+            *,
+            name: str = ...,
+            instructions: Instructions = ...,
+            tools: Offers = ...,
+            limits: Limits = ...,
+            hooks: Hooks | Iterable[Hooks] = ...,
+            harness: Harness | None = ...,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self: "Agent[T]",
+            model: Models,
+            *,
+            name: str = ...,
+            instructions: Instructions = ...,
+            tools: Offers = ...,
+            limits: Limits = ...,
+            output_type: type[T],
+            hooks: Hooks | Iterable[Hooks] = ...,
+            harness: Harness | None = ...,
+        ) -> None: ...
+        @overload
+        def __init__(
+            self: "Agent[Any]",
+            model: Models,
+            *,
+            name: str = ...,
+            instructions: Instructions = ...,
+            tools: Offers = ...,
+            limits: Limits = ...,
+            output_type: Any,
+            hooks: Hooks | Iterable[Hooks] = ...,
+            harness: Harness | None = ...,
+        ) -> None: ...
+        def __init__(self, model: Models, **options: Any) -> None: ...
+
     async def run(
         self, prompt: str, *, approve: Approver | None = None, **options: Unpack[RunOptions]
-    ) -> Outcome:
+    ) -> Outcome[Output]:
         """Run once, in a runtime of its own. Without `approve`, a gated call is denied."""
         async with open_runtime(approve=_deny_unasked if approve is None else approve) as runtime:
             return await runtime.session(self).run(prompt, **options)
 
     def run_sync(
         self, prompt: str, *, approve: Approver | None = None, **options: Unpack[RunOptions]
-    ) -> Outcome:
+    ) -> Outcome[Output]:
         """`run`, for code that is not async. Ctrl-C cancels the run and is then raised."""
         if trio.lowlevel.in_trio_run():
             raise RuntimeError("run_sync() would block trio's loop. Use `await agent.run(...)`.")

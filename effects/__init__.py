@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING
 from greenroom._lazy import lazy_exports
 
 if TYPE_CHECKING:
+    from greenroom.effects._admission.budgets import CostBudget
+    from greenroom.effects._admission.invoking import invoke, open_harness
+    from greenroom.effects._admission.results import CallResult
     from greenroom.effects._executors.browser.executor import Chromium
     from greenroom.effects._executors.browser.requests import Browser
     from greenroom.effects._executors.commands.local_process import LocalProcess
@@ -25,21 +28,27 @@ if TYPE_CHECKING:
     from greenroom.effects._executors.network.executor import HttpClient
     from greenroom.effects._executors.network.requests import Network
     from greenroom.effects._executors.workspace import Workspace
-    from greenroom.effects._harness.opening import open_harness
     from greenroom.effects._harness.rulings import Review, Ruling
     from greenroom.effects._harness.settings import Harness
+    from greenroom.effects._idempotency.stores import MemoryIdempotency
+    from greenroom.effects._ledger.entries import LedgerEntry
+    from greenroom.effects._ledger.ledger import Ledger
     from greenroom.effects._outputs.output import ToolOutput
     from greenroom.effects._requests.request import Batch, Custom, EffectRequest
     from greenroom.effects._tools.errors import InDoubt
     from greenroom.effects._tools.policies import ExecutionPolicy, PolicyAdapter
+    from greenroom.effects._tools.terms import Annotations, Idempotency
     from greenroom.kernel import Artifact, Display, Risk
 
 __all__ = [
+    "Annotations",
     "ApplyPatch",
     "Artifact",
     "Batch",
     "Browser",
+    "CallResult",
     "Chromium",
+    "CostBudget",
     "Custom",
     "CustomExecutor",
     "Display",
@@ -51,10 +60,14 @@ __all__ = [
     "Harness",
     "HttpClient",
     "Hunk",
+    "Idempotency",
     "InDoubt",
+    "Ledger",
+    "LedgerEntry",
     "LocalProcess",
     "Mcp",
     "McpServer",
+    "MemoryIdempotency",
     "Network",
     "PolicyAdapter",
     "ReadFile",
@@ -65,17 +78,21 @@ __all__ = [
     "ToolOutput",
     "Workspace",
     "WriteFile",
+    "invoke",
     "load_mcp_servers",
     "open_harness",
 ]
 
 # Loaded on first use, so that nobody pays for an executor that they do not have.
 _HOMES = {
+    "Annotations": "greenroom.effects._tools.terms",
     "ApplyPatch": "greenroom.effects._executors.files.requests",
     "Artifact": "greenroom.kernel",
     "Batch": "greenroom.effects._requests.request",
     "Browser": "greenroom.effects._executors.browser.requests",
+    "CallResult": "greenroom.effects._admission.results",
     "Chromium": "greenroom.effects._executors.browser.executor",
+    "CostBudget": "greenroom.effects._admission.budgets",
     "Custom": "greenroom.effects._requests.request",
     "CustomExecutor": "greenroom.effects._executors.custom",
     "Display": "greenroom.kernel",
@@ -87,10 +104,14 @@ _HOMES = {
     "Harness": "greenroom.effects._harness.settings",
     "HttpClient": "greenroom.effects._executors.network.executor",
     "Hunk": "greenroom.effects._executors.files.requests",
+    "Idempotency": "greenroom.effects._tools.terms",
     "InDoubt": "greenroom.effects._tools.errors",
+    "Ledger": "greenroom.effects._ledger.ledger",
+    "LedgerEntry": "greenroom.effects._ledger.entries",
     "LocalProcess": "greenroom.effects._executors.commands.local_process",
     "Mcp": "greenroom.effects._executors.mcp.requests",
     "McpServer": "greenroom.effects._executors.mcp.server",
+    "MemoryIdempotency": "greenroom.effects._idempotency.stores",
     "Network": "greenroom.effects._executors.network.requests",
     "PolicyAdapter": "greenroom.effects._tools.policies",
     "ReadFile": "greenroom.effects._executors.files.requests",
@@ -101,8 +122,9 @@ _HOMES = {
     "ToolOutput": "greenroom.effects._outputs.output",
     "Workspace": "greenroom.effects._executors.workspace",
     "WriteFile": "greenroom.effects._executors.files.requests",
+    "invoke": "greenroom.effects._admission.invoking",
     "load_mcp_servers": "greenroom.effects._executors.mcp.config",
-    "open_harness": "greenroom.effects._harness.opening",
+    "open_harness": "greenroom.effects._admission.invoking",
 }
 
 if not TYPE_CHECKING:

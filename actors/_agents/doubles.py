@@ -9,10 +9,9 @@ from greenroom.actors._agents.definition import (
     SubAgent,
     agents_in,
     checked_model,
-    to_offer,
 )
 from greenroom.effects._models.model import Model
-from greenroom.effects._tools.contract import Tool, tool
+from greenroom.effects._tools.contract import Tool, to_tool, tool
 
 T = TypeVar("T")
 
@@ -34,25 +33,32 @@ class Doubles:
                 raise TypeError(f"The double of tool {name!r} must be a function, not {double!r}.")
         self._unmatched = {"models": set(self._models), "tools": set(self._tools)}
 
-    def model_of(self, agent: Definition) -> str | Model:
-        """The double of the agent's model, or that model."""
-        return self._models.get(agent.name) or self._models.get(_model_name(agent)) or agent.model
+    def models_of(self, agent: Definition) -> list[str | Model]:
+        """The agent's model and its fallbacks, or their doubles. One by its name replaces all."""
+        if agent.name in self._models:
+            return [self._models[agent.name]]
+        return [self._models.get(_name_of(model), model) for model in agent.models]
 
     def in_place_of(self, offer: Tool | SubAgent) -> Tool | SubAgent:
         """The double of a tool or sub-agent, or the thing itself."""
+        if isinstance(offer, Tool):
+            return self.tool_in_place_of(offer)
         double = self._tools.get(offer.name)
         if double is None:
             return offer
         function = double.function if isinstance(double, Tool) else double
-        if isinstance(offer, Tool):
-            return offer.with_function(function)
-        return to_offer(tool(function, name=offer.name, description=offer.spec.description))
+        return to_tool(tool(function, name=offer.name, description=offer.spec.description))
+
+    def tool_in_place_of(self, real: Tool) -> Tool:
+        """The double of a tool, or the tool itself."""
+        double = self._tools.get(real.name)
+        return real if double is None else real.with_function(double)
 
     def meet(self, root: Definition) -> None:
         """Note which doubles have their original in this tree."""
         if any(self._unmatched.values()):
             for agent in agents_in(root):
-                self._unmatched["models"] -= {agent.name, _model_name(agent)}
+                self._unmatched["models"] -= {agent.name, *map(_name_of, agent.models)}
                 self._unmatched["tools"] -= {offer.name for offer in agent.tools}
 
     def check_spelling(self, root: Definition) -> None:
@@ -61,8 +67,8 @@ class Doubles:
         if not any(self._unmatched.values()):
             return
         for agent in agents_in(root):
-            if self.model_of(agent) is agent.model:
-                self._refuse_near_miss("models", [agent.name, _model_name(agent)])
+            if real_models := [model for model in self.models_of(agent) if model in agent.models]:
+                self._refuse_near_miss("models", [agent.name, *map(_name_of, real_models)])
             real_tools = [offer.name for offer in agent.tools if offer.name not in self._tools]
             self._refuse_near_miss("tools", real_tools)
 
@@ -82,5 +88,5 @@ def _by_name(option: str, doubles: Mapping[str, T]) -> dict[str, T]:
     return dict(doubles)
 
 
-def _model_name(agent: Definition) -> str:
-    return agent.model if isinstance(agent.model, str) else agent.model.name
+def _name_of(model: str | Model) -> str:
+    return model if isinstance(model, str) else model.name

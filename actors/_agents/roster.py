@@ -4,33 +4,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from attrs import Factory, frozen
-
-from greenroom.actors._agents.definition import Definition, SubAgent, checked_agent
+from greenroom.actors._agents.definition import Definition, SubAgent, agents_in, checked_agent
 from greenroom.actors._agents.doubles import Doubles
+from greenroom.actors._agents.roles import DEFAULT_RULES, Role
 from greenroom.effects._models.model import Model
 from greenroom.effects._models.names import model_from_name
 from greenroom.effects._stores.records import RunRequest
 from greenroom.effects._tools.contract import Tool
-from greenroom.kernel import Limits, ToolSpec
-
-
-@frozen(kw_only=True, eq=False)
-class Role:
-    """An agent as this runtime runs it. Listing a tool grants its capability, and no other.
-
-    A role without a model stands in for an agent that is gone; its run can only be cancelled.
-    """
-
-    name: str
-    model: Model | None = None
-    instructions: str = ""
-    limits: Limits = Limits()
-    specs: tuple[ToolSpec, ...] = ()
-    tools: Mapping[str, Tool] = Factory(dict)
-    children: Mapping[str, "Role"] = Factory(dict)
-    capabilities: frozenset[str] = frozenset()
-    needs_deps: bool = False
+from greenroom.effects._tools.output_type import OutputType
 
 
 class Roster:
@@ -57,6 +38,12 @@ class Roster:
         """The role of the root agent of a stored run, if that agent was listed."""
         agent = self._resumable.get(request.path[0])
         return None if agent is None else self.cast(agent)
+
+    def output_type_of(self, request: RunRequest) -> OutputType | None:
+        """That of a stored run's agent, if it is listed or is below one that is."""
+        root = self._resumable.get(request.path[0])
+        namesakes = (a for a in (agents_in(root) if root else ()) if a.name == request.path[-1])
+        return next((agent._output for agent in namesakes), None)
 
     def check_namesake(self, agent: Definition) -> None:
         """Runs resume by name, so refuse one that would come back with tools it never had."""
@@ -86,10 +73,16 @@ class Roster:
         offers = [self._doubles.in_place_of(offer) for offer in agent.tools]
         tools = {offer.name: offer for offer in offers if isinstance(offer, Tool)}
         children = {o.name: self.cast(o.agent) for o in offers if isinstance(o, SubAgent)}
+        models = tuple(map(self._resolve, self._doubles.models_of(agent)))
+        instructions, output, harness = agent.instructions, agent._output, agent.harness
+        text = instructions if isinstance(instructions, str) else ""
+        listed = agent._executors
         return Role(
             name=agent.name,
-            model=self._model_of(agent),
-            instructions=agent.instructions,
+            models=models,
+            instructions=output.added_to(text) if output else text,
+            write_instructions=None if isinstance(instructions, str) else instructions,
+            output=output,
             limits=agent.limits,
             specs=tuple(offer.spec for offer in offers),
             tools=tools,
@@ -97,12 +90,30 @@ class Roster:
             capabilities=frozenset(tool.capability for tool in tools.values()),
             needs_deps=any(tool.needs_deps for tool in tools.values())
             or any(child.needs_deps for child in children.values()),
+            unpriced=_first(
+                *(model.name for model in models if model.prices is None),
+                *(child.unpriced for child in children.values()),
+            ),
+            unpriced_under_limit=_first(
+                *(child.unpriced for child in children.values() if child.limits.cost is not None),
+                *(child.unpriced_under_limit for child in children.values()),
+            ),
+            rules=harness._rules if harness else DEFAULT_RULES,
+            model_hooks=tuple(h for h in agent.hooks if h.before_model or h.after_model),
+            tool_hooks=tuple(h for h in agent.hooks if h.before_tool or h.after_tool),
+            executors=(*(harness._executors if harness else ()), *listed),
+            owners={t.name: each for each in listed for t in each.tools if tools[t.name] is t},
+            servers=tuple(each for each in listed if each.has_changing_tools),
+            swap=self._doubles.tool_in_place_of,
         )
 
-    def _model_of(self, agent: Definition) -> Model:
-        model = self._doubles.model_of(agent)
+    def _resolve(self, model: str | Model) -> Model:
         if isinstance(model, Model):
             return model
         if model not in self._named_models:
             self._named_models[model] = model_from_name(model)
         return self._named_models[model]
+
+
+def _first(*names: str | None) -> str | None:
+    return next(filter(None, names), None)

@@ -71,7 +71,7 @@ class ApprovalDesk(Executor):
 
     def decide(self, approval: OpenApproval, decision: Decision) -> Ticket:
         """Store a decision and, if it is the first, pass it to the run."""
-        answer = decision._answer(approval.request.id)
+        answer = decision._answer(approval)
 
         def deliver(refusal: Exception | None) -> None:
             if refusal is None and (run := self._find_run(approval.run.id)):

@@ -8,8 +8,21 @@ from typing import Any, Self, TypeAlias
 from attrs import frozen
 
 from greenroom.actors._inputs import checked_label, checked_text, json_object
+from greenroom.effects._outputs.outlet import REDACTED
 from greenroom.effects._stores.records import OpenApproval
-from greenroom.kernel import ApprovalResult
+from greenroom.kernel import ApprovalResult, RequestApproval, Risk
+from greenroom.kernel._values.messages import parse_object
+
+
+@frozen(kw_only=True)
+class EffectSummary:
+    """The effect that a tool asked for, as the harness judged it."""
+
+    kind: str
+    description: str
+    risk: Risk
+    sandbox: str
+    network: str
 
 
 @frozen(kw_only=True)
@@ -18,6 +31,9 @@ class ApprovalRequest:
 
     `path` names the agents from the root down to the one that asks. `session_id` and `run_id`
     are that agent's, and `root_session_id` is the conversation that it works for.
+
+    If the question is about an `effect` that the tool returned, `arguments` are its payload.
+    `reason` says why a policy asks, and `level` is the least that an approver must have.
     """
 
     id: str
@@ -31,15 +47,20 @@ class ApprovalRequest:
     metadata: dict[str, Any]
     requested_at: datetime
     expires_at: datetime | None
+    reason: str = ""
+    level: int = 0
+    effect: EffectSummary | None = None
+    dry_run: bool = False
 
 
 def request_of(approval: OpenApproval) -> ApprovalRequest:
     """A fresh view, so that changing it changes nothing that will run."""
     run, request = approval.run, approval.request
+    effect = request.question.effect
     return ApprovalRequest(
         id=approval.id,
         tool=request.call.name,
-        arguments=request.call.arguments,
+        arguments=shown_arguments(request),
         path=run.path,
         session_id=run.session.id,
         root_session_id=run.root.id,
@@ -48,7 +69,46 @@ def request_of(approval: OpenApproval) -> ApprovalRequest:
         metadata=json.loads(run.metadata_json),
         requested_at=_moment(request.requested_at_ms),
         expires_at=None if request.expires_at_ms is None else _moment(request.expires_at_ms),
+        reason=request.question.reason,
+        level=request.question.level,
+        effect=None
+        if effect is None
+        else EffectSummary(
+            kind=effect.kind,
+            description=effect.description,
+            risk=effect.risk,
+            sandbox=effect.sandbox,
+            network=effect.network,
+        ),
+        dry_run=run.dry_run,
     )
+
+
+def shown_arguments(request: RequestApproval) -> dict[str, Any]:
+    """All of what will run, without the host's secrets."""
+    return parse_object(request.question.redacted_json or _real_json(request)) or {}
+
+
+def _real_json(request: RequestApproval) -> str:
+    effect = request.question.effect
+    return effect.payload_json if effect else request.call.arguments_json
+
+
+def _with_secrets_restored(edit_json: str, request: RequestApproval) -> str:
+    """An argument that the approver left as it was shown keeps its real value."""
+    edit, shown, real = (
+        json.loads(edit_json),
+        shown_arguments(request),
+        json.loads(_real_json(request)),
+    )
+    for name, value in edit.items():
+        if name in real and value == shown.get(name):
+            edit[name] = real[name]
+        elif REDACTED in json.dumps(value):
+            raise ValueError(
+                f"{name!r} would run with {REDACTED} in it. Leave it, or write it out."
+            )
+    return json_object("arguments", edit)
 
 
 def _moment(epoch_ms: int) -> datetime:
@@ -63,12 +123,30 @@ class Decision:
     _arguments_json: str | None = None
     _by: str | None = None
     _reason: str | None = None
+    _level: int = 0
+    _standing: bool = False
 
     @classmethod
-    def approve(cls, *, arguments: Mapping[str, Any] | None = None, by: str | None = None) -> Self:
-        """Let the call run. `arguments` replace the model's, and are validated again."""
+    def approve(
+        cls,
+        *,
+        arguments: Mapping[str, Any] | None = None,
+        by: str | None = None,
+        level: int = 0,
+        standing: bool = False,
+    ) -> Self:
+        """Let the call run. `arguments` replace those shown, and are validated again.
+
+        `level` is the approver's. A `standing` approval covers the later calls of this tool in this
+        session, up to that level and up to the risk of this effect.
+        """
+        if type(level) is not int or not 0 <= level < 2**31:
+            raise ValueError(f"level={level!r}: give a whole number from 0 up.")
+        if not isinstance(standing, bool):
+            raise TypeError(f"standing={standing!r}: give True or False.")
         edit = None if arguments is None else json_object("arguments", arguments)
-        return cls(approved=True, arguments_json=edit, by=checked_label("by", by))
+        by = checked_label("by", by)
+        return cls(approved=True, arguments_json=edit, by=by, level=level, standing=standing)
 
     @classmethod
     def deny(cls, *, reason: str | None = None, by: str | None = None) -> Self:
@@ -76,13 +154,19 @@ class Decision:
         reason = None if reason is None else checked_text("reason", reason)
         return cls(approved=False, reason=reason, by=checked_label("by", by))
 
-    def _answer(self, effect_id: str) -> ApprovalResult:
+    def _answer(self, approval: OpenApproval) -> ApprovalResult:
+        edit = self._arguments_json
+        if edit is not None and approval.request.question.redacted_json is not None:
+            edit = _with_secrets_restored(edit, approval.request)
         return ApprovalResult(
-            effect_id=effect_id,
+            effect_id=approval.request.id,
             approved=self._approved,
-            arguments_json=self._arguments_json,
+            arguments_json=edit,
             by=self._by,
             reason=self._reason,
+            level=self._level,
+            # Nobody who approves a rehearsal means to approve the real thing.
+            standing=self._standing and not approval.run.dry_run,
         )
 
 

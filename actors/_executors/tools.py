@@ -1,8 +1,7 @@
 """The tool executor. Its jobs take each call through admission."""
 
-import json
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import partial
 from typing import Any
@@ -12,14 +11,22 @@ import trio
 from greenroom.actors._executors.executor import Executor
 from greenroom.actors._executors.threads import Threads
 from greenroom.actors._journal import Ticket
-from greenroom.actors._runs.events import ToolProgress, ToolStarted
+from greenroom.actors._runs.events import HIDDEN, ToolProgress, ToolStarted
 from greenroom.actors._runs.jobs import Job
 from greenroom.actors._runs.live import LiveRun
-from greenroom.effects._host import Host
+from greenroom.effects._admission.passage import Passage
+from greenroom.effects._admission.pipeline import admit
+from greenroom.effects._admission.results import CallResult, code_of
+from greenroom.effects._admission.site import Call, Intent, Refused
+from greenroom.effects._harness.backends import Backends
+from greenroom.effects._harness.executor import EffectExecutor
+from greenroom.effects._idempotency.stores import IdempotencyStore
 from greenroom.effects._stores.errors import StoreError
-from greenroom.effects._tools.admission import Call, NeedsApproval, Refused, admit
+from greenroom.effects._stores.records import effect_id_of
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.contract import Tool
+from greenroom.effects._tools.errors import ToolError
+from greenroom.effects._tools.reading import canonical_json
 from greenroom.kernel import (
     Answer,
     ApprovalRequired,
@@ -27,21 +34,20 @@ from greenroom.kernel import (
     BudgetRefused,
     ExecuteTool,
     ResultKind,
-    ToolCall,
     ToolResult,
+    ToolSpec,
 )
 
 _logger = logging.getLogger("greenroom.tools")
 
-_BUDGET_EXCEEDED = "budget_exceeded"
-
 
 class ToolExecutor(Executor):
-    """Holds the threads of sync tools."""
+    """Holds what all tool calls share: threads, idempotency keys and executors' backends."""
 
-    def __init__(self, host: Host, threads: int) -> None:
+    def __init__(self, backends: Backends, keys: IdempotencyStore, threads: int) -> None:
         super().__init__()
-        self.host = host
+        self.backends = backends
+        self.keys = keys
         self.threads = Threads(threads)
 
 
@@ -53,95 +59,144 @@ class ToolJob(Job):
         effect: ExecuteTool,
         run: LiveRun,
         executor: ToolExecutor,
-        store_intent: Callable[[ToolCall], Ticket],
+        store_intent: Callable[[str, ToolSpec, Intent], Ticket],
     ) -> None:
         self.name = f"tool {effect.call.name}"
         self.effect_id = effect.id
-        self.host = executor.host
+        self.host = executor.backends.host
+        self.backends = executor.backends
+        self.keys = executor.keys
+        self.rules = run.role.rules
+        self.hooks = run.role.tool_hooks
+        self.purse = run.meter
         self._effect = effect
         self._run = run
-        self._executor = executor
+        self._threads = executor.threads
         self._store_intent = store_intent
+        self._context: Context[Any] | None = None
+        self._out_of_calls = False
         self._over = False
 
     async def perform(self) -> Answer:
         """Admit the call, and answer with whatever came of it."""
-        role, call = self._run.role, self._effect.call
-        tool = role.tools.get(call.name)
-        if tool is None:
-            text = f"The call was not started: this agent no longer has a tool {call.name!r}."
-            return self._result(text, ResultKind.FAILED, started=False)
-        request = Call(
-            arguments_json=call.arguments_json,
-            capabilities=role.capabilities,
-            approved=self._effect.approved,
+        run, effect = self._run, self._effect
+        name = effect.call.name
+        if name not in run.role.tools:
+            try:
+                await run.refresh_tools(self.backends)  # It may have woken after a restart.
+            except ToolError as error:
+                return self._not_started(self.rules.outlet.text(str(error)))
+        if (tool := run.role.tools.get(name)) is None:
+            return self._not_started(f"This agent no longer has a tool {name!r}.")
+        call = Call(
+            arguments_json=effect.call.arguments_json,
+            capabilities=run.role.capabilities,
+            token=effect_id_of(run.request.id, effect.call.id),
+            approved=effect.approved or None,
+            level=effect.level,
+            standing=effect.standing,
+            effect=effect.effect,
+            dry_run=run.request.dry_run,
+            deadline=run.deadline,
+            tenant=run.request.session.tenant,
         )
-        admitted = await admit(tool, request, self)
-        if isinstance(admitted, NeedsApproval):
-            wait = tool.approval_timeout
+        return self._answer(tool, await admit(Passage(tool, call, self)))
+
+    def _answer(self, tool: Tool, result: CallResult) -> Answer:
+        if result.question is not None:
+            wait = tool.terms.approval_timeout
             return ApprovalRequired(
                 effect_id=self.effect_id,
-                arguments_json=admitted.arguments_json,
+                arguments_json=canonical_json(self._effect.call.arguments_json),
                 expires_in_ms=None if wait is None else round(wait * 1000),
+                question=result.question,
             )
-        if admitted.code == _BUDGET_EXCEEDED:
+        if self._out_of_calls:
             return BudgetRefused(effect_id=self.effect_id, budget=Budget.TOOL_CALLS)
-        return self._result(admitted.text, admitted.kind, started=admitted.started)
+        return ToolResult(
+            effect_id=self.effect_id,
+            text=result.text,
+            result=result.kind,
+            started=result.started,
+            code=code_of(result),
+            nothing_happened=result.nothing_happened,
+            images=result.images,
+            attachments=result.attachments,
+        )
 
-    def _result(self, text: str, kind: ResultKind, *, started: bool) -> ToolResult:
-        return ToolResult(effect_id=self.effect_id, text=text, result=kind, started=started)
+    def _not_started(self, reason: str) -> ToolResult:
+        return ToolResult(
+            effect_id=self.effect_id,
+            text=f"The call was not started. {reason}",
+            result=ResultKind.FAILED,
+            started=False,
+            code="tool_unknown",
+            nothing_happened=True,
+        )
 
     def release(self) -> None:
         """An abandoned thread may go on reporting progress, to nobody."""
         self._over = True
 
+    def executors(self) -> Sequence[EffectExecutor]:
+        """The tool's own executor comes first."""
+        role = self._run.role
+        owner = role.owners.get(self._effect.call.name)
+        return role.executors if owner is None else (owner, *role.executors)
+
+    def only_plans(self) -> bool:
+        """Whether an executor offers the tool."""
+        return self._effect.call.name in self._run.role.owners
+
     def permit(self, tool: Tool) -> AbstractAsyncContextManager[object] | None:
         """A thread, for a sync tool."""
-        return self._executor.threads.permit(self._run.request.root) if tool.blocking else None
+        return self._threads.permit(self._run.request.root) if tool.blocking else None
 
-    async def context(self, tool: Tool) -> Context[Any]:
+    async def context(self) -> Context[Any]:
         """The context of this call."""
-        request = self._run.request
-        return Context(
-            deps=await self._run.caller.deps(request, self.host),
-            tenant=request.session.tenant,
-            metadata=json.loads(request.metadata_json),
-            effect_id=f"{request.id}:{self._effect.call.id}",
-            session_id=request.session.id,
-            run_id=request.id,
-            deadline=self._run.deadline,
-            report=self._report,
-            host=self.host,
-        )
+        if self._context is None:
+            call_id = self._effect.call.id
+            self._context = await self._run.context(self.host, call_id, self._report)
+        return self._context
 
-    async def record_intent(self, tool: Tool) -> None:
-        """Reserve the call, and store that it starts before it does."""
+    async def record_intent(self, tool: Tool, intent: Intent) -> None:
+        """Count the call, and store that it starts before it does."""
         run, call = self._run, self._effect.call
-        if run.stopping:
+        is_first = intent.effect_kind is None
+        if run.stopping and not self.must_finish:
             await trio.sleep_forever()  # The next runtime will start it.
-        if tool.blocking and not self._executor.threads.has_room_for(self._thread_owner):
-            _logger.error("Refused a call of %s: too many of its threads are stuck", tool.name)
-            raise Refused("overloaded", "The call was not started: earlier calls are stuck.")
-        if not run.meter.reserve_tool_call():
-            raise Refused(_BUDGET_EXCEEDED, "The budget for tool calls is spent.")
+        if is_first:
+            self._reserve(tool)
         self.must_finish = True
         try:
-            await self._store_intent(call).wait_landed()
-        except StoreError:
-            message = "The call was not started, because its intent could not be stored."
-            raise Refused("ledger_failed", message) from None
-        # A cancel that came as the write landed must still keep the tool from starting.
-        await trio.lowlevel.checkpoint_if_cancelled()
+            await self._store_intent(call.id, tool.spec, intent).wait_landed()
+            # A cancel that came as the write landed must still keep the tool from starting.
+            await trio.lowlevel.checkpoint_if_cancelled()
+        except BaseException as error:
+            if is_first:
+                run.meter.refund_tool_call()
+            if isinstance(error, StoreError):
+                message = "The call was not started, because its intent could not be stored."
+                raise Refused("ledger_failed", message) from None
+            raise
         self.started = True
-        if run.feed.notes is not None:
+        if is_first and run.feed.notes is not None:
             at, run_id = run.feed.latest, run.request.id
             run.feed.note(ToolStarted(id=at, run_id=run_id, call_id=call.id, tool=call.name))
+
+    def _reserve(self, tool: Tool) -> None:
+        if tool.blocking and not self._threads.has_room_for(self._thread_owner):
+            _logger.error("Refused a call of %s: too many of its threads are stuck", tool.name)
+            raise Refused("overloaded", "The call was not started: earlier calls are stuck.")
+        if not self._run.meter.reserve_tool_call():
+            self._out_of_calls = True
+            raise Refused("budget_exceeded", "The budget for tool calls is spent.")
 
     async def call(self, tool: Tool, function: partial[Any]) -> Any:
         """Run the tool's function."""
         run_id, call_id = self._run.request.id, self._effect.call.id
         if tool.blocking:
-            function = self._executor.threads.counting(function, self._thread_owner)
+            function = self._threads.counting(function, self._thread_owner)
         return await self.host.call_tool(
             function, blocking=tool.blocking, run_id=run_id, call_id=call_id
         )
@@ -160,6 +215,6 @@ class ToolJob(Job):
             run_id=self._run.request.id,
             call_id=call.id,
             tool=call.name,
-            message=message,
+            message=HIDDEN if call.secret else message,
         )
         feed.note(progress)

@@ -1,12 +1,16 @@
 """The events of a run."""
 
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import msgspec
-from attrs import frozen
+from attrs import Factory, frozen
 
 from greenroom.actors._runs.outcome import Outcome
-from greenroom.kernel import Budget, ResultKind, ToolCall, Verdict
+from greenroom.kernel import Artifact, Budget, Display, ResultKind, ToolCall, Verdict
+
+HIDDEN = "[secret]"
+"""Stands for the output and the progress of a tool whose sensitivity is "secret"."""
 
 
 @frozen(kw_only=True)
@@ -26,8 +30,12 @@ class Event:
         return msgspec.json.encode({"kind": self.kind, **self._fields()}).decode()
 
     def _fields(self) -> dict[str, Any]:
-        fields: dict[str, Any] = msgspec.to_builtins(self, enc_hook=str)
+        fields: dict[str, Any] = msgspec.to_builtins(self, enc_hook=_plain)
         return fields
+
+
+def _plain(value: object) -> object:
+    return dict(value) if isinstance(value, Mapping) else str(value)
 
 
 @frozen(kw_only=True)
@@ -68,6 +76,14 @@ class Replied(Event):
 
 
 @frozen(kw_only=True)
+class ReplyRejected(Event):
+    """The last reply did not pass the output type or a hook, and the model is asked again."""
+
+    kind: ClassVar[str] = "reply_rejected"
+    reason: str
+
+
+@frozen(kw_only=True)
 class ToolStarted(Event):
     """A tool's own code began to run."""
 
@@ -88,13 +104,17 @@ class ToolProgress(Event):
 
 @frozen(kw_only=True)
 class ToolFinished(Event):
-    """A call to a tool or a sub-agent got its result."""
+    """A call to a tool or a sub-agent got its result. `code` names a refusal or failure."""
 
     kind: ClassVar[str] = "tool_finished"
     call_id: str
     tool: str
     result: ResultKind
     output: str
+    code: str | None = None
+    display: Display | None = None
+    artifacts: tuple[Artifact, ...] = ()
+    metadata: dict[str, Any] = Factory(dict)
 
 
 @frozen(kw_only=True)
@@ -106,6 +126,7 @@ class ApprovalRequested(Event):
     call_id: str
     tool: str
     arguments: dict[str, Any]
+    reason: str = ""
 
 
 @frozen(kw_only=True)

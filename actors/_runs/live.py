@@ -1,18 +1,24 @@
 """A run that this runtime is working on."""
 
+import json
 import math
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import trio
 
-from greenroom.actors._agents.roster import Role
+from greenroom.actors._agents.roles import Role
 from greenroom.actors._journal import Ticket
 from greenroom.actors._runs.caller import Caller
 from greenroom.actors._runs.feed import Feed
 from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.meter import Meter
 from greenroom.actors._runs.outcome import Outcome, outcome_of
-from greenroom.effects._stores.records import RunRequest, SessionKey
+from greenroom.effects._harness.backends import Backends
+from greenroom.effects._host import Host
+from greenroom.effects._stores.records import RunRequest, SessionKey, effect_id_of
+from greenroom.effects._tools.context import Context
 from greenroom.kernel import Answer, ApprovalResult, CancelReason, RunResult
 from greenroom.supervision import Mailbox, Request
 
@@ -47,6 +53,7 @@ class LiveRun:
         self.on_cancel: Callable[[LiveRun, CancelReason], None] | None = None
         self.cancel_reason: CancelReason | None = parent.cancel_reason if parent else None
         self.stopping: bool = parent.stopping if parent else False
+        self.prompt_is_fresh = False
         self.cause: BaseException | None = None
         self._registry = registry
         registry[request.id] = self
@@ -57,6 +64,33 @@ class LiveRun:
     def deadline(self) -> float | None:
         """When the root's timeout cancels the tree, in seconds since the epoch."""
         return self.parent.deadline if self.parent else self.request.deadline
+
+    async def context(
+        self, host: Host, call_id: str | None = None, report: Callable[[str], None] = lambda _: None
+    ) -> Context[Any]:
+        """What user code may know of the run, and of one of its calls."""
+        request = self.request
+        return Context(
+            deps=await self.caller.deps(request, host),
+            tenant=request.session.tenant,
+            metadata=json.loads(request.metadata_json),
+            effect_id=effect_id_of(request.id, call_id) if call_id else "",
+            session_id=request.session.id,
+            run_id=request.id,
+            deadline=self.deadline,
+            report=report,
+            host=host,
+            outlet=self.role.rules.outlet,
+        )
+
+    async def refresh_tools(self, backends: Backends) -> None:
+        """Take up the tools that its role's servers have now. Raises `ToolError`."""
+        listings = []
+        for server in self.role.servers:
+            ask, kind = partial(server.list_tools, backends), server.kinds[0].kind
+            listings.append((server, await backends.host.perform_effect(ask, kind=kind)))
+        if tuple(listings) != self.role.listings:
+            self.role = self.role.with_listings(listings)
 
     def cancel(self, reason: CancelReason) -> None:
         """End the run and its descendants. Every cancel comes through here, past the mailbox.

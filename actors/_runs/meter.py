@@ -1,6 +1,8 @@
 """The budgets that the runs of a tree share."""
 
-from greenroom.kernel import Budget, Limits, Usage
+from attrs import evolve
+
+from greenroom.kernel import Amounts, Budget, Limits, Usage
 from greenroom.kernel._values.budgets import (
     ONE_MODEL_CALL,
     ONE_TOOL_CALL,
@@ -20,7 +22,8 @@ class Meter:
     def __init__(self, limits: Limits, parent: "Meter | None") -> None:
         self._limits = limits
         self._used = Usage()
-        self._limited = (limits.tokens, limits.model_calls, limits.tool_calls) != (None,) * 3
+        shared = (limits.tokens, limits.model_calls, limits.tool_calls, limits.cost, limits.spend)
+        self._limited = shared != (None,) * len(shared)
         self._ancestors: tuple[Meter, ...] = parent._binding() if parent else ()
 
     def _binding(self) -> "tuple[Meter, ...]":
@@ -57,3 +60,21 @@ class Meter:
                 return False
         self.charge(ONE_TOOL_CALL)
         return True
+
+    def refund_tool_call(self) -> None:
+        """Take back the count of a call that never started."""
+        self.charge(Usage(tool_calls=-1))
+
+    def reserve(self, cost: Amounts) -> str | None:
+        """Count a tool's cost, or name the axis that it does not fit."""
+        for meter in self._binding():
+            allowed = meter._limits.spend
+            if allowed is not None and (axis := (meter._used.spend + cost).axis_over(allowed)):
+                return axis
+        self.charge(Usage(spend=cost))
+        return None
+
+    def refund(self, cost: Amounts) -> None:
+        """Give back the cost of a call that never started."""
+        for meter in self._binding():
+            meter._used = evolve(meter._used, spend=meter._used.spend - cost)

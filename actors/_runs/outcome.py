@@ -1,15 +1,27 @@
 """How a run ended, as its caller sees it."""
 
-from attrs import field, frozen
+from typing import Generic, cast
 
+from attrs import evolve, field, frozen
+
+from greenroom.actors._agents.definition import Output
 from greenroom.actors._errors import RunError, RunNotCompleted
 from greenroom.effects._errors import GreenroomError
 from greenroom.effects._models.errors import ModelError
+from greenroom.effects._tools.errors import Blocked
+from greenroom.effects._tools.faults import Mismatch
+from greenroom.effects._tools.output_type import OutputType
 from greenroom.kernel import CancelReason, FailureKind, RunResult, Termination, Usage
+
+_FAILURES_OF_THE_RUN = (
+    FailureKind.INTERNAL,
+    FailureKind.INVALID_OUTPUT,
+    FailureKind.TOOLS_UNAVAILABLE,
+)
 
 
 @frozen(kw_only=True)
-class Outcome:
+class Outcome(Generic[Output]):
     """The end of a run.
 
     `text` is the last reply, whatever the ending, and `usage` covers the run's whole tree.
@@ -24,13 +36,27 @@ class Outcome:
     usage: Usage
     error: GreenroomError | None = field(default=None, eq=False)
     cancel_reason: CancelReason | None = None
+    _output_type: OutputType | None = field(default=None, eq=False, repr=False)
 
     @property
-    def output(self) -> str:
-        """The answer. Raises `RunNotCompleted`, saying why, unless the run completed."""
+    def output(self) -> Output:
+        """The answer, of the agent's `output_type`.
+
+        Raises `RunNotCompleted`, saying why, unless the run completed.
+        """
         if self.termination is not Termination.COMPLETED:
             raise RunNotCompleted(self._why_not()) from self.error
-        return self.text
+        if self._output_type is None:
+            return cast(Output, self.text)
+        try:
+            return cast(Output, self._output_type.read(self.text))
+        except Mismatch as error:
+            raise RunError(
+                f"The reply does not fit the output_type as it is now.\n{error}"
+            ) from None
+
+    def _read_as(self, output_type: OutputType | None) -> "Outcome[Output]":
+        return self if output_type is None else evolve(self, output_type=output_type)
 
     def _why_not(self) -> str:
         if self.error is not None:
@@ -47,7 +73,9 @@ def outcome_of(run_id: str, result: RunResult, cause: BaseException | None = Non
     """The outcome for a result. `cause` is the exception behind a failure, if it is at hand."""
     error: GreenroomError | None = None
     if (failure := result.failure) is not None:
-        if failure.kind is FailureKind.INTERNAL:
+        if failure.kind is FailureKind.BLOCKED:
+            error = Blocked(failure.message)
+        elif failure.kind in _FAILURES_OF_THE_RUN:
             error = RunError(failure.message)
             error.__cause__ = cause
         else:

@@ -26,13 +26,21 @@ class Approvals:
         return [request_of(approval) for approval in approvals]
 
     async def approve(
-        self, id: str, *, arguments: Mapping[str, Any] | None = None, by: str | None = None
+        self,
+        id: str,
+        *,
+        arguments: Mapping[str, Any] | None = None,
+        by: str | None = None,
+        level: int = 0,
+        standing: bool = False,
     ) -> None:
-        """Let a call run; `arguments` replace the model's, and are validated again.
+        """Let a call run. The options are those of `Decision.approve`.
 
         The decision is stored before this returns. Raises `ApprovalClosed` if it comes too late.
         """
-        await self._decide(id, Decision.approve(arguments=arguments, by=by))
+        await self._decide(
+            id, Decision.approve(arguments=arguments, by=by, level=level, standing=standing)
+        )
 
     async def deny(self, id: str, *, reason: str | None = None, by: str | None = None) -> None:
         """Refuse a call; the model reads `reason`. Stores and raises as `approve` does."""

@@ -7,11 +7,13 @@ from greenroom.actors._errors import RuntimeClosed
 from greenroom.actors._executors.models import ModelExecutors
 from greenroom.actors._executors.tools import ToolExecutor
 from greenroom.actors._journal import Journal
+from greenroom.actors._keys import StoredKeys
 from greenroom.actors._runs.live import LiveRuns
 from greenroom.actors._runtime.options import Options
 from greenroom.actors._sessions.registry import Sessions
 from greenroom.actors._sessions.services import Services
 from greenroom.effects._failures import contain
+from greenroom.effects._harness.backends import Backends
 from greenroom.effects._host import Host
 from greenroom.effects._stores.store import Store
 from greenroom.kernel import CancelReason
@@ -35,10 +37,11 @@ class Core:
             store=store,
             owner=host.new_id("runtime"),
             journal=journal,
-            models=ModelExecutors(host, Pool("models")),
-            tools=ToolExecutor(host, options.threads),
+            models=ModelExecutors(Pool("models")),
+            tools=ToolExecutor(Backends(host), StoredKeys(store, journal, host), options.threads),
             approvals=ApprovalDesk(host, journal, options.approve, runs.get),
             runs=runs,
+            ledger_key=options.ledger_key,
         )
         self.session_pool, alarms = Pool("sessions"), Pool("timeouts")
         self.sessions = Sessions(services, options.roster, options.deps, self.session_pool, alarms)
@@ -50,6 +53,7 @@ class Core:
                 Child("approvals", services.approvals.serve, mailbox=services.approvals.mailbox),
                 Child("tools", services.tools.serve, mailbox=services.tools.mailbox),
                 Child("models", services.models.pool),
+                Child("backends", services.tools.backends.pool),
                 Child("timeouts", alarms),
                 Child("sessions", self.session_pool),
             ],

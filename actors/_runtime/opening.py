@@ -32,6 +32,7 @@ async def open_runtime(
     tools: Mapping[str, Callable[..., Any]] | None = None,
     grace: float = 30.0,
     threads: int = 64,
+    ledger_key: bytes | None = None,
 ) -> AsyncIterator[Runtime]:
     """Start a runtime for the length of an `async with` block. Nothing of it outlives the block.
 
@@ -45,11 +46,19 @@ async def open_runtime(
         grace: With a store, leaving gives started tools this many seconds to finish, and runs
             stay resumable. In memory, leaving cancels them as `host_shutdown`.
         threads: How many sync tools run at once.
+        ledger_key: With this secret, each intent in the ledger has a keyed digest of its input.
     """
     if not trio.lowlevel.in_trio_task():
         raise RuntimeError("Greenroom runs on trio: call this under trio.run(), or use run_sync().")
     roster = Roster(agents, models or {}, tools or {})
-    options = Options(roster=roster, deps=deps, approve=approve, grace=grace, threads=threads)
+    options = Options(
+        roster=roster,
+        deps=deps,
+        approve=approve,
+        grace=grace,
+        threads=threads,
+        ledger_key=ledger_key,
+    )
     opened = await open_store(store)
     try:
         async with _serving(Core(options, opened, Host())) as core:

@@ -11,6 +11,8 @@ from greenroom.actors._runs.outcome import Outcome, outcome_of
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._sessions.registry import IfBusy
 from greenroom.actors._watching.cursor import Cursor
+from greenroom.effects._ledger.ledger import Chain
+from greenroom.effects._ledger.verifying import first_damage
 from greenroom.effects._stores.errors import ApprovalClosed, StoreError
 from greenroom.effects._stores.records import OpenApproval, RunRequest, SessionKey, StoredRun
 from greenroom.kernel import CancelReason, Message, RunResult
@@ -85,6 +87,14 @@ async def advance(core: Core, run_id: str, cursor: Cursor) -> None:
 async def history(core: Core, session: SessionKey) -> list[Message]:
     """A session's messages."""
     return await core.services.store.history(session)
+
+
+async def ledger(core: Core, session: SessionKey) -> Chain:
+    """A session's chain, once it has been checked."""
+    stored = await core.services.store.chain(session)
+    if damage := first_damage(stored):
+        raise StoreError(f"In the ledger of session {str(session)!r}, {damage}.")
+    return stored.read()
 
 
 async def resume(core: Core, viewer: str | None) -> list[RunRequest]:

@@ -1,10 +1,11 @@
 """The settings of a runtime."""
 
-from attrs import frozen
+from attrs import field, frozen
 
 from greenroom.actors._agents.roster import Roster
 from greenroom.actors._approvals.requests import Approver
 from greenroom.actors._runs.caller import DepsFactory
+from greenroom.effects._ledger.entries import checked_key
 from greenroom.effects._seconds import checked_seconds
 
 
@@ -17,6 +18,7 @@ class Options:
     approve: Approver | None = None
     grace: float = 30.0
     threads: int = 64
+    ledger_key: bytes | None = field(default=None, repr=False)
 
     def __attrs_post_init__(self) -> None:
         if self.deps is not None and not callable(self.deps):
@@ -28,5 +30,6 @@ class Options:
             raise TypeError("approve= takes a function, such as `lambda request: True`.")
         if checked_seconds("grace", self.grace) is None:
             raise ValueError("grace=None: give a number of seconds, so that closing always ends.")
+        checked_key("ledger_key", self.ledger_key)
         if type(self.threads) is not int or not 1 <= self.threads <= 512:
             raise ValueError(f"threads={self.threads!r}: give a whole number from 1 to 512.")

@@ -1,29 +1,36 @@
 """The handle of a run, and of its events."""
 
-from typing import Self
+from typing import Generic, Self
 
 import trio
+from attrs import evolve
 
-from greenroom.actors._runs.events import Event
+from greenroom.actors._agents.definition import Output
+from greenroom.actors._runs.events import Event, RunEnded
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.actors._runtime import operations
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._watching.cursor import Cursor
 from greenroom.effects._stores.records import RunRequest
+from greenroom.effects._tools.output_type import OutputType
 from greenroom.kernel import CancelReason
 
 
-class Run:
+class Run(Generic[Output]):
     """One message and all the work that follows from it. `agent` is the name of its agent."""
 
-    def __init__(self, link: Link, request: RunRequest) -> None:
+    def __init__(
+        self, link: Link, request: RunRequest, output_type: OutputType | None = None
+    ) -> None:
         self.id = request.id
         self.session_id = request.session.id
         self.agent = request.path[-1]
         self._link = link
         # Held so that the outcome can still be read once the runtime has closed.
         self._ending = live.ending if (live := self._live()) else None
+        known = live.role.output if live else link.core.options.roster.output_type_of(request)
+        self._output_type = output_type or known
 
     @property
     def children(self) -> list["Run"]:
@@ -32,18 +39,21 @@ class Run:
         children = live.children.values() if live else ()
         return [Run(self._link, child.request) for child in children]
 
-    async def wait(self) -> Outcome:
+    async def wait(self) -> Outcome[Output]:
         """Wait for the end. Cancelling this wait leaves the run alone."""
         if self._link.core.closed and self._ending is not None:
-            return await self._ending.wait()
-        return await self._link.call(operations.wait, self.id)
+            outcome = await self._ending.wait()
+        else:
+            outcome = await self._link.call(operations.wait, self.id)
+        return outcome._read_as(self._output_type)
 
-    async def cancel(self) -> Outcome:
+    async def cancel(self) -> Outcome[Output]:
         """End the run, and return once every descendant has stopped and the ending is stored.
 
         A run that has already ended keeps its outcome.
         """
-        return await self._link.call(operations.wait, self.id, CancelReason.USER)
+        outcome = await self._link.call(operations.wait, self.id, CancelReason.USER)
+        return outcome._read_as(self._output_type)
 
     def events(self, *, after: int = 0) -> "Events":
         """Watch the run: the stored events with an id above `after`, then all that follow."""
@@ -84,7 +94,10 @@ class Events:
             if cursor.ended:
                 raise StopAsyncIteration
             await self.run._link.call(operations.advance, self.run.id, cursor)
-        return cursor.ready.popleft()
+        event = cursor.ready.popleft()
+        if isinstance(event, RunEnded):
+            return evolve(event, outcome=event.outcome._read_as(self.run._output_type))
+        return event
 
     async def __aenter__(self) -> Self:
         return self

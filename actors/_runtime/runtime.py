@@ -2,14 +2,16 @@
 
 from random import Random
 
-from greenroom.actors._agents.definition import Definition, checked_agent
+from greenroom.actors._agents.definition import Definition, Output, checked_agent
 from greenroom.actors._inputs import checked_label
+from greenroom.actors._keys import StoredKeys
 from greenroom.actors._runtime import operations
 from greenroom.actors._runtime.approvals import Approvals
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.run import Run
 from greenroom.actors._runtime.session import Session
 from greenroom.actors._runtime.statistics import Statistics, statistics_of
+from greenroom.effects._idempotency.stores import IdempotencyStore
 from greenroom.effects._stores.records import SessionKey
 
 
@@ -24,7 +26,7 @@ class Runtime:
         self.approvals = Approvals(link, tenant)
         self._link = link
 
-    def session(self, agent: Definition, *, id: str | None = None) -> Session:
+    def session(self, agent: Definition[Output], *, id: str | None = None) -> Session[Output]:
         """A conversation with `agent`: the one with this `id`, or a new one."""
         id = checked_label("id", id) or self._link.core.services.host.new_id("session")
         return Session(self._link, checked_agent(agent), SessionKey(self.tenant, id))
@@ -51,6 +53,12 @@ class Runtime:
         """
         requests = await self._link.call(operations.resume, self.tenant)
         return [Run(self._link, request) for request in requests]
+
+    @property
+    def idempotency(self) -> IdempotencyStore:
+        """Its idempotency keys: list and settle those in doubt, or pass them to `invoke`."""
+        services = self._link.core.services
+        return StoredKeys(services.store, services.journal, services.host, self.tenant)
 
     def statistics(self) -> Statistics:
         """What is live now, and the supervision tree."""

@@ -1,13 +1,13 @@
 """The handle of a conversation."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypedDict, Unpack, get_args
+from typing import Any, Generic, TypedDict, Unpack, get_args
 
 import trio
 
-from greenroom.actors._agents.definition import Definition, checked_limits
-from greenroom.actors._inputs import checked_label, checked_text, json_object
+from greenroom.actors._agents.definition import Definition, Output, checked_limits
+from greenroom.actors._inputs import checked_images, checked_label, checked_text, json_object
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.actors._runtime import operations
 from greenroom.actors._runtime.core import CLEANUP_SECONDS
@@ -16,9 +16,10 @@ from greenroom.actors._runtime.run import Events, Run
 from greenroom.actors._sessions.children import CHILD_SESSION_ID
 from greenroom.actors._sessions.registry import IfBusy
 from greenroom.effects._errors import GreenroomError
+from greenroom.effects._ledger.ledger import Chain
 from greenroom.effects._seconds import checked_seconds
 from greenroom.effects._stores.records import RunRequest, SessionKey
-from greenroom.kernel import CancelReason, Limits, Message
+from greenroom.kernel import CancelReason, Image, Limits, Message
 from greenroom.supervision import cleanup_scope
 
 
@@ -37,22 +38,26 @@ class RunOptions(TypedDict, total=False):
     """A key that this session has seen before gives its first run back."""
     if_busy: IfBusy
     """During another run: `queue` (the default), `reject`, or `interrupt` and cancel it."""
+    images: Iterable[Image]
+    """Pictures that go with the message."""
+    dry_run: bool
+    """Models are called and every tool call is checked, but no tool runs, at any depth."""
 
 
-class Session:
+class Session(Generic[Output]):
     """A conversation with an agent, one run at a time. The same `id` continues it."""
 
-    def __init__(self, link: Link, agent: Definition, key: SessionKey) -> None:
+    def __init__(self, link: Link, agent: Definition[Output], key: SessionKey) -> None:
         self.id = key.id
         self._link = link
         self._agent = agent
         self._key = key
 
-    async def start(self, prompt: str, **options: Unpack[RunOptions]) -> Run:
+    async def start(self, prompt: str, **options: Unpack[RunOptions]) -> Run[Output]:
         """Send a message. It is stored before this returns, and the run goes on by itself."""
         return await self._start(self._request(prompt, options), options)
 
-    async def run(self, prompt: str, **options: Unpack[RunOptions]) -> Outcome:
+    async def run(self, prompt: str, **options: Unpack[RunOptions]) -> Outcome[Output]:
         """Send a message and wait for the end. Cancelling the caller cancels the run."""
         request = self._request(prompt, options)
         run = await self._start(request, options)
@@ -74,7 +79,7 @@ class Session:
             raise
         await self._cancel(request, None)
 
-    async def resume(self) -> list[Run]:
+    async def resume(self) -> list[Run[Output]]:
         """Go on with this session's unfinished runs, and no other's, and return them in order."""
         self._check_is_root()
         requests = await self._link.call(operations.resume_session, self._key, self._agent)
@@ -84,14 +89,18 @@ class Session:
         """The stored conversation. The results of a turn appear once all of them are in."""
         return await self._link.call(operations.history, self._key)
 
-    async def _start(self, request: RunRequest, options: RunOptions) -> Run:
+    async def ledger(self) -> Chain:
+        """What its tools were about to do, and what came of it. Raises `StoreError` if damaged."""
+        return await self._link.call(operations.ledger, self._key)
+
+    async def _start(self, request: RunRequest, options: RunOptions) -> Run[Output]:
         deps, if_busy = options.get("deps"), options.get("if_busy", "queue")
         try:
             run = await self._link.call(operations.start, request, self._agent, deps, if_busy)
         except (trio.Cancelled, KeyboardInterrupt) as interruption:
             await self._cancel(request, interruption)
             raise
-        return Run(self._link, run.request)
+        return Run(self._link, run.request, self._agent._output)
 
     async def _cancel(self, request: RunRequest, interruption: BaseException | None) -> None:
         """Cancel the run that `request` made. If its key found another caller's, it made none."""
@@ -113,6 +122,8 @@ class Session:
             raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
         if (if_busy := options.get("if_busy", "queue")) not in get_args(IfBusy):
             raise ValueError(f'if_busy={if_busy!r}: give "queue", "reject" or "interrupt".')
+        if not isinstance(dry_run := options.get("dry_run", False), bool):
+            raise TypeError(f"dry_run={dry_run!r}: give True or False.")
         self._check_is_root()
         host = self._link.core.services.host
         limits, metadata = options.get("limits"), options.get("metadata")
@@ -128,6 +139,8 @@ class Session:
             metadata_json="{}" if metadata is None else json_object("metadata", metadata),
             key=checked_label("key", options.get("key")),
             interrupts=if_busy == "interrupt",
+            images=checked_images(options["images"]) if "images" in options else (),
+            dry_run=dry_run,
         )
 
     def __repr__(self) -> str:

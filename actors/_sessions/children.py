@@ -4,9 +4,8 @@ import re
 
 from attrs import evolve
 
-from greenroom.actors._agents.roster import Role
+from greenroom.actors._agents.roles import Role
 from greenroom.actors._runs.live import LiveRun, LiveRuns
-from greenroom.effects._outputs.outlet import PLAIN
 from greenroom.effects._stores.records import RunRequest, SessionKey, derived_id
 from greenroom.kernel import (
     Failure,
@@ -43,6 +42,7 @@ def plan_child(parent: LiveRun, spawn: SpawnChild, now_ms: int) -> RunRequest | 
         created_ms=now_ms,
         metadata_json=request.metadata_json,
         parent_id=request.id,
+        dry_run=request.dry_run,
     )
 
 
@@ -53,12 +53,12 @@ def live_child(
     if request.id in parent.children:
         return parent.children[request.id]
     role = parent.role.children.get(spawn.call.name) or Role(name=spawn.call.name)
-    return LiveRun(request, role, parent.caller, registry, parent=parent)
+    return LiveRun(request, role.under(parent.role), parent.caller, registry, parent=parent)
 
 
-def completion(effect_id: str, result: RunResult) -> SubAgentCompleted:
+def completion(parent: LiveRun, effect_id: str, result: RunResult) -> SubAgentCompleted:
     """A child's result as its parent's answer, no longer than a tool's."""
-    result = evolve(result, text=PLAIN.text(result.text))
+    result = evolve(result, text=parent.role.rules.outlet.text(result.text))
     return SubAgentCompleted(effect_id=effect_id, result=result)
 
 

@@ -1,7 +1,7 @@
 """Which actor performs which effect."""
 
 from greenroom.actors._approvals.desk import ApprovalJob
-from greenroom.actors._executors.models import ModelJob
+from greenroom.actors._executors.model_calls import ModelJob
 from greenroom.actors._executors.timers import TimerJob
 from greenroom.actors._executors.tools import ToolJob
 from greenroom.actors._runs.jobs import Jobs
@@ -22,10 +22,9 @@ def dispatch(
     """Send a stored effect on its way."""
     match effect:
         case CallProvider():
-            model = run.role.model
-            assert model is not None, "a stand-in's run is cancelled before it begins"
-            executor = services.models.serving(model)
-            executor.send(ModelJob(effect, run, model, executor), jobs)
+            assert run.role.models, "a stand-in's run is cancelled before it begins"
+            job = ModelJob(effect, run, services.models, services.tools.backends)
+            services.models.serving(run.role.models[0]).send(job, jobs)
         case ExecuteTool():
             services.tools.send(ToolJob(effect, run, services.tools, log.store_intent), jobs)
         case RequestApproval():

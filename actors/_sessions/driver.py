@@ -52,15 +52,23 @@ class RunDriver:
         self._recovered_children: dict[str, RunDriver] = {}
         run.meter = Meter(run.request.limits, run.parent.meter if run.parent else None)
         run.feed.advance(self._log.observation_count)
-        if run.role.model is None:
+        run.prompt_is_fresh = False
+        if not run.role.models:
             run.cancel(CancelReason.USER)
-        else:
+        elif not run.role.prompt_can_change:
             self._configure()
         if self._log.kernel.run_id == run.request.id:
             self._pick_up(session)
         else:
             request = run.request
-            self._step(StartRun(text=request.prompt, run_id=request.id, limits=request.limits))
+            self._step(
+                StartRun(
+                    text=request.prompt,
+                    images=request.images,
+                    run_id=request.id,
+                    limits=request.limits,
+                )
+            )
 
     async def drive(self) -> RunResult | None:
         """The run's result, or None if it was stopped. Either way nothing of it is left running."""
@@ -76,6 +84,8 @@ class RunDriver:
                 finally:
                     jobs.close(cancel=self._result is None)
 
+        if self._services.tools.backends.serves(run.request.id):
+            await self._services.tools.backends.end_run(run.request.id)
         if self._result is None and run.cancel_reason is not None:
             self._step(CancelOperation(reason=run.cancel_reason, outcomes=self._outcomes(jobs)))
         elif self._result is None:  # It is stopping, and keeps whatever has come in.
@@ -165,7 +175,7 @@ class RunDriver:
                 continue
             self._unsent.append(effect)
             if child is not None:
-                self._step(completion(effect.id, child))
+                self._step(completion(self._run, effect.id, child))
                 if ended := run.children.get(derived_id("run", run.request.id, effect.id)):
                     ended.finish(child)
         # What reached the mailbox before a restart is better than what the store can tell.
@@ -177,7 +187,7 @@ class RunDriver:
         services = self._services
         request = plan_child(self._run, spawn, services.host.now_ms())
         if isinstance(request, RunResult):
-            self._run.answers.tell_nowait(completion(spawn.id, request))
+            self._run.answers.tell_nowait(completion(self._run, spawn.id, request))
             return
         log = SessionLog(request.session, StoredSession(), services)
         log.follow(services.journal.submit(Submit(request)))
@@ -195,4 +205,4 @@ class RunDriver:
     async def _await_child(self, effect_id: str, child: "RunDriver") -> None:
         result = await child.drive()
         if result is not None:
-            self._run.answers.tell_nowait(completion(effect_id, result))
+            self._run.answers.tell_nowait(completion(self._run, effect_id, result))

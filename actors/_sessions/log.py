@@ -1,11 +1,31 @@
 """A kernel whose every step is stored before anyone acts on it."""
 
 from greenroom.actors._journal import Ticket
+from greenroom.actors._sessions.bookkeeping import Bookkeeper
 from greenroom.actors._sessions.services import Services
+from greenroom.effects._admission.site import Intent
+from greenroom.effects._idempotency.records import BeginKey
+from greenroom.effects._ledger.entries import intent_entry, keyed_digest
 from greenroom.effects._stores.errors import StoreError
-from greenroom.effects._stores.records import Lease, Record, SessionKey, StoredSession
+from greenroom.effects._stores.records import (
+    Lease,
+    Record,
+    SessionKey,
+    StoredSession,
+    effect_id_of,
+    intent_id,
+)
 from greenroom.effects._stores.writes import Append, Intend
-from greenroom.kernel import Event, FaultError, Input, Kernel, Step, ToolCall
+from greenroom.kernel import (
+    Event,
+    ExecuteTool,
+    FaultError,
+    Input,
+    Kernel,
+    RequestApproval,
+    Step,
+    ToolSpec,
+)
 
 _STEPS_PER_CHECKPOINT = 256
 
@@ -23,6 +43,12 @@ class SessionLog:
         self._checkpoint_seq = stored.checkpoint.step_seq if stored.checkpoint else 0
         self._unsaved: list[Record] = []
         self._saving: Ticket | None = None
+        self._books = Bookkeeper()
+        # Which of the open calls claimed a key in an earlier life is not known.
+        pending = self.kernel.pending.values()
+        self._books.claimants = tuple(
+            e.call.id for e in pending if isinstance(e, ExecuteTool | RequestApproval)
+        )
 
     def step(self, run_id: str, event: Event) -> Step:
         """Apply an event. A fault, such as a second answer to one effect, leaves no record."""
@@ -38,6 +64,7 @@ class SessionLog:
                 first=self.observation_count + 1,
             )
             self._unsaved.append(record)
+            self._books.note(record, self.kernel.config.tools)
             self.observation_count += len(step.observations)
         return step
 
@@ -61,6 +88,7 @@ class SessionLog:
         checkpoint = checkpoint or overdue or kernel.run_id is None
         if checkpoint:
             self._checkpoint_seq = kernel.step_seq
+        entries, key_ends = self._books.take()
         append = Append(
             session=self.key,
             lease=self._lease,
@@ -68,22 +96,36 @@ class SessionLog:
             records=records,
             message_count=len(kernel.history),
             checkpoint=kernel.checkpoint() if checkpoint else None,
+            entries=entries,
+            key_ends=key_ends,
         )
         self._saving = self._services.journal.submit(append)
         await self._saving.wait_landed()
         self._saving = None
 
-    def store_intent(self, call: ToolCall) -> Ticket:
-        """Submit the write that must land before `call` starts."""
-        intent = Intend(
+    def store_intent(self, call_id: str, spec: ToolSpec, intent: Intent) -> Ticket:
+        """Submit the write that must land before a call of the present run starts."""
+        services, run_id = self._services, self.kernel.run_id
+        assert run_id is not None
+        at_ms = services.host.now_ms()
+        entry = intent_entry(
+            spec,
+            effect_id_of(run_id, call_id),
+            at_ms,
+            effect_kind=intent.effect_kind,
+            digest=keyed_digest(services.ledger_key, intent.input_json),
+        )
+        if intent.claim is not None:
+            self._books.claimants += (call_id,)
+        write = Intend(
             session=self.key,
             lease=self._lease,
             after_seq=self.kernel.step_seq - len(self._unsaved),
-            call_id=call.id,
-            tool=call.name,
-            at_ms=self._services.host.now_ms(),
+            intent_id=intent_id(call_id, of_effect=intent.effect_kind is not None),
+            entry=entry,
+            claim=BeginKey(claim=intent.claim, at_ms=at_ms) if intent.claim else None,
         )
-        return self._services.journal.submit(intent)
+        return services.journal.submit(write)
 
     def _input(self, kernel: Kernel, event: Event, at_ms: int) -> Input:
         event_id = str(kernel.step_seq + 1)

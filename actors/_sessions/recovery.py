@@ -4,7 +4,7 @@ from attrs import Factory, frozen
 
 from greenroom.actors._sessions.log import SessionLog
 from greenroom.actors._sessions.services import Services
-from greenroom.effects._stores.records import RunRequest, SessionKey, derived_id
+from greenroom.effects._stores.records import RunRequest, SessionKey, derived_id, intent_id
 from greenroom.kernel import Answer, ExecuteTool, Interrupted, RunResult, SpawnChild
 
 
@@ -31,9 +31,13 @@ async def recover(key: SessionKey, services: Services) -> Recovered:
         return Recovered(log, stored.runs)
 
     pending = log.kernel.pending.values()
-    tool_effects = {e.call.id: e.id for e in pending if isinstance(e, ExecuteTool)}
-    started = await services.store.started_calls(key, list(tool_effects))
-    in_doubt = [Interrupted(effect_id=tool_effects[call_id], started=True) for call_id in started]
+    tool_effects = {
+        intent_id(e.call.id, of_effect=e.effect is not None): e.id
+        for e in pending
+        if isinstance(e, ExecuteTool)
+    }
+    started = await services.store.stored_intents(key, list(tool_effects))
+    in_doubt = [Interrupted(effect_id=tool_effects[each], started=True) for each in started]
 
     children: dict[str, Recovered | RunResult] = {}
     for effect in pending:

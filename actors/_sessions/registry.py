@@ -8,7 +8,8 @@ from typing import Literal, TypeAlias
 
 import trio
 
-from greenroom.actors._agents.roster import Role, Roster
+from greenroom.actors._agents.roles import Role
+from greenroom.actors._agents.roster import Roster
 from greenroom.actors._errors import RuntimeClosed, SessionBusy, UnknownAgent
 from greenroom.actors._runs.caller import Caller, DepsFactory
 from greenroom.actors._runs.live import LiveRun
@@ -54,6 +55,7 @@ class Sessions:
     ) -> LiveRun | StoredRun:
         """Store and queue a run, or find the one that has its key. Waits if the queue is full."""
         self._check_deps(role)
+        role.check_prices(request.limits)
         overdue = False
         while True:
             if first := await self._stored_with_key(request):
@@ -177,6 +179,7 @@ class Sessions:
                 f"that agent in open_runtime(agents=...), or cancel run {request.id!r}."
             )
         self._check_deps(role)
+        role.check_prices(request.limits)
         return role
 
     def _live(self, request: RunRequest, role: Role, variables: Context, deps: object) -> LiveRun:

@@ -1,6 +1,6 @@
 """What a session actor needs from its runtime."""
 
-from attrs import frozen
+from attrs import field, frozen
 
 from greenroom.actors._approvals.desk import ApprovalDesk
 from greenroom.actors._executors.models import ModelExecutors
@@ -23,3 +23,4 @@ class Services:
     tools: ToolExecutor
     approvals: ApprovalDesk
     runs: LiveRuns
+    ledger_key: bytes | None = field(default=None, repr=False)

@@ -1,10 +1,14 @@
 """Turns the kernel's stored observations into the events that users see."""
 
+from attrs import evolve
+
+from greenroom.actors._approvals.requests import shown_arguments
 from greenroom.actors._runs import events
 from greenroom.actors._runs.outcome import outcome_of
 from greenroom.effects._stores.records import derived_id
 from greenroom.kernel import (
     ApprovalSettled,
+    Attachments,
     BudgetExceeded,
     ChildSpawned,
     EffectFailed,
@@ -30,7 +34,8 @@ def event_of(observation: Observation, id: int, run_id: str) -> events.Event | N
                 request_id=derived_id("approval", run_id, request.id),
                 call_id=request.call.id,
                 tool=request.call.name,
-                arguments=request.call.arguments,
+                arguments={} if request.call.secret else shown_arguments(request),
+                reason="" if request.call.secret else request.question.reason,
             )
         case ApprovalSettled(arguments_json=edit):
             return events.ApprovalDecided(
@@ -40,7 +45,7 @@ def event_of(observation: Observation, id: int, run_id: str) -> events.Event | N
                 verdict=observation.verdict,
                 by=observation.by,
                 reason=observation.reason,
-                arguments=None if edit is None else parse_object(edit),
+                arguments=None if edit is None or observation.secret else parse_object(edit),
             )
         case ChildSpawned(spawn=spawn):
             return events.ChildRequested(
@@ -59,6 +64,8 @@ def event_of(observation: Observation, id: int, run_id: str) -> events.Event | N
 
 
 def _event_of_message(message: Message, id: int, run_id: str) -> events.Event:
+    if message.role == "user" and message.code is not None:
+        return events.ReplyRejected(id=id, run_id=run_id, reason=message.text)
     if message.role == "user":
         return events.RunStarted(id=id, run_id=run_id, prompt=message.text)
     if message.role == "assistant":
@@ -66,14 +73,19 @@ def _event_of_message(message: Message, id: int, run_id: str) -> events.Event:
             id=id,
             run_id=run_id,
             reply=message.text,
-            calls=message.calls,
+            calls=tuple(evolve(c, arguments_json="{}") if c.secret else c for c in message.calls),
             incomplete=message.incomplete,
         )
+    attachments = Attachments() if message.secret else message.attachments or Attachments()
     return events.ToolFinished(
         id=id,
         run_id=run_id,
         call_id=message.call_id or "",
         tool=message.tool or "",
         result=message.result or ResultKind.OK,
-        output=message.text,
+        output=events.HIDDEN if message.secret else message.text,
+        code=message.code,
+        display=attachments.display,
+        artifacts=attachments.artifacts,
+        metadata=parse_object(attachments.metadata_json) or {},
     )

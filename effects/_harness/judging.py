@@ -8,7 +8,7 @@ from attrs import frozen
 from greenroom.effects._failures import contain
 from greenroom.effects._harness.executor import EffectExecutor
 from greenroom.effects._harness.rulings import Assessment, Review, Ruling, strictest
-from greenroom.effects._harness.settings import Terms
+from greenroom.effects._harness.settings import Rules
 from greenroom.effects._host import Host
 from greenroom.effects._requests.confinement import Confinement
 from greenroom.effects._requests.request import Batch, EffectRequest
@@ -33,7 +33,7 @@ class Judgement:
 class Judge:
     """Judges the requests of one call of `tool`. The first executor that handles one gets it."""
 
-    terms: Terms
+    rules: Rules
     executors: Sequence[EffectExecutor]
     host: Host
     tool: str
@@ -42,8 +42,8 @@ class Judge:
     async def judge(self, request: EffectRequest) -> Judgement:
         """Every fault in a policy is a denial."""
         if not isinstance(request, Batch):
-            return await self._judge_one(request, self.terms.ceiling, Risk.LOW)
-        ceiling = self.terms.ceiling.narrowed(Confinement.of(request.sandbox, request.network))
+            return await self._judge_one(request, self.rules.ceiling, Risk.LOW)
+        ceiling = self.rules.ceiling.narrowed(Confinement.of(request.sandbox, request.network))
         parts = [await self._judge_one(part, ceiling, request.risk) for part in request.requests]
         # A denied part is answered by itself, and must not keep a person from being asked.
         runnable = [part for part in parts if part.ruling.verdict != "deny"] or parts
@@ -81,15 +81,15 @@ class Judge:
         )
 
     def _by_risk(self, risk: Risk) -> Ruling:
-        if self.terms.deny_from is not None and risk >= self.terms.deny_from:
+        if self.rules.deny_from is not None and risk >= self.rules.deny_from:
             return Ruling.deny(f"its risk is {risk}")
-        if self.terms.ask_from is not None and risk >= self.terms.ask_from:
+        if self.rules.ask_from is not None and risk >= self.rules.ask_from:
             return Ruling.ask(f"its risk is {risk}")
         return Ruling.allow()
 
     async def _by_policies(self, request: EffectRequest, risk: Risk) -> list[Ruling]:
         review = Review(request=request, risk=risk, tool=self.tool, context=self.context)
-        rulings = [await self.host.call_either(policy, review) for policy in self.terms.policies]
+        rulings = [await self.host.call_either(policy, review) for policy in self.rules.policies]
         # Truthiness would let a policy that returns False allow.
         if not all(isinstance(ruling, Ruling | None) for ruling in rulings):
             raise TypeError(f"A policy must return a Ruling or None; these returned {rulings!r}.")

@@ -12,7 +12,7 @@ from greenroom.effects._harness.backends import Backends
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.judging import Judgement
 from greenroom.effects._harness.observations import Observation, Status, joined, setback
-from greenroom.effects._harness.settings import Terms
+from greenroom.effects._harness.settings import Rules
 from greenroom.effects._outputs.output import ToolOutput
 from greenroom.effects._requests.request import Batch, EffectRequest
 from greenroom.effects._tools.context import Context
@@ -25,21 +25,25 @@ _LEFT_OUT = setback(Status.CANCELLED, "an earlier one in the batch did not succe
 class Performer:
     """Performs the effects of one call. Any approval that they need has been given."""
 
-    terms: Terms
+    rules: Rules
     backends: Backends
     context: Context[Any]
 
-    async def perform(self, judgement: Judgement) -> Observation:
+    async def perform(self, judgement: Judgement, seconds_left: float) -> Observation:
         """The observation, whose output has yet to pass the outlet."""
         request = judgement.request
         if isinstance(request, Batch):
-            return await self._perform_batch(request, judgement.parts)
-        return await self._perform_one(judgement, math.inf)
+            return await self._perform_batch(request, judgement.parts, seconds_left)
+        return await self._perform_one(judgement, seconds_left)
 
-    async def _perform_batch(self, batch: Batch, parts: tuple[Judgement, ...]) -> Observation:
+    async def _perform_batch(
+        self, batch: Batch, parts: tuple[Judgement, ...], seconds: float
+    ) -> Observation:
         observations = [_LEFT_OUT] * len(parts)
         waiting = list(reversed(range(len(parts))))
-        ends_at = math.inf if batch.timeout is None else trio.current_time() + batch.timeout
+        ends_at = trio.current_time() + min(
+            seconds, math.inf if batch.timeout is None else batch.timeout
+        )
 
         async def work_through() -> None:
             while waiting:
@@ -61,7 +65,7 @@ class Performer:
         if executor is None:
             reason = f"no executor performs {request.kind} ({request.summary()})"
             return setback(Status.FAILED, reason, acted=False)
-        limits = (seconds_left, executor.timeout, request.timeout, self.terms.timeout)
+        limits = (seconds_left, executor.timeout, request.timeout, self.rules.timeout)
         seconds = min(limit for limit in limits if limit is not None)
         if not seconds:
             return setback(Status.FAILED, "there was no time left to start it", acted=False)
@@ -70,7 +74,7 @@ class Performer:
         work = Work(
             confinement=judgement.confinement,
             context=evolve(self.context, deadline=deadline),
-            outlet=self.terms.outlet,
+            outlet=self.rules.outlet,
             backends=self.backends,
         )
         with trio.move_on_after(seconds) as scope:

@@ -1,4 +1,4 @@
-"""The host's terms for effects and for what tools give back."""
+"""The host's rules for effects and for what tools give back."""
 
 from collections.abc import Iterable
 from typing import TypeVar
@@ -20,7 +20,7 @@ _OUTPUT_BYTES = range(64, 4 * 1024 * 1024 + 1)
 
 
 @frozen(kw_only=True)
-class Terms:
+class Rules:
     """All of a harness that binds sub-agents too."""
 
     policies: tuple[Policy, ...] = ()
@@ -31,9 +31,9 @@ class Terms:
     outlet: Outlet = Outlet()
     adapter: PolicyAdapter | None = None
 
-    def within(self, parent: "Terms") -> "Terms":
+    def within(self, parent: "Rules") -> "Rules":
         """The stricter of the two in every respect."""
-        return Terms(
+        return Rules(
             policies=(*parent.policies, *self.policies),
             ask_from=_least(self.ask_from, parent.ask_from),
             deny_from=_least(self.deny_from, parent.deny_from),
@@ -68,7 +68,7 @@ class Harness:
     """
 
     _executors: tuple[EffectExecutor, ...]
-    _terms: Terms = field(repr=False)
+    _rules: Rules = field(repr=False)
 
     def __init__(
         self,
@@ -87,7 +87,7 @@ class Harness:
     ) -> None:
         if adapter is not None and not callable(getattr(adapter, "can_meet", None)):
             raise TypeError(f"adapter={adapter!r}: give an object with a can_meet(policy) method.")
-        terms = Terms(
+        rules = Rules(
             policies=_checked_policies(policies),
             ask_from=_checked_risk("ask_from", ask_from),
             deny_from=_checked_risk("deny_from", deny_from),
@@ -100,7 +100,7 @@ class Harness:
             ),
             adapter=adapter,
         )
-        self.__attrs_init__(_checked_executors(executors), terms)
+        self.__attrs_init__(_checked_executors(executors), rules)
 
 
 def _least(first: T | None, second: T | None) -> T | None:

@@ -7,6 +7,11 @@ from collections.abc import Sequence
 from attrs import Factory, define
 from trio.lowlevel import checkpoint
 
+from greenroom.effects._idempotency.records import BeginKey, Claim, EndKey, Key
+from greenroom.effects._idempotency.table import KeyTable
+from greenroom.effects._ledger.entries import LedgerEntry
+from greenroom.effects._ledger.links import linked
+from greenroom.effects._ledger.verifying import StoredChain
 from greenroom.effects._stores.errors import ApprovalClosed, DuplicateKey, LeaseLost
 from greenroom.effects._stores.records import (
     Lease,
@@ -43,6 +48,7 @@ class _Session:
     tail: list[Record] = Factory(list)
     messages: dict[int, Message] = Factory(dict)
     intents: dict[str, Lease] = Factory(dict)
+    ledger: list[LedgerEntry] = Factory(list)
     unfinished: dict[str, RunRequest] = Factory(dict)
     decisions: dict[str, ApprovalResult] = Factory(dict)
 
@@ -62,6 +68,7 @@ class MemoryStore(Store):
         self._run_keys: dict[tuple[SessionKey, str], str] = {}
         self._approvals: dict[str, OpenApproval] = {}
         self._decision_tokens: dict[str, str] = {}
+        self._keys = KeyTable()
 
     async def write(self, batch: Sequence[Write]) -> list[Exception | None]:
         return [self.write_nowait(write) for write in batch]
@@ -78,6 +85,11 @@ class MemoryStore(Store):
                 return self._decide(write)
             case Withdraw():
                 self._end_run(write.run_id, write.result)
+                return None
+            case BeginKey():
+                return self._keys.begin(write)
+            case EndKey():
+                self._keys.end(write)
                 return None
 
     def _append(self, append: Append) -> Exception | None:
@@ -96,6 +108,9 @@ class MemoryStore(Store):
                 self._records[record.run_id].append(record)
             for observation in record.observations:
                 self._index(session, record.run_id, observation)
+        session.ledger += append.entries
+        for end in append.key_ends:
+            self._keys.end(end)
         if append.checkpoint is not None:
             session.checkpoint = append.checkpoint
             session.tail.clear()
@@ -120,8 +135,12 @@ class MemoryStore(Store):
             return LeaseLost(intent.session)
         if session.lease != intent.lease and session.step_seq != intent.after_seq:
             return LeaseLost(intent.session)
-        if session.intents.setdefault(intent.call_id, intent.lease) != intent.lease:
-            return LeaseLost(intent.session)
+        if earlier := session.intents.get(intent.intent_id):
+            return None if earlier == intent.lease else LeaseLost(intent.session)
+        if intent.claim and (refusal := self._keys.begin(intent.claim)):
+            return refusal
+        session.intents[intent.intent_id] = intent.lease
+        session.ledger.append(intent.entry)
         session.lease = intent.lease
         return None
 
@@ -177,10 +196,30 @@ class MemoryStore(Store):
         found = self._sessions.get(session)
         return list(found.decisions.values()) if found else []
 
-    async def started_calls(self, session: SessionKey, call_ids: Sequence[str]) -> list[str]:
+    async def stored_intents(self, session: SessionKey, intent_ids: Sequence[str]) -> list[str]:
         await checkpoint()
         found = self._sessions.get(session)
-        return [call_id for call_id in call_ids if found and call_id in found.intents]
+        return [each for each in intent_ids if found and each in found.intents]
+
+    async def chain(self, session: SessionKey) -> StoredChain:
+        # Nobody can tamper with it here, so it is hashed only when it is read.
+        await checkpoint()
+        found, start = self._sessions.get(session), session.ledger_start
+        links = tuple(linked(found.ledger if found else (), after=start))
+        head = links[-1].hash if links else start
+        return StoredChain(start=start, links=links, length=len(links), head=head)
+
+    async def sessions(self) -> list[SessionKey]:
+        await checkpoint()
+        return list(self._sessions)
+
+    async def claim_on(self, key: Key, now_ms: int) -> Claim | None:
+        await checkpoint()
+        return self._keys.find(key, now_ms)
+
+    async def unsettled_keys(self, viewer: str | None) -> list[Claim]:
+        await checkpoint()
+        return [claim for claim in self._keys.unsettled() if viewer in (None, claim.key.tenant)]
 
     async def history(self, session: SessionKey) -> list[Message]:
         await checkpoint()

@@ -4,9 +4,11 @@ import hashlib
 
 from attrs import frozen
 
+from greenroom.effects._ledger.links import start_hash
 from greenroom.kernel import (
     Checkpoint,
     Event,
+    Image,
     Limits,
     Message,
     Observation,
@@ -21,6 +23,16 @@ def derived_id(prefix: str, run_id: str, effect_id: str) -> str:
     return f"{prefix}_{digest.hexdigest()}"
 
 
+def effect_id_of(run_id: str, call_id: str) -> str:
+    """Names a tool call everywhere and for good."""
+    return f"{run_id}:{call_id}"
+
+
+def intent_id(call_id: str, *, of_effect: bool) -> str:
+    """A call has one intent for its tool, and one for the effect that the tool may ask for."""
+    return f"{call_id}/effect" if of_effect else call_id
+
+
 @frozen(cache_hash=True)
 class SessionKey:
     """Names a session. Each tenant has ids of its own; None is the operator."""
@@ -31,6 +43,11 @@ class SessionKey:
     def visible_to(self, viewer: str | None) -> bool:
         """Whether the tenant `viewer` may see this session. The operator sees all."""
         return viewer is None or viewer == self.tenant
+
+    @property
+    def ledger_start(self) -> str:
+        """Where its chain begins. No other session's chain can be passed off as its own."""
+        return start_hash("SESSION", "/" + derived_id("session", self.tenant or "", self.id), ())
 
     def __str__(self) -> str:
         return self.id if self.tenant is None else f"{self.tenant}/{self.id}"
@@ -63,6 +80,8 @@ class RunRequest:
     key: str | None = None
     parent_id: str | None = None
     interrupts: bool = False
+    images: tuple[Image, ...] = ()
+    dry_run: bool = False
 
     @property
     def deadline(self) -> float | None:

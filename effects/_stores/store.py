@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import trio
 
+from greenroom.effects._idempotency.records import Claim, Key
+from greenroom.effects._ledger.verifying import StoredChain
 from greenroom.effects._stores.records import (
     Lease,
     OpenApproval,
@@ -53,8 +55,24 @@ class Store(ABC):
         """The decisions that were acknowledged and are not yet journaled, oldest first."""
 
     @abstractmethod
-    async def started_calls(self, session: SessionKey, call_ids: Sequence[str]) -> list[str]:
-        """Those of `call_ids` whose intent is stored."""
+    async def stored_intents(self, session: SessionKey, intent_ids: Sequence[str]) -> list[str]:
+        """Those of `intent_ids` that are stored."""
+
+    @abstractmethod
+    async def chain(self, session: SessionKey) -> StoredChain:
+        """A session's ledger, unchecked."""
+
+    @abstractmethod
+    async def sessions(self) -> list[SessionKey]:
+        """Every session, oldest first."""
+
+    @abstractmethod
+    async def claim_on(self, key: Key, now_ms: int) -> Claim | None:
+        """The live claim on an idempotency key."""
+
+    @abstractmethod
+    async def unsettled_keys(self, viewer: str | None) -> list[Claim]:
+        """The claims that have not completed, oldest first."""
 
     @abstractmethod
     async def history(self, session: SessionKey) -> list[Message]:

@@ -2,6 +2,8 @@
 
 from attrs import frozen
 
+from greenroom.effects._idempotency.records import BeginKey, EndKey
+from greenroom.effects._ledger.entries import LedgerEntry
 from greenroom.effects._stores.records import Lease, Record, RunRequest, SessionKey
 from greenroom.kernel import ApprovalResult, Checkpoint, RunResult
 
@@ -35,7 +37,7 @@ class Decide:
 
 @frozen(kw_only=True)
 class Intend:
-    """Say that a tool call is about to start.
+    """Say that a tool call is about to start, with its ledger `entry` and the `claim` of its key.
 
     Refused with `LeaseLost` to a former owner, and to a new one that has not seen every step:
     `after_seq` is the last that it knows of.
@@ -44,17 +46,18 @@ class Intend:
     session: SessionKey
     lease: Lease
     after_seq: int
-    call_id: str
-    tool: str
-    at_ms: int
+    intent_id: str
+    entry: LedgerEntry
+    claim: BeginKey | None = None
 
 
 @frozen(kw_only=True)
 class Append:
     """Add steps to a journal, directly after step `after_seq`, or be refused with `LeaseLost`.
 
-    Their observations also add messages and tool outcomes, open and close approvals, consume
-    decisions and end runs. `message_count` is the length of history after the last step.
+    Their observations also add messages, open and close approvals, consume decisions and end runs.
+    `message_count` is the length of history after the last step. `entries` and `key_ends` are the
+    outcomes of the tool calls that these steps closed.
     """
 
     session: SessionKey
@@ -63,6 +66,8 @@ class Append:
     records: tuple[Record, ...]
     message_count: int
     checkpoint: Checkpoint | None = None
+    entries: tuple[LedgerEntry, ...] = ()
+    key_ends: tuple[EndKey, ...] = ()
 
 
-Write = Submit | Withdraw | Decide | Intend | Append
+Write = Submit | Withdraw | Decide | Intend | Append | BeginKey | EndKey

@@ -1,6 +1,7 @@
 """What a tool may know about the call that it serves."""
 
 import logging
+import math
 import threading
 from collections.abc import Callable, Mapping
 from random import Random
@@ -10,7 +11,7 @@ import trio
 from attrs import field, frozen
 
 from greenroom.effects._host import Host
-from greenroom.effects._outputs.outlet import PLAIN
+from greenroom.effects._outputs.outlet import PLAIN, Outlet
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -49,6 +50,7 @@ class Context(Generic[Deps]):
     deadline: float | None = None
     _report: Callable[[str], None] = field(default=_discard, repr=False)
     _host: Host = field(factory=Host, repr=False)
+    _outlet: Outlet = field(default=PLAIN, repr=False)
     _token: trio.lowlevel.TrioToken | None = field(factory=_current_token, init=False, repr=False)
 
     @property
@@ -60,11 +62,15 @@ class Context(Generic[Deps]):
         """Seconds since the epoch, on a clock that a simulation can control."""
         return self._host.now()
 
+    def time_left(self) -> float:
+        """The seconds until `deadline`: never negative, and infinite if there is none."""
+        return math.inf if self.deadline is None else max(0.0, self.deadline - self.now())
+
     def progress(self, text: str) -> None:
         """Tell the run's watchers how the call is going. Any thread may call this, at any time."""
         if not isinstance(text, str):
             raise TypeError(f"progress() takes a str, not {type(text).__name__}.")
-        text = PLAIN.text(text)
+        text = self._outlet.text(text)
         if self._token is None or self._token is _current_token():
             self._report(text)
             return

@@ -9,22 +9,23 @@ from typing import (
     Any,
     Concatenate,
     Generic,
-    Literal,
     ParamSpec,
     Protocol,
     Self,
     TypeVar,
+    Unpack,
     overload,
 )
 
 from attrs import evolve, field, frozen
 
-from greenroom.effects._seconds import checked_seconds
 from greenroom.effects._tools.callables import docstring_of, is_async, layers_of, name_of
 from greenroom.effects._tools.docstrings import parse_docstring
 from greenroom.effects._tools.faults import InvalidArguments, Mismatch
 from greenroom.effects._tools.reading import read_object
+from greenroom.effects._tools.shapes.shape import Shape
 from greenroom.effects._tools.signature import Signature, read_signature
+from greenroom.effects._tools.terms import TermOptions, Terms, checked_terms, names_taken_by
 from greenroom.kernel import ToolSpec
 
 if TYPE_CHECKING:
@@ -40,8 +41,6 @@ Q = ParamSpec("Q")
 T = TypeVar("T")
 Instance = TypeVar("Instance")
 
-Approval = Literal["none", "required"]
-
 TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
 
@@ -50,16 +49,14 @@ class Tool(Generic[P, R]):
     """A function that a model may call. Make one with `tool`.
 
     Calling it calls the plain function, with no validation, approval or timeout.
-    A `blocking` tool is a sync function, and runs in a thread.
+    `terms` are the options that it was made with. A `blocking` tool is a sync function, which
+    runs in a thread.
     """
 
     function: Callable[P, R] = field(repr=False)
     signature: Signature = field(repr=False)
     spec: ToolSpec = field(repr=lambda spec: repr(spec.name))
-    capability: str = field(repr=False)
-    approval: Approval
-    approval_timeout: float | None
-    timeout: float | None
+    terms: Terms = field(repr=False)
     blocking: bool
 
     @property
@@ -71,6 +68,11 @@ class Tool(Generic[P, R]):
     def description(self) -> str:
         """What the model is told about it."""
         return self.spec.description
+
+    @property
+    def capability(self) -> str:
+        """What a caller must hold."""
+        return self.terms.capability
 
     @property
     def wants_context(self) -> bool:
@@ -103,7 +105,11 @@ class Tool(Generic[P, R]):
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
             return double
         own = to_tool(tool(function, name=self.name, description=self.description))
-        return evolve(double, signature=own.signature, spec=own.spec)
+        return evolve(
+            double,
+            signature=own.signature,
+            spec=evolve(self.spec, schema_json=own.spec.schema_json),
+        )
 
     def __call__(self, /, *args: P.args, **kwargs: P.kwargs) -> R:
         """Call the plain function."""
@@ -138,18 +144,11 @@ def tool(
     *,
     name: str | None = None,
     description: str | None = None,
-    approval: Approval = "none",
-    approval_timeout: float | None = None,
-    timeout: float | None = None,
+    **terms: Unpack[TermOptions],
 ) -> Tool[Q, T]: ...
 @overload
 def tool(
-    *,
-    name: str | None = None,
-    description: str | None = None,
-    approval: Approval = "none",
-    approval_timeout: float | None = None,
-    timeout: float | None = None,
+    *, name: str | None = None, description: str | None = None, **terms: Unpack[TermOptions]
 ) -> _Decorator: ...
 def tool(
     function: Callable[Q, T] | None = None,
@@ -157,24 +156,18 @@ def tool(
     *,
     name: str | None = None,
     description: str | None = None,
-    approval: Approval = "none",
-    approval_timeout: float | None = None,
-    timeout: float | None = None,
+    **terms: Unpack[TermOptions],
 ) -> Tool[Q, T] | _Decorator:
-    """Make a function or a method a tool. Use it bare, or with options.
+    """Make a function or a method a tool. Use it bare, or with the terms of its contract.
 
-    The name and the description default to the function's name and docstring. With
-    `approval="required"` each call waits for a person, for at most `approval_timeout` seconds.
-    `timeout` is the seconds that a call may take once it has started.
+    The name and the description default to the function's name and docstring. The terms are
+    `capability`, `approval`, `approval_level`, `approval_timeout`, `timeout`, `idempotency`,
+    `cost`, `sensitivity`, `annotations` and `policy`.
 
     Raises ValueError for a bad option, and TypeError for a function that cannot be a tool.
     """
-    if approval not in ("none", "required"):
-        raise ValueError(f'approval={approval!r}: give "none" or "required".')
-    if not isinstance(description, str | None):
-        raise ValueError(f"description={description!r}: give a string.")
-    checked_seconds("approval_timeout", approval_timeout)
-    checked_seconds("timeout", timeout)
+    if not isinstance(description, str | None) or (description and description.isspace()):
+        raise ValueError(f"description={description!r}: give a string that is not blank.")
 
     def decorate(function: Callable[..., Any], /) -> Tool[Any, Any]:
         for layer in layers_of(function):
@@ -191,22 +184,65 @@ def tool(
             signature = read_signature(function, docstring.parameters)
         except TypeError as error:
             raise TypeError(f"{tool_name!r} cannot be a tool: {error}.") from error.__cause__
-        return Tool(
-            function=function,
-            signature=signature,
-            spec=ToolSpec(
-                name=tool_name,
-                description=docstring.description if description is None else description.strip(),
-                schema_json=signature.schema_json(),
-            ),
-            capability=f"tool.execute.{tool_name}",
-            approval=approval,
-            approval_timeout=approval_timeout,
-            timeout=timeout,
-            blocking=not is_async(function),
-        )
+        text = docstring.description if description is None else description
+        made = _assemble(function, signature, tool_name, text, terms)
+        _check_functions_of_arguments(made)
+        return made
 
     return decorate if function is None else decorate(function)
+
+
+def make_tool(
+    function: Callable[..., Any],
+    *,
+    name: str,
+    description: str,
+    arguments: Shape,
+    **terms: Unpack[TermOptions],
+) -> Tool:
+    """A tool whose `arguments` are not those of a signature. The function takes `**arguments`."""
+    return _assemble(
+        function, Signature(arguments=arguments), _checked_name(name), description, terms
+    )
+
+
+def _assemble(
+    function: Callable[..., Any],
+    signature: Signature,
+    name: str,
+    description: str,
+    options: TermOptions,
+) -> Tool:
+    terms = checked_terms(name, options)
+    spec = ToolSpec(
+        name=name,
+        description=description.strip(),
+        schema_json=signature.schema_json(),
+        capability=terms.capability,
+        cost=terms.cost,
+        secret=terms.sensitivity == "secret",
+    )
+    return Tool(
+        function=function,
+        signature=signature,
+        spec=spec,
+        terms=terms,
+        blocking=not is_async(function),
+    )
+
+
+def _check_functions_of_arguments(made: Tool) -> None:
+    terms = made.terms
+    functions = {
+        "approval": terms.approval,
+        "idempotency": terms.idempotency and terms.idempotency.key,
+    }
+    for option, function in functions.items():
+        try:
+            if callable(function):
+                names_taken_by(function, list(made.spec.schema["properties"]))
+        except ValueError as error:
+            raise ValueError(f"The {option} function of {made.name!r} {error}.") from None
 
 
 def to_tool(candidate: Callable[..., Any]) -> Tool:

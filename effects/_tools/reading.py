@@ -24,11 +24,19 @@ _decode = msgspec.json.Decoder().decode
 
 def read_object(text: str) -> dict[str, Any]:
     """The JSON object in `text`; an empty one if it is blank. Raises Mismatch."""
+    if (not text or text.isspace()) and not _is_oversize(text):
+        return {}
+    value = read_value(text)
+    if not isinstance(value, dict):
+        raise wrong_type("object", value)
+    return value
+
+
+def read_value(text: str) -> Any:
+    """The JSON value in `text`. Raises Mismatch."""
     is_long = len(text) > _SHORT
     if is_long and _is_oversize(text):
         raise mismatch(f"Larger than the limit of {MAX_ARGUMENT_BYTES} bytes")
-    if not text or text.isspace():
-        return {}
     try:
         value = _decode(text)
     except RecursionError:
@@ -40,9 +48,7 @@ def read_object(text: str) -> dict[str, Any]:
         has_surrogates = re.search(r"\\u[dD][89a-fA-F]", text)
         hint = "; check that surrogate escapes come in pairs" if has_surrogates else ""
         raise mismatch(f"Not valid JSON: {error}{hint}") from None
-    if not isinstance(value, dict):
-        raise wrong_type("object", value)
-    if is_long and _measure(value, depth=1) > MAX_VALUES:
+    if is_long and isinstance(value, dict | list) and _measure(value, depth=1) > MAX_VALUES:
         raise mismatch(f"Holds more than the limit of {MAX_VALUES} values")
     return value
 

@@ -7,15 +7,19 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, get_args, get_origin
 
 import msgspec
-from attrs import frozen
+from attrs import Factory, frozen
 
+from greenroom.effects._outputs.output import ToolOutput
+from greenroom.effects._requests.request import EffectRequest
 from greenroom.effects._tools.callables import innermost, open_signature
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.scopes import Scope
 from greenroom.effects._tools.shapes.compiler import Compiler
 from greenroom.effects._tools.shapes.containers import Record
 from greenroom.effects._tools.shapes.fields import Field
+from greenroom.effects._tools.shapes.leaves import Anything
 from greenroom.effects._tools.shapes.shape import Definitions, Shape
+from greenroom.kernel import Image
 
 
 @frozen(kw_only=True)
@@ -25,19 +29,25 @@ class Signature:
     A method that is still in its class `needs_instance`.
     """
 
-    arguments: Record
-    context_names: tuple[str, ...]
-    needs_deps: bool
-    needs_instance: bool
-    result: Shape
+    arguments: Shape
+    context_names: tuple[str, ...] = ()
+    needs_deps: bool = False
+    needs_instance: bool = False
+    result: Shape = Anything()
+    defaults: Mapping[str, Any] = Factory(dict)
 
     def schema_json(self) -> str:
         """The JSON Schema of the arguments."""
-        definitions = Definitions()
-        schema = self.arguments.schema(definitions)
-        if definitions.schemas:
-            schema["$defs"] = definitions.schemas
-        return msgspec.json.encode(schema).decode()
+        return schema_json(self.arguments)
+
+
+def schema_json(shape: Shape) -> str:
+    """The whole JSON Schema of a shape."""
+    definitions = Definitions()
+    schema = shape.schema(definitions)
+    if definitions.schemas:
+        schema["$defs"] = definitions.schemas
+    return msgspec.json.encode(schema).decode()
 
 
 def read_signature(function: Callable[..., Any], descriptions: Mapping[str, str]) -> Signature:
@@ -69,6 +79,7 @@ def read_signature(function: Callable[..., Any], descriptions: Mapping[str, str]
         needs_deps=any(deps not in (NoneType, Any) for deps in contexts.values()),
         needs_instance=needs_instance,
         result=_result(signature.return_annotation, scope, compiler),
+        defaults={field.name: field.default for field in fields if not field.required},
     )
 
 
@@ -114,6 +125,19 @@ def _result(annotation: Any, scope: Scope, compiler: Compiler) -> Shape:
         annotation = Any if annotation is inspect.Signature.empty else scope.resolve(annotation)
         if (get_origin(annotation) or annotation) in (Awaitable, Coroutine):
             annotation = (get_args(annotation) or (Any,))[-1]
-        return compiler.shape(Any if annotation in (typing.NoReturn, typing.Never) else annotation)
+        if annotation in (typing.NoReturn, typing.Never):
+            return Anything()
+        is_union = get_origin(annotation) in (typing.Union, UnionType)
+        options = get_args(annotation) if is_union else (annotation,)
+        plain = tuple(option for option in options if not _is_for_the_host(option))
+        if len(plain) < len(options):
+            annotation = typing.Union[plain] if plain else Any  # noqa: UP007
+        return compiler.shape(annotation)
     except TypeError as error:
         raise TypeError(f"in what it returns, {error}") from error.__cause__
+
+
+def _is_for_the_host(annotation: Any) -> bool:
+    """Whether such a result is taken as it is, and never written as JSON."""
+    is_class = isinstance(annotation, type) and get_origin(annotation) is None
+    return is_class and issubclass(annotation, EffectRequest | ToolOutput | Image)

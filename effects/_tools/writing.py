@@ -13,7 +13,7 @@ import msgspec
 
 from greenroom.effects._outputs.outlet import PLAIN, Outlet
 from greenroom.effects._tools.faults import Mismatch, mismatch
-from greenroom.effects._tools.reading import MAX_DEPTH
+from greenroom.effects._tools.reading import MAX_ARGUMENT_BYTES, MAX_DEPTH
 from greenroom.kernel._values.messages import clean_text
 
 # Python refuses to print an integer of more than 4,300 digits.
@@ -27,6 +27,17 @@ def write_json(value: object, outlet: Outlet = PLAIN) -> str:
     Only as much as `outlet` lets a model read is exact: what nobody will read is not worked out.
     """
     return msgspec.json.encode(_Simplifier(outlet).simplify(value, depth=1)).decode()
+
+
+def arguments_json(arguments: object) -> str:
+    """Arguments that a program gives, as a model would write them. Raises TypeError.
+
+    Any that are over the limit stay over it, so that they are refused and not cut.
+    """
+    try:
+        return write_json(arguments, Outlet(text_bytes=MAX_ARGUMENT_BYTES))
+    except Mismatch as error:
+        raise TypeError(f"The arguments are not JSON. {error}") from None
 
 
 class _Simplifier:

@@ -39,6 +39,7 @@ def on_required(draft: Draft, effect: ExecuteTool, answer: ApprovalRequired) -> 
 def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) -> None:
     """Issue the call again with its grant, or tell the model that it was denied."""
     call, proposed = request.call, request.question.effect
+    holds_secret = request.question.redacted_json is not None
     edit = answer.arguments_json if answer.approved else None
     settled = ApprovalSettled(
         effect_id=request.id,
@@ -47,7 +48,7 @@ def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) 
         reason=answer.reason,
         arguments_json=edit,
         standing=answer.approved and answer.standing,
-        secret=call.secret,
+        secret=call.secret or holds_secret,
     )
     _settle(draft, request, settled)
     if not answer.approved:
@@ -58,7 +59,7 @@ def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) 
     if answer.standing:
         grants.add(draft.state, request, answer.level)
     if edit is not None:
-        draft.run.calls[call.id].edited_json = edit
+        draft.run.calls[call.id].edited_to = "others, which hold a secret" if holds_secret else edit
         if proposed is None:
             call = evolve(call, arguments_json=edit)
         else:

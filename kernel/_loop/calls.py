@@ -6,9 +6,7 @@ from greenroom.kernel._loop.state import OpenCall
 from greenroom.kernel._protocol.effects import ExecuteTool, SpawnChild
 from greenroom.kernel._protocol.events import BudgetRefused, Interrupted, ToolResult
 from greenroom.kernel._protocol.observations import ChildSpawned, MessageAdded
-from greenroom.kernel._values.attachments import Attachments
 from greenroom.kernel._values.budgets import ONE_TOOL_CALL, Budget, Usage
-from greenroom.kernel._values.images import Image
 from greenroom.kernel._values.messages import Message, ResultKind, ToolCall, ToolSpec
 
 NOT_STARTED = "The call was not started: the run ended first."
@@ -79,28 +77,26 @@ def _refuse(draft: Draft, call: ToolCall, budget: Budget) -> None:
 
 
 def close_call(
-    draft: Draft,
-    call_id: str,
-    text: str,
-    result: ResultKind,
-    code: str | None = None,
-    *,
-    images: tuple[Image, ...] = (),
-    attachments: Attachments | None = None,
+    draft: Draft, call_id: str, text: str, result: ResultKind, code: str | None = None
 ) -> None:
-    """Give a call its one result."""
-    call = draft.run.calls[call_id]
-    if call.edited_json is not None:
-        text = f"[The approver changed the arguments to {call.edited_json}]\n{text}"
+    """Give a call a result that the kernel has worked out."""
+    _close(draft, call_id, ToolResult(effect_id="", text=text, result=result, code=code))
+
+
+def _close(draft: Draft, call_id: str, answer: ToolResult) -> None:
+    call, text = draft.run.calls[call_id], answer.text
+    if call.edited_to is not None:
+        text = f"[The approver changed the arguments to {call.edited_to}]\n{text}"
     call.result = Message(
         "tool",
         text,
         call_id=call_id,
         tool=call.tool,
-        result=result,
-        code=code,
-        images=images,
-        attachments=attachments,
+        result=answer.result,
+        code=answer.code,
+        nothing_happened=answer.nothing_happened,
+        images=answer.images,
+        attachments=answer.attachments,
         secret=call.secret,
     )
     draft.observe(MessageAdded(position=call.position, message=call.result))
@@ -130,15 +126,7 @@ def on_result(draft: Draft, effect: ExecuteTool, answer: ToolResult) -> None:
     """Record what the tool gave."""
     if answer.started:
         count_as_started(draft, effect.call.id)
-    close_call(
-        draft,
-        effect.call.id,
-        answer.text,
-        answer.result,
-        answer.code,
-        images=answer.images,
-        attachments=answer.attachments,
-    )
+    _close(draft, effect.call.id, answer)
 
 
 def on_refusal(draft: Draft, effect: ExecuteTool, answer: BudgetRefused) -> None:

@@ -89,7 +89,7 @@ def on_refusal(draft: Draft, effect: CallProvider, answer: BudgetRefused) -> Non
 def on_interruption(draft: Draft, effect: CallProvider, answer: Interrupted) -> None:
     """Keep the text that was already shown."""
     if answer.started:
-        draft.run.usage += ONE_MODEL_CALL
+        draft.run.usage += answer.usage or ONE_MODEL_CALL
     if answer.text:
         draft.add_message(Message("assistant", answer.text, incomplete=True))
         draft.run.text, draft.run.incomplete = answer.text, True

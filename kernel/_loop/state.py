@@ -47,7 +47,7 @@ class OpenCall:
     counted: bool = False
     """Whether it has started, and so is part of the run's usage."""
     result: Message | None = None
-    edited_json: str | None = None
+    edited_to: str | None = None
     failed_requests: int = 0
     waited_ms: int = 0
 

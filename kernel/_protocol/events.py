@@ -114,6 +114,7 @@ class ToolResult:
     result: ResultKind = ResultKind.OK
     started: bool = True
     code: str | None = None
+    nothing_happened: bool = False
     images: tuple[Image, ...] = ()
     attachments: Attachments | None = None
 
@@ -174,12 +175,16 @@ class TimerFired:
 
 @frozen(kw_only=True)
 class Interrupted:
-    """Answers an effect that a cancel or a crash cut short. `text` is what a model had shown."""
+    """Answers an effect that a cancel or a crash cut short. `text` is what a model had shown.
+
+    `usage` is that of a reply which had come whole, and which the host had yet to pass on.
+    """
 
     kind: ClassVar[str] = "interrupted"
     effect_id: str
     started: bool
     text: str = field(default="", converter=clean_text)
+    usage: Usage | None = None
 
 
 Answer = (

@@ -41,7 +41,7 @@ class Verdict(StrEnum):
 class ApprovalSettled:
     """The request `effect_id` is no longer open. `arguments_json` holds an approver's edit.
 
-    That edit is `secret` if its call is.
+    That edit is `secret` if its call is, or if it holds a secret of the host's.
     """
 
     kind: ClassVar[str] = "approval_settled"

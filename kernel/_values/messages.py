@@ -84,6 +84,7 @@ class Message:
     An assistant message may have `calls`, and is `incomplete` if it was cut off or refused.
     A tool message answers the call `call_id` to `tool`, and `result` says how it ended.
     `code` names a refusal or failure; a user message with one is the host sending a reply back.
+    If a call failed with `nothing_happened`, it is known to have left the world as it was.
     The content of a `secret` message stays out of events and traces.
     """
 
@@ -96,6 +97,7 @@ class Message:
     tool: str | None = field(default=None, kw_only=True)
     result: ResultKind | None = field(default=None, kw_only=True)
     code: str | None = field(default=None, kw_only=True)
+    nothing_happened: bool = field(default=False, kw_only=True)
     images: tuple[Image, ...] = field(default=(), kw_only=True)
     attachments: Attachments | None = field(default=None, kw_only=True)
     secret: bool = field(default=False, kw_only=True)

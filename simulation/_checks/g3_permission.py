@@ -21,7 +21,7 @@ class Permission(Check):
         offer = next((t for t in run.agent.tools if t.name == name), None) if run.agent else None
         if offer is None:
             raise Broken(f"{run} ran {name}, which its agent does not list.")
-        if not isinstance(offer, Tool) or offer.approval != "required":
+        if not isinstance(offer, Tool) or offer.terms.approval != "required":
             return
         if call.approved_json is None:
             raise Broken(f"{run} ran {name} without approval.")

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from greenroom.actors._agents.definition import Definition
-from greenroom.actors._agents.roster import Role, Roster
+from greenroom.actors._agents.roles import Role
+from greenroom.actors._agents.roster import Roster
 from greenroom.effects._models.model import Model
 from greenroom.effects._stores.records import RunRequest
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import trio
 from attrs import frozen
 
+from greenroom.effects._idempotency.records import BeginKey, EndKey
 from greenroom.effects._stores.errors import StoreUnavailable
 from greenroom.effects._stores.memory import MemoryStore
 from greenroom.effects._stores.records import SessionKey, StoredSession
@@ -101,10 +102,14 @@ def _name(write: Write) -> str:
         case Append():
             return f"{write.session}/step_{write.after_seq + 1}"
         case Intend():
-            return f"{write.session}/{write.call_id}"
+            return f"{write.session}/{write.intent_id}"
         case Submit():
             return f"submit {write.run.id}"
         case Withdraw():
             return f"withdraw {write.run_id}"
         case Decide():
             return write.approval_id
+        case BeginKey():
+            return f"claim {write.claim.key.tool}/{write.claim.key.value}"
+        case EndKey():
+            return "end of a claim"

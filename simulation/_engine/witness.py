@@ -39,8 +39,8 @@ class Witness:
                 self._appended(write)
             case Intend():
                 for run in self._facts.unfinished.values():
-                    if run.request.session == write.session and write.call_id in run.calls:
-                        run.calls[write.call_id].intended = True
+                    if run.request.session == write.session and write.intent_id in run.calls:
+                        run.calls[write.intent_id].intended = True
             case Decide():
                 self._decided(write)
             case Withdraw() if write.run_id in self._facts.unfinished:

@@ -81,16 +81,22 @@ def decisions(db: sqlite3.Connection, session: SessionKey) -> list[ApprovalResul
         return [_decision(event) for (event,) in events]
 
 
-def started_calls(
-    db: sqlite3.Connection, session: SessionKey, call_ids: Sequence[str]
+def stored_intents(
+    db: sqlite3.Connection, session: SessionKey, intent_ids: Sequence[str]
 ) -> list[str]:
-    """Those of `call_ids` that have an intent in the ledger."""
+    """Those of `intent_ids` that are stored."""
     row = select_session(db, "number", session).fetchone()
     if row is None:
         return []
-    query = """SELECT 1 FROM ledger INDEXED BY intents
-        WHERE session = ? AND call_id = ? AND kind = 'intent'"""
-    return [call_id for call_id in call_ids if db.execute(query, (*row, call_id)).fetchone()]
+    query = "SELECT 1 FROM intents WHERE session = ? AND id = ?"
+    return [each for each in intent_ids if db.execute(query, (*row, each)).fetchone()]
+
+
+def sessions(db: sqlite3.Connection) -> list[SessionKey]:
+    """Every session, oldest first."""
+    return [
+        _session_key(*row) for row in db.execute("SELECT tenant, id FROM sessions ORDER BY number")
+    ]
 
 
 def history(db: sqlite3.Connection, session: SessionKey) -> list[Message]:

@@ -19,7 +19,9 @@ _STATEMENTS = (
         observation_count INTEGER NOT NULL DEFAULT 0,
         message_count INTEGER NOT NULL DEFAULT 0,
         checkpoint_seq INTEGER NOT NULL DEFAULT 0,
-        checkpoint TEXT
+        checkpoint TEXT,
+        ledger_length INTEGER NOT NULL DEFAULT 0,
+        ledger_head TEXT
     )""",
     # NULLs never collide in a unique index, so the operator is indexed as 0, which no text equals.
     "CREATE UNIQUE INDEX sessions_by_key ON sessions (id, ifnull(tenant, 0))",
@@ -67,19 +69,30 @@ _STATEMENTS = (
         consumed_seq INTEGER
     )""",
     "CREATE INDEX unread_inputs ON inbox (session) WHERE consumed_seq IS NULL",
+    """CREATE TABLE intents (
+        session INTEGER NOT NULL,
+        id TEXT NOT NULL,
+        epoch INTEGER NOT NULL,
+        owner TEXT NOT NULL,
+        PRIMARY KEY (session, id)
+    ) WITHOUT ROWID""",
     """CREATE TABLE ledger (
         session INTEGER NOT NULL,
         position INTEGER NOT NULL,
-        kind TEXT NOT NULL,
-        call_id TEXT,
-        tool TEXT,
-        code TEXT,
-        at_ms INTEGER NOT NULL,
-        epoch INTEGER NOT NULL,
-        owner TEXT NOT NULL,
+        entry TEXT NOT NULL,
+        hash TEXT NOT NULL,
         PRIMARY KEY (session, position)
     ) WITHOUT ROWID""",
-    "CREATE INDEX intents ON ledger (session, call_id) WHERE kind = 'intent'",
+    # Only a completed key has `expires_ms`.
+    """CREATE TABLE idempotency (
+        number INTEGER PRIMARY KEY,
+        key TEXT NOT NULL UNIQUE,
+        tenant TEXT,
+        token TEXT NOT NULL UNIQUE,
+        claim TEXT NOT NULL,
+        expires_ms INTEGER
+    )""",
+    "CREATE INDEX keys_by_expiry ON idempotency (expires_ms)",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )

@@ -5,6 +5,8 @@ from typing import Self
 
 import trio
 
+from greenroom.effects._idempotency.records import Claim, Key
+from greenroom.effects._ledger.verifying import StoredChain
 from greenroom.effects._stores.records import (
     OpenApproval,
     Record,
@@ -13,7 +15,7 @@ from greenroom.effects._stores.records import (
     StoredRun,
     StoredSession,
 )
-from greenroom.effects._stores.sqlite import reading
+from greenroom.effects._stores.sqlite import keys, ledger, reading
 from greenroom.effects._stores.sqlite.connection import Connection
 from greenroom.effects._stores.sqlite.opening import open_connections
 from greenroom.effects._stores.sqlite.writing import write_batch
@@ -51,8 +53,20 @@ class SqliteStore(Store):
     async def decisions(self, session: SessionKey) -> list[ApprovalResult]:
         return await self._reader.run(reading.decisions, session)
 
-    async def started_calls(self, session: SessionKey, call_ids: Sequence[str]) -> list[str]:
-        return await self._reader.run(reading.started_calls, session, call_ids)
+    async def stored_intents(self, session: SessionKey, intent_ids: Sequence[str]) -> list[str]:
+        return await self._reader.run(reading.stored_intents, session, intent_ids)
+
+    async def chain(self, session: SessionKey) -> StoredChain:
+        return await self._reader.run(ledger.chain, session)
+
+    async def sessions(self) -> list[SessionKey]:
+        return await self._reader.run(reading.sessions)
+
+    async def claim_on(self, key: Key, now_ms: int) -> Claim | None:
+        return await self._reader.run(keys.find, key, now_ms)
+
+    async def unsettled_keys(self, viewer: str | None) -> list[Claim]:
+        return await self._reader.run(keys.unsettled, viewer)
 
     async def history(self, session: SessionKey) -> list[Message]:
         return await self._reader.run(reading.history, session)

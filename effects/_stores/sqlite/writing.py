@@ -7,8 +7,10 @@ from typing import assert_never
 from attrs import frozen
 
 from greenroom.effects._errors import GreenroomError
+from greenroom.effects._idempotency.records import BeginKey, EndKey
 from greenroom.effects._stores.errors import ApprovalClosed, DuplicateKey, LeaseLost
 from greenroom.effects._stores.records import Lease, Record, RunRequest, SessionKey, derived_id
+from greenroom.effects._stores.sqlite import keys, ledger
 from greenroom.effects._stores.sqlite.documents import record_to_json, to_json
 from greenroom.effects._stores.sqlite.failures import unstorable
 from greenroom.effects._stores.sqlite.schema import select_session
@@ -72,6 +74,10 @@ def _apply(db: sqlite3.Connection, write: Write) -> None:
             _decide(db, write)
         case Withdraw():
             _end_run(db, write.run_id, write.result)
+        case BeginKey():
+            keys.begin(db, write)
+        case EndKey():
+            keys.end(db, write)
         case _:
             assert_never(write)
 
@@ -96,7 +102,11 @@ def _append(db: sqlite3.Connection, append: Append) -> None:
         raise LeaseLost(append.session)
     for record in append.records:
         _add_record(db, head.number, record)
-        _index_observations(db, head.number, lease, record)
+        _index_observations(db, head.number, record)
+    if append.entries:
+        ledger.extend(db, head.number, append.session, append.entries)
+    for end in append.key_ends:
+        keys.end(db, end)
     step_seq = append.records[-1].step_seq if append.records else head.step_seq
     observed = sum(len(record.observations) for record in append.records)
     db.execute(
@@ -120,7 +130,7 @@ def _add_record(db: sqlite3.Connection, session: int, record: Record) -> None:
     )
 
 
-def _index_observations(db: sqlite3.Connection, session: int, lease: Lease, record: Record) -> None:
+def _index_observations(db: sqlite3.Connection, session: int, record: Record) -> None:
     for observation in record.observations:
         match observation:
             case MessageAdded(position=position, message=message):
@@ -128,17 +138,6 @@ def _index_observations(db: sqlite3.Connection, session: int, lease: Lease, reco
                     "INSERT INTO messages (session, position, message) VALUES (?, ?, ?)",
                     (session, position, to_json(message)),
                 )
-                if message.role == "tool":
-                    _add_to_ledger(
-                        db,
-                        session,
-                        lease,
-                        kind="failed" if message.is_error else "committed",
-                        call_id=message.call_id,
-                        tool=message.tool,
-                        code=message.result,
-                        at_ms=record.at_ms,
-                    )
             case ToolGated(request=request):
                 approval_id = derived_id("approval", record.run_id, request.id)
                 db.execute(
@@ -163,48 +162,23 @@ def _intend(db: sqlite3.Connection, intent: Intend) -> None:
         raise LeaseLost(intent.session)
     if head.lease != lease and head.step_seq != intent.after_seq:
         raise LeaseLost(intent.session)
-    earlier = db.execute(
-        """SELECT epoch, owner FROM ledger INDEXED BY intents
-        WHERE session = ? AND call_id = ? AND kind = 'intent'""",
-        (head.number, intent.call_id),
-    ).fetchone()
-    if earlier is None:
-        _add_to_ledger(
-            db,
-            head.number,
-            lease,
-            kind="intent",
-            call_id=intent.call_id,
-            tool=intent.tool,
-            code=None,
-            at_ms=intent.at_ms,
-        )
-    elif Lease(*earlier) != lease:
-        raise LeaseLost(intent.session)
+    query = "SELECT epoch, owner FROM intents WHERE session = ? AND id = ?"
+    if earlier := db.execute(query, (head.number, intent.intent_id)).fetchone():
+        if Lease(*earlier) != lease:
+            raise LeaseLost(intent.session)
+        return
+    if intent.claim is not None:
+        keys.begin(db, intent.claim)
+    db.execute(
+        "INSERT INTO intents (session, id, epoch, owner) VALUES (?, ?, ?, ?)",
+        (head.number, intent.intent_id, lease.epoch, lease.owner),
+    )
+    ledger.extend(db, head.number, intent.session, [intent.entry])
     if head.lease != lease:
         db.execute(
             "UPDATE sessions SET epoch = ?, owner = ? WHERE number = ?",
             (lease.epoch, lease.owner, head.number),
         )
-
-
-def _add_to_ledger(
-    db: sqlite3.Connection,
-    session: int,
-    lease: Lease,
-    *,
-    kind: str,
-    call_id: str | None,
-    tool: str | None,
-    code: str | None,
-    at_ms: int,
-) -> None:
-    db.execute(
-        """INSERT INTO ledger (session, position, kind, call_id, tool, code, at_ms, epoch, owner)
-        VALUES (?, (SELECT ifnull(max(position) + 1, 0) FROM ledger WHERE session = ?),
-        ?, ?, ?, ?, ?, ?, ?)""",
-        (session, session, kind, call_id, tool, code, at_ms, lease.epoch, lease.owner),
-    )
 
 
 def _submit(db: sqlite3.Connection, run: RunRequest) -> None:

@@ -5,6 +5,7 @@ import pytest
 from attrs import evolve
 
 from greenroom import kernel as k
+from greenroom.effects import LedgerEntry
 from greenroom.effects._stores.records import Lease, Record, RunRequest, SessionKey
 from greenroom.effects._stores.urls import open_store
 from greenroom.effects._stores.writes import Append, Intend, Submit
@@ -78,14 +79,14 @@ class Driver:
             )
         )
 
-    def intend(self, call_id):
+    def intend(self, call_id, claim=None):
         return Intend(
             session=self.key,
             lease=self.lease,
             after_seq=self.appended,
-            call_id=call_id,
-            tool="refund",
-            at_ms=5,
+            intent_id=call_id,
+            entry=LedgerEntry(at=5, capability="orders.write", effect_id=call_id[:64]),
+            claim=claim,
         )
 
     def append(self, *, checkpoint=False):

@@ -90,7 +90,7 @@ async def everything_in(store, writer):
         seen += [await store.load(session.key), await store.history(session.key)]
         seen.append(await store.decisions(session.key))
         seen += [await store.unfinished_runs(tenant), await store.approvals(tenant)]
-        seen += [await store.started_calls(session.key, CALLS)]
+        seen += [await store.stored_intents(session.key, CALLS)]
         seen += [await store.run_by_key(session.key, key) for key in KEYS[1:]]
     for n, run_id in enumerate(writer.run_ids):
         seen += [await store.run(run_id), await store.records(run_id, after=n, limit=3)]

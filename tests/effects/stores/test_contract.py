@@ -58,7 +58,7 @@ async def test_a_new_store_is_empty(store):
     key = SessionKey(None, "nobody")
     assert await store.write([]) == []
     assert await store.load(key) == StoredSession()
-    assert await store.history(key) == await store.started_calls(key, ["call_2"]) == []
+    assert await store.history(key) == await store.stored_intents(key, ["call_2"]) == []
     assert await store.records("run", after=0, limit=9) == []
     assert await store.unfinished_runs(None) == await store.approvals(None) == []
     assert await store.run("run") is await store.run_by_key(key, "key") is None
@@ -148,7 +148,7 @@ async def test_a_new_owner_that_missed_a_step_starts_no_call(store, drive):
     stale = evolve(session.intend("call_2"), lease=Lease(2, "next"))
     await land(store, session.start("run"), session.append())
     assert await refusal(store, stale) is LeaseLost
-    assert await store.started_calls(session.key, ["call_2"]) == []
+    assert await store.stored_intents(session.key, ["call_2"]) == []
 
 
 async def test_a_call_is_started_by_one_owner(store, drive):
@@ -160,7 +160,7 @@ async def test_a_call_is_started_by_one_owner(store, drive):
     await land(store, session.intend("call_4"))
     assert (await store.load(session.key)).epoch == 2
     asked = ["call_4", "call_3", "call_2"]
-    assert await store.started_calls(session.key, asked) == ["call_4", "call_2"]
+    assert await store.stored_intents(session.key, asked) == ["call_4", "call_2"]
 
 
 async def test_a_repeated_key_is_refused_and_fails_no_neighbour(store, drive):
@@ -243,7 +243,7 @@ async def test_text_stays_as_it_is(store, drive, text):
     assert await store.history(session.key) == [k.Message("user", text)]
     assert await store.run(text) == await store.run_by_key(session.key, text) == StoredRun(submit)
     assert await store.records(text, after=0, limit=9) == session.records[1:]
-    assert await store.started_calls(session.key, [text, text[0]]) == [text]
+    assert await store.stored_intents(session.key, [text, text[0]]) == [text]
     assert await store.run(text[0]) is None
 
 

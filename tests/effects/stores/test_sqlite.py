@@ -67,28 +67,6 @@ async def test_the_journal_refers_to_messages_by_position(store, drive, db):
     ]
 
 
-async def test_the_ledger_has_intents_and_outcomes_in_order_and_no_values(store, drive, db):
-    session = drive()
-    session.start("run")
-    session.reply(calls=["refund", "refund"])
-    batch = [session.append(), session.intend("call_2"), session.intend("call_3")]
-    session.finish_call(1)
-    session.step(k.CancelOperation())
-    batch.append(session.append())
-    await store.write([drive("other").intend("call_2"), *batch, *batch])
-    rows = db.execute(
-        "SELECT position, kind, call_id, tool, code FROM ledger WHERE session = 2 ORDER BY position"
-    )
-    assert rows.fetchall() == [
-        (0, "intent", "call_2", "refund", None),
-        (1, "intent", "call_3", "refund", None),
-        (2, "committed", "call_3", "refund", "ok"),
-        (3, "failed", "call_2", "refund", "in_doubt"),
-    ]
-    everything = repr(db.execute("SELECT * FROM ledger").fetchall())
-    assert "995" not in everything and "Refunded" not in everything
-
-
 @pytest.mark.parametrize("bad", ["secret\ud800", object()])
 async def test_a_write_that_cannot_be_encoded_leaves_nothing(store, drive, db, bad):
     broken, stale, sound = drive("broken"), drive("stale"), drive("sound")

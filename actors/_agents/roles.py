@@ -1,0 +1,103 @@
+"""An agent as one runtime runs it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from attrs import Factory, evolve, frozen
+
+from greenroom.effects._harness.executor import EffectExecutor
+from greenroom.effects._harness.settings import Rules
+from greenroom.effects._hooks import Hooks
+from greenroom.effects._models.model import Model
+from greenroom.effects._tools.contract import Tool
+from greenroom.effects._tools.errors import ToolError
+from greenroom.effects._tools.output_type import OutputType
+from greenroom.kernel import Limits, ToolSpec
+
+DEFAULT_RULES = Rules()
+
+Listing = tuple[EffectExecutor, tuple[Tool, ...]]
+
+
+@frozen(kw_only=True, eq=False)
+class Role:
+    """Listing a tool grants its capability, and no other.
+
+    A role without `models` stands in for an agent that is gone; its run can only be cancelled.
+    A run has its own copy of a role that it must `write_instructions` for, or whose `servers`
+    list tools of their own.
+    """
+
+    name: str
+    models: tuple[Model, ...] = ()
+    """The first, and then its fallbacks."""
+    instructions: str = ""
+    write_instructions: Callable[..., Any] | None = None
+    output: OutputType | None = None
+    limits: Limits = Limits()
+    specs: tuple[ToolSpec, ...] = ()
+    tools: Mapping[str, Tool] = Factory(dict)
+    children: Mapping[str, "Role"] = Factory(dict)
+    capabilities: frozenset[str] = frozenset()
+    needs_deps: bool = False
+    unpriced: str | None = None
+    """A model in its tree that has no prices."""
+    unpriced_under_limit: str | None = None
+    """Such a model that the money limit of a sub-agent binds."""
+    rules: Rules = DEFAULT_RULES
+    model_hooks: tuple[Hooks, ...] = ()
+    tool_hooks: tuple[Hooks, ...] = ()
+    executors: tuple[EffectExecutor, ...] = ()
+    owners: Mapping[str, EffectExecutor] = Factory(dict)
+    """The executor that offers each tool, for those that one does."""
+    servers: tuple[EffectExecutor, ...] = ()
+    listings: tuple[Listing, ...] = ()
+    """What the servers last listed, which is among `tools`."""
+    swap: Callable[[Tool], Tool] = lambda tool: tool
+
+    @property
+    def prompt_can_change(self) -> bool:
+        """Whether its instructions or tools are known only just before a model call."""
+        return self.write_instructions is not None or bool(self.servers)
+
+    def under(self, parent: "Role") -> "Role":
+        """The role of a sub-agent, which its parent's harness and tool hooks bind."""
+        if parent.rules is DEFAULT_RULES and not parent.tool_hooks:
+            return self
+        rules = self.rules
+        if parent.rules is not DEFAULT_RULES:
+            rules = parent.rules if rules is DEFAULT_RULES else rules.within(parent.rules)
+        hooks = tuple(dict.fromkeys((*parent.tool_hooks, *self.tool_hooks)))
+        return evolve(self, rules=rules, tool_hooks=hooks)
+
+    def with_listings(self, listings: Sequence[Listing]) -> "Role":
+        """The role with its servers' tools as they are now. Raises ToolError for a clash."""
+        old = {tool.name for _, tools in self.listings for tool in tools}
+        tools = {name: tool for name, tool in self.tools.items() if name not in old}
+        owners = {name: owner for name, owner in self.owners.items() if name not in old}
+        specs = [spec for spec in self.specs if spec.name not in old]
+        for server, listed in listings:
+            for offered in listed:
+                if offered.name in tools or offered.name in self.children:
+                    raise ToolError(f"Two tools are named {offered.name!r}. Rename the server.")
+                tool = tools[offered.name] = self.swap(offered)
+                specs.append(tool.spec)
+                if tool is offered:
+                    owners[tool.name] = server
+        return evolve(
+            self,
+            listings=tuple(listings),
+            tools=tools,
+            owners=owners,
+            specs=tuple(specs),
+            capabilities=frozenset(tool.capability for tool in tools.values()),
+        )
+
+    def check_prices(self, limits: Limits) -> None:
+        """Refuse a run under `limits` in which a money limit could not be kept."""
+        unpriced = self.unpriced if limits.cost is not None else self.unpriced_under_limit
+        if unpriced is not None:
+            raise ValueError(
+                f"Limits(cost=) cannot be kept, because the model {unpriced} has no prices. "
+                "Use a model object with prices=Prices(input=..., output=...)."
+            )

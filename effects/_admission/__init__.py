@@ -1,0 +1,1 @@
+"""The one pipeline that every tool call takes, with or without an agent."""

@@ -1,0 +1,229 @@
+"""Calls a contract without an agent."""
+
+import math
+import uuid
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager
+from typing import Any, TypedDict, Unpack
+
+import trio
+from attrs import evolve
+
+from greenroom.effects._admission.budgets import CostBudget
+from greenroom.effects._admission.direct import DirectSite
+from greenroom.effects._admission.passage import Passage
+from greenroom.effects._admission.pipeline import admit
+from greenroom.effects._admission.results import CallResult
+from greenroom.effects._admission.site import Call
+from greenroom.effects._harness.backends import Backends
+from greenroom.effects._harness.settings import Harness
+from greenroom.effects._host import Host
+from greenroom.effects._idempotency.stores import IdempotencyStore
+from greenroom.effects._ledger.ledger import Ledger
+from greenroom.effects._requests.request import EffectRequest
+from greenroom.effects._tools.context import Context
+from greenroom.effects._tools.contract import Tool, make_tool, to_tool
+from greenroom.effects._tools.shapes.containers import Record
+from greenroom.effects._tools.writing import arguments_json
+from greenroom.kernel._values.amounts import is_token
+
+
+class InvokeOptions(TypedDict, total=False):
+    """The keyword options of `invoke`."""
+
+    capabilities: Iterable[str]
+    """What the caller holds. A tool's own is `tool.capability`. A malformed one voids them all."""
+    approved: bool | None
+    """A person's decision on these arguments, or None if nobody was asked."""
+    level: int
+    """That person's level."""
+    idempotency: IdempotencyStore | None
+    """A `MemoryIdempotency`, or `runtime.idempotency`."""
+    namespace: str
+    """Keeps keys apart from those of other callers. Agents use the default, "tool"."""
+    budget: CostBudget | None
+    """Without one, costs are not checked."""
+    ledger: Ledger | None
+    """Gets the call's entries. Without one, the result has a chain of its own."""
+    dry_run: bool
+    """Face every check, and neither run nor spend anything."""
+    deadline: float | None
+    """When the call is cut short, in seconds since the epoch."""
+    cancel_scope: trio.CancelScope | None
+    """An unused scope. Cancelling it gives a result with the code `cancelled`."""
+    deps: object
+    """What the tool gets as `Context.deps`."""
+
+
+async def invoke(
+    tool: Callable[..., Any],
+    arguments: Mapping[str, Any] | str = "{}",
+    /,
+    *,
+    harness: Harness = Harness(),
+    **options: Unpack[InvokeOptions],
+) -> CallResult:
+    """Take one call through the pipeline that an agent's calls take. Every failure is a result.
+
+    `arguments` are a dict, or JSON text. The options are `capabilities`, `approved`, `level`,
+    `idempotency`, `namespace`, `budget`, `ledger`, `dry_run`, `deadline`, `cancel_scope` and
+    `deps`. To keep a harness's connections open between calls, use `open_harness`.
+    """
+    if isinstance(harness, Harness) and not harness._executors:
+        # Nothing to open, and so no checkpoint at which a cancel could lose the result.
+        return await OpenHarness(harness, Backends(Host())).invoke(tool, arguments, **options)
+    async with open_harness(harness) as opened:
+        return await opened.invoke(tool, arguments, **options)
+
+
+class OpenHarness:
+    """A harness with its connections. Get one from `open_harness`."""
+
+    def __init__(self, harness: Harness, backends: Backends) -> None:
+        self._harness = harness
+        self._backends = backends
+        self._run_id = backends.host.new_id("run")
+
+    async def tools(self) -> list[Tool]:
+        """The tools that its executors offer now. Raises `ToolError` if a server cannot say."""
+        executors = self._harness._executors
+        return [
+            each for executor in executors for each in await executor.list_tools(self._backends)
+        ]
+
+    async def perform(self, request: EffectRequest, *, approved: bool = False) -> CallResult:
+        """Judge and perform a request, as if a tool had returned it."""
+        if not isinstance(request, EffectRequest):
+            raise TypeError(f"Give an effect request, such as ReadFile(path), not {request!r}.")
+
+        async def perform() -> EffectRequest:
+            return request
+
+        asking = make_tool(perform, name="perform", description="", arguments=Record(dict, {}))
+        return await self.invoke(
+            asking, capabilities=[asking.capability], approved=approved or None
+        )
+
+    async def invoke(
+        self,
+        tool: Callable[..., Any],
+        arguments: Mapping[str, Any] | str = "{}",
+        /,
+        **options: Unpack[InvokeOptions],
+    ) -> CallResult:
+        """As the function `invoke`."""
+        _check_options(options)
+        contract, host = to_tool(tool), self._backends.host
+        call = _call(arguments, options)
+        given_ledger = options.get("ledger")
+        site = DirectSite(
+            tool=contract,
+            rules=self._harness._rules,
+            executors=self._harness._executors,
+            backends=self._backends,
+            keys=options.get("idempotency"),
+            purse=options.get("budget"),
+            ledger=given_ledger or Ledger(f"/{contract.name}", declared=[contract.capability]),
+            context=Context(
+                deps=options.get("deps"),
+                tenant=call.tenant,
+                effect_id=call.token,
+                run_id=self._run_id,
+                deadline=call.deadline,
+                host=host,
+            ),
+        )
+        passage = Passage(contract, call, site)
+        try:
+            result = await _admit_in_time(
+                passage, options.get("cancel_scope") or trio.CancelScope()
+            )
+        except BaseException:
+            await site.record_outcome(passage.interruption("cancelled", "was cancelled"))
+            raise
+        await site.record_outcome(result)
+        return result if given_ledger else evolve(result, ledger=site.ledger.seal())
+
+
+@asynccontextmanager
+async def open_harness(harness: Harness) -> AsyncIterator[OpenHarness]:
+    """Use a harness without an agent. Nothing that its executors opened outlives the block."""
+    if not isinstance(harness, Harness):
+        raise TypeError(f"Give a Harness, as in Harness(executors=[...]), not {harness!r}.")
+    backends = Backends(Host())
+    opened = OpenHarness(harness, backends)
+    # Backends must outlast a cancelled call, to hear that it was cancelled.
+    lifetime = trio.CancelScope(shield=True)
+
+    async def host_backends(*, task_status: trio.TaskStatus[None]) -> None:
+        with lifetime:
+            await backends.pool.run(task_status=task_status)
+
+    try:
+        async with trio.open_nursery() as nursery:
+            try:
+                await nursery.start(host_backends, name="backends")
+                yield opened
+            finally:
+                await backends.end_run(opened._run_id)
+                lifetime.cancel()
+        return
+    except BaseExceptionGroup as group:
+        if len(group.exceptions) > 1:
+            raise
+        failure = group.exceptions[0]
+    # The nursery is our business, so the block's own exception leaves as it was raised.
+    raise failure
+
+
+async def _admit_in_time(passage: Passage, cancel_scope: trio.CancelScope) -> CallResult:
+    deadline = math.inf if passage.call.deadline is None else passage.call.deadline
+    result = None
+    with cancel_scope, trio.move_on_after(max(0.0, deadline - passage.site.host.now())) as timer:
+        result = await admit(passage)
+    if result is not None:
+        raised = result.error is not None and result.error.code == "execution_failed"
+        if not raised or not (cancel_scope.cancel_called or timer.cancel_called):
+            return result
+        passage.findings.pop()  # The tool raised in answer to the interruption.
+    if cancel_scope.cancel_called:
+        return passage.interruption("cancelled", "was cancelled")
+    return passage.interruption("deadline_exceeded", "met its deadline")
+
+
+def _call(arguments: Mapping[str, Any] | str, options: InvokeOptions) -> Call:
+    capabilities = tuple(options.get("capabilities", ()))
+    keys = options.get("idempotency")
+    return Call(
+        arguments_json=arguments if isinstance(arguments, str) else arguments_json(arguments),
+        capabilities=capabilities if all(map(is_token, capabilities)) else (),
+        token=str(uuid.uuid4()),
+        approved=options.get("approved"),
+        level=options.get("level", 0),
+        dry_run=options.get("dry_run", False),
+        deadline=options.get("deadline"),
+        tenant=keys.tenant if keys else None,
+        namespace=options.get("namespace", "tool"),
+    )
+
+
+def _check_options(options: InvokeOptions) -> None:
+    if unknown := options.keys() - InvokeOptions.__annotations__.keys():
+        known = ", ".join(InvokeOptions.__annotations__)
+        raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
+    if isinstance(options.get("capabilities"), str):
+        raise TypeError("capabilities is a list, as in capabilities=[tool.capability].")
+    for name, expected in _OPTION_TYPES.items():
+        if name in options and not isinstance(options[name], expected):  # type: ignore[literal-required]
+            raise TypeError(f"{name} must be of type {expected}.")
+
+
+_OPTION_TYPES: dict[str, Any] = {
+    "approved": bool | None,
+    "level": int,
+    "idempotency": IdempotencyStore | None,
+    "budget": CostBudget | None,
+    "ledger": Ledger | None,
+    "dry_run": bool,
+    "deadline": int | float | None,
+}

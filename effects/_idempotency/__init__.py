@@ -1,0 +1,1 @@
+"""Idempotency keys, which let a repeated call replay its first outcome."""
