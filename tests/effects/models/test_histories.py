@@ -14,6 +14,8 @@ from greenroom.kernel import History, Message, ResultKind, ToolCall, ToolSpec
 from greenroom.kernel._values.history import Transcript
 from support.provider.protocols import HELLO, PICTURE, PROTOCOLS, ask, each_protocol
 
+pytestmark = pytest.mark.usefixtures("certificates_read_once")
+
 LINK = Image.from_url("https://pictures.invalid/a.png")
 
 texts = st.sampled_from(["", " \n", "a", '"}]'])

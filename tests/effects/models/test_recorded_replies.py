@@ -9,7 +9,7 @@ from support.provider import open_provider
 from support.provider.protocols import PROTOCOLS, ask
 from support.reference import DATA, load, needs_reference_data
 
-pytestmark = needs_reference_data
+pytestmark = [needs_reference_data, pytest.mark.usefixtures("certificates_read_once")]
 
 # The reference reads `completion_tokens` alone. Gemini also bills the thinking in its total.
 CORRECTIONS = {"chat-gemini-1.json": {"output_tokens": 109 - 35}}

@@ -9,6 +9,8 @@ from greenroom.kernel import ToolSpec
 from support.provider import open_provider
 from support.provider.protocols import CHAT, HELLO, MESSAGES, RESPONSES, ask, each_protocol
 
+pytestmark = pytest.mark.usefixtures("certificates_read_once")
+
 TOOLS = (ToolSpec(name="a.b"),)
 ALIAS = "a_b_2e7336dc8eba"
 OBJECT = {"type": "object", "properties": {"total": {"type": "integer"}}}
