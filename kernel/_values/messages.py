@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Any, Literal
 
 import msgspec
-from attrs import field, frozen
+from attrs import field, fields, frozen
 
 from greenroom.kernel._values.amounts import NOTHING, Amounts
 from greenroom.kernel._values.attachments import Attachments
@@ -31,7 +31,14 @@ def parse_object(text: str) -> dict[str, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-@frozen(kw_only=True)
+def _brief_repr(value: Any) -> str:
+    """Without the many fields that are at their defaults."""
+    pairs = ((each, getattr(value, each.name)) for each in fields(type(value)))
+    shown = (f"{each.name}={item!r}" for each, item in pairs if item != each.default)
+    return f"{type(value).__name__}({', '.join(shown)})"
+
+
+@frozen(kw_only=True, repr=False)
 class ToolCall:
     """A model's request to run a tool.
 
@@ -47,6 +54,8 @@ class ToolCall:
     provider_id: str = field(default="", converter=clean_text)
     unfinished: bool = False
     secret: bool = False
+
+    __repr__ = _brief_repr
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -77,7 +86,7 @@ class ResultKind(StrEnum):
     """It started and was interrupted, so it may or may not have taken effect."""
 
 
-@frozen
+@frozen(repr=False)
 class Message:
     """One message of a conversation.
 
@@ -101,6 +110,8 @@ class Message:
     images: tuple[Image, ...] = field(default=(), kw_only=True)
     attachments: Attachments | None = field(default=None, kw_only=True)
     secret: bool = field(default=False, kw_only=True)
+
+    __repr__ = _brief_repr
 
     @property
     def is_error(self) -> bool:

@@ -359,7 +359,9 @@ async def test_two_hundred_sessions_start_on_a_new_file_while_another_holds_its_
                     senders.start_soon(runtime.session(agent, id=str(number)).run, "go")
         assert db.execute("SELECT count(*) FROM runs WHERE result NOT NULL").fetchone() == (200,)
         assert db.execute("SELECT count(*) FROM messages").fetchone() == (800,)
-        ledger = db.execute("SELECT kind, count(*) FROM ledger GROUP BY kind").fetchall()
+        ledger = db.execute(
+            "SELECT json_extract(entry, '$.phase'), count(*) FROM ledger GROUP BY 1"
+        ).fetchall()
     assert ledger == [("committed", 200), ("intent", 200)]
 
 

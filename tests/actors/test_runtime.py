@@ -113,7 +113,15 @@ async def test_statistics_count_live_work_and_draw_the_tree(autojump_clock, runt
     busy = runtime.statistics()
     assert (busy.sessions, busy.runs, busy.jobs, busy.approvals) == (4, 5, 2, 1)
     actors = {actor.name: actor for actor in busy.tree.children}
-    assert list(actors) == ["journal", "approvals", "tools", "models", "timeouts", "sessions"]
+    assert list(actors) == [
+        "journal",
+        "approvals",
+        "tools",
+        "models",
+        "backends",
+        "timeouts",
+        "sessions",
+    ]
     [desk] = [actor for actor in actors["sessions"].children if "ticket" in actor.name]
     assert [[job.name for job in child.children] for child in desk.children] == [["tool wait"]] * 2
     assert "    desk in session ticket: running" in str(busy)

@@ -6,6 +6,17 @@ import pytest
 from attrs import evolve
 
 from greenroom import kernel as k
+from greenroom.effects import LedgerEntry
+from greenroom.effects._idempotency.records import (
+    BeginKey,
+    Claim,
+    EndKey,
+    Key,
+    KeyState,
+    KeyTaken,
+    Replay,
+)
+from greenroom.effects._ledger.verifying import first_damage
 from greenroom.effects._stores.errors import ApprovalClosed, DuplicateKey, LeaseLost
 from greenroom.effects._stores.records import Lease, SessionKey, StoredRun, StoredSession
 from greenroom.effects._stores.urls import open_store
@@ -276,6 +287,24 @@ def every_kind_of_step(session):
     session.step(k.SubAgentCompleted(effect_id=oldest(k.SpawnChild), result=CANCELLED))
     session.step(k.ProviderError(effect_id=oldest(k.CallProvider), failure=failure))
     session.start("two")
+    costly = k.ToolSpec(name="refund", capability="a.b", cost=k.Amounts({"c": 0.5}), secret=True)
+    session.step(
+        k.PromptChanged(effect_id=oldest(k.CallProvider), instructions="", tools=(costly,))
+    )
+    session.reply(calls=["refund", "refund"])
+    effect = k.ProposedEffect(kind="custom", payload_json="{}", risk=k.Risk.HIGH)
+    question = k.Question(reason="Why?", redacted_json="{}", effect=effect)
+    session.step(
+        k.ApprovalRequired(effect_id=oldest(k.ExecuteTool), arguments_json="{}", question=question)
+    )
+    yield
+    session.step(
+        k.ApprovalResult(effect_id=oldest(k.RequestApproval), approved=True, standing=True)
+    )
+    attachments = k.Attachments(display=k.Display("Paid."), artifacts=(k.Artifact("receipt"),))
+    rich = {"images": (k.Image.from_bytes(b"GIF89a"),), "attachments": attachments}
+    session.step(k.ToolResult(effect_id=oldest(k.ExecuteTool), text="Paid.", **rich))
+    yield
     session.step(k.CompleteRun())
     session.start("three")
     shown = k.Interrupted(effect_id=oldest(k.CallProvider), started=True, text="Well")
@@ -297,3 +326,51 @@ async def test_every_event_and_observation_comes_back(store, drive, checkpoint):
     assert list((await store.load(session.key)).tail) == ([] if checkpoint else records)
     stored = [r for run in runs for r in await store.records(run, after=0, limit=99)]
     assert stored == [r for r in records if r.observations]
+
+
+def claim(token, *, value="k", tenant=None, at_ms=0):
+    key = Key(tenant=tenant, namespace="tool", tool="refund", value=value)
+    return BeginKey(claim=Claim(key=key, token=token, digest="d", lifetime_ms=100), at_ms=at_ms)
+
+
+async def test_the_ledger_is_one_chain_in_which_a_repeated_write_counts_once(store, drive):
+    session = drive()
+    session.start("run")
+    session.reply(calls=["refund", "refund"])
+    batch = [session.append(), session.intend("call_2"), session.intend("call_3")]
+    session.finish_call(1)
+    outcome = LedgerEntry(at=9, capability="orders.write", phase="committed", effect_id="call_3")
+    batch.append(evolve(session.append(), entries=(outcome,)))
+    await land(store, drive("other").intend("call_2"), *batch, *batch)
+    stored = await store.chain(session.key)
+    assert first_damage(stored) is None
+    assert stored.read().entries == (batch[1].entry, batch[2].entry, outcome)
+    assert await store.sessions() == [drive("other").key, session.key]
+
+
+async def test_an_intent_and_its_claim_land_together_or_not_at_all(store, drive):
+    first, second = drive("first"), drive("second")
+    await land(store, *[first.intend("call_2", claim("one"))] * 2)
+    assert await refusal(store, second.intend("call_2", claim("two"))) is KeyTaken
+    assert await store.stored_intents(second.key, ["call_2"]) == []
+    assert (await store.chain(second.key)).links == ()
+    await land(store, evolve(first.append(), key_ends=(EndKey(token="one", at_ms=0, state=None),)))
+    await land(store, second.intend("call_2", claim("two")))
+
+
+async def test_a_key_expires_only_once_it_has_completed(store):
+    begin, replay = claim("one"), Replay(text="Paid.")
+    key = begin.claim.key
+    await land(store, begin, claim("theirs", tenant="acme"))
+    assert await refusal(store, claim("two", at_ms=10**9)) is KeyTaken
+    await land(store, EndKey(token="one", at_ms=5, state=KeyState.IN_DOUBT))
+    assert [each.state for each in await store.unsettled_keys(None)] == ["in_doubt", "running"]
+    assert [each.token for each in await store.unsettled_keys("acme")] == ["theirs"]
+
+    await land(store, EndKey(token="one", at_ms=1000, state=KeyState.COMPLETED, replay=replay))
+    await land(store, *(EndKey(token=token, at_ms=1000, state=None) for token in ("one", "two")))
+    assert (await store.claim_on(key, 1099)).replay == replay
+    assert await refusal(store, claim("two", at_ms=1099)) is KeyTaken
+    assert await store.claim_on(key, 1100) is None
+    await land(store, claim("two", at_ms=1100))
+    assert (await store.claim_on(key, 1100)).token == "two"

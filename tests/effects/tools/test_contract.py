@@ -30,7 +30,11 @@ def test_a_function_is_a_tool():
     made = tool(add)
     assert (made.name, made.description) == ("add", "Add two numbers.")
     assert made.capability == "tool.execute.add"
-    assert (made.approval, made.approval_timeout, made.timeout) == ("none", None, None)
+    assert (made.terms.approval, made.terms.approval_timeout, made.terms.timeout) == (
+        "none",
+        None,
+        None,
+    )
     assert (made.blocking, made.wants_context, made.needs_deps) == (True, False, False)
     assert made.spec.schema == {
         "type": "object",
@@ -42,14 +46,14 @@ def test_a_function_is_a_tool():
     assert to_tool(made) is made
     assert made != tool(add)
     with pytest.raises(AttributeError):
-        made.approval = "required"
+        made.terms.approval = "required"
 
 
 def test_options():
     made = tool(name="a.b-c", description=" D ", approval="required", approval_timeout=9, timeout=1)
     made = made(add)
-    assert (made.name, made.description, made.approval) == ("a.b-c", "D", "required")
-    assert (made.approval_timeout, made.timeout) == (9, 1)
+    assert (made.name, made.description, made.terms.approval) == ("a.b-c", "D", "required")
+    assert (made.terms.approval_timeout, made.terms.timeout) == (9, 1)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +148,7 @@ def test_methods_and_callable_objects():
     shop = Shop(5)
     take = to_tool(shop.take)
     assert (take(2), Shop(9).take(2), Shop.take(shop, 1), shop.plain(1)) == (3, 7, 4, 3)
-    assert (names(take), take.approval) == (["count"], "required")
+    assert (names(take), take.terms.approval) == (["count"], "required")
     assert (names(to_tool(shop.count)), to_tool(shop.count).blocking) == (["shelf"], False)
     made = to_tool(shop)
     assert (made.name, made.description, made.blocking) == ("Shop", "Search the shop.", False)
@@ -271,7 +275,7 @@ def test_a_double_keeps_the_terms():
     async def fake(a: int, ctx: Context[Shop]): ...
 
     double = real.with_function(fake)
-    for term in ("name", "description", "capability", "approval", "approval_timeout", "timeout"):
+    for term in ("name", "description", "capability", "terms"):
         assert getattr(double, term) == getattr(real, term)
     assert (double.blocking, double.needs_deps, names(double)) == (False, True, ["a"])
     assert real.with_function(lambda a, b=0: 7)(1) == 7
@@ -282,7 +286,7 @@ def test_a_double_keeps_the_terms():
 def test_a_plain_tool_loads_no_heavy_library():
     script = (
         "import sys\n"
-        "from greenroom.effects._tools import admission, contract\n"
+        "from greenroom.effects._tools import contract\nfrom greenroom.effects import invoke\n"
         "def add(a: list[int]) -> int: 'Add.'\n"
         "contract.tool(add).parse('{\"a\": [1]}')\n"
         "assert not {'pydantic', 'docstring_parser'} & set(sys.modules)"

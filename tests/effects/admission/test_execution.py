@@ -3,7 +3,6 @@ import enum
 import json
 import threading
 from collections.abc import Awaitable
-from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import date
 from pathlib import PurePosixPath
@@ -17,125 +16,23 @@ import trio.testing
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom.effects._host import Host
+from greenroom import Agent, Context, ToolError, open_runtime, tool
+from greenroom.effects import Ledger, invoke
+from greenroom.effects._admission.site import Refused
 from greenroom.effects._outputs.outlet import MAX_TEXT_BYTES, PLAIN
-from greenroom.effects._tools.admission import Call, Finished, NeedsApproval, Refused, admit
-from greenroom.effects._tools.context import Context
-from greenroom.effects._tools.contract import tool
-from greenroom.effects._tools.errors import ToolError
 from greenroom.effects._tools.writing import write_json
 from greenroom.kernel import ResultKind
-from support.reference import load, needs_reference_data
+from greenroom.simulation import Call, ScriptedModel
 
 MARKER = "\n[output truncated]"
 
 
-class VirtualHost(Host):
-    def now(self):
-        return trio.current_time()
+async def run(made, **options):
+    return await invoke(made, capabilities=[made.capability], **options)
 
 
-class Site:
-    """Notes each step in `steps`, and raises at a step that is named in `errors`."""
-
-    def __init__(self, *, limiter=None, deadline=None, **errors):
-        self.host = VirtualHost()
-        self.steps = []
-        self._limiter = limiter
-        self._deadline = deadline
-        self._errors = errors
-
-    def permit(self, tool):
-        return None if self._limiter is None else self._hold()
-
-    @asynccontextmanager
-    async def _hold(self):
-        async with self._limiter:
-            self._step("permit")
-            try:
-                yield
-            finally:
-                self._step("release")
-
-    async def context(self, tool):
-        self._step("context")
-        return Context(deps="deps", deadline=self._deadline, report=self.steps.append)
-
-    async def record_intent(self, tool):
-        self._step("intent")
-
-    async def call(self, tool, function):
-        return await self.host.call_tool(function, blocking=tool.blocking, run_id="", call_id="")
-
-    def _step(self, name):
-        self.steps.append(name)
-        if name in self._errors:
-            raise self._errors[name]
-
-
-async def run(made, arguments="", site=None, *, granted=True, approved=False):
-    capabilities = frozenset([made.capability] if granted else [])
-    call = Call(arguments_json=arguments, capabilities=capabilities, approved=approved)
-    return await admit(made, call, site or Site())
-
-
-def verdict(finished):
-    return finished.kind, finished.started, finished.code, finished.stage
-
-
-@tool(approval="required")
-def refund(cents: int, ctx: Context[str]) -> str:
-    ctx.progress("running")
-    return f"{cents} with {ctx.deps}"
-
-
-async def test_the_first_refusal_ends_the_call():
-    site = Site(limiter=trio.CapacityLimiter(1))
-    invalid = await run(refund, '{"cents": "1"}', site, granted=False)
-    assert verdict(invalid) == (ResultKind.FAILED, False, "input_invalid", "input")
-    assert "$.cents: Expected `int`" in invalid.text
-    denied = await run(refund, '{"cents": 1}', site, granted=False)
-    assert verdict(denied) == (ResultKind.DENIED, False, "capability_denied", "capability")
-    asked = await run(refund, '{"cents": 1, "c\\u0065nts": 900}', site)
-    assert asked == NeedsApproval('{"cents":900}')
-    assert site.steps == []
-
-    done = await run(refund, asked.arguments_json, site, approved=True)
-    assert done == Finished("900 with deps", ResultKind.OK, True, None, "output")
-    assert site.steps == ["context", "permit", "intent", "running", "release"]
-
-
-@pytest.mark.parametrize(
-    ("errors", "code", "text"),
-    [
-        ({"context": OSError("private")}, "execution_failed", "failed with OSError."),
-        ({"permit": OSError("private")}, "execution_failed", "failed with OSError."),
-        ({"intent": Refused("budget_exceeded", "No budget.")}, "budget_exceeded", "No budget."),
-    ],
-)
-async def test_a_site_can_keep_a_tool_from_starting(errors, code, text):
-    site = Site(limiter=trio.CapacityLimiter(1), **errors)
-    finished = await run(refund, '{"cents": 1}', site, approved=True)
-    assert verdict(finished) == (ResultKind.FAILED, False, code, "execution")
-    assert finished.text.endswith(text)
-    assert "running" not in site.steps
-
-
-async def test_a_permit_that_fails_on_release_does_not_hide_the_result(caplog):
-    site = Site(limiter=trio.CapacityLimiter(1), release=OSError())
-    finished = await run(refund, '{"cents": 1}', site, approved=True)
-    assert (finished.text, finished.started) == ("1 with deps", True)
-    assert "OSError" in caplog.text
-
-
-async def test_an_async_tool_costs_no_checkpoint_and_no_scope(monkeypatch):
-    @tool
-    async def quick(ctx: Context) -> int:
-        return 1
-
-    with monkeypatch.context() as patch, trio.testing.assert_no_checkpoints():
-        patch.delattr(trio.CancelScope, "__enter__")
-        assert (await run(quick)).text == "1"
+def verdict(result):
+    return result.kind, result.started, result.error.code, result.error.stage
 
 
 async def test_a_sync_tool_runs_in_a_thread_and_its_awaitable_does_not():
@@ -172,7 +69,8 @@ async def test_an_exception_is_a_result(error, text, blocking, caplog):
         raise error
 
     finished = await run(tool(fail if blocking else fail_async, name="f"))
-    assert finished == Finished(text, ResultKind.FAILED, True, "execution_failed", "execution")
+    assert verdict(finished) == (ResultKind.FAILED, True, "execution_failed", "execution")
+    assert finished.text == text
     logged = [(record.name, record.exc_info[1]) for record in caplog.records]
     assert logged == ([("greenroom.tools", error)] if "failed" in text else [])
 
@@ -207,11 +105,14 @@ async def fail_in_a_group():
 @pytest.mark.parametrize("timeout", [None, 10])
 @pytest.mark.parametrize("function", [sleep, fail_in_a_group])
 async def test_cancellation_propagates(function, timeout, autojump_clock, caplog):
-    site = Site(limiter=trio.CapacityLimiter(1))
+    ledger = Ledger()
     with trio.move_on_after(1) as scope:
-        await run(tool(function, timeout=timeout), site=site)
+        await run(tool(function, timeout=timeout), ledger=ledger)
     assert scope.cancelled_caught
-    assert site.steps == ["permit", "intent", "release"]
+    assert [(each.phase, each.code) for each in ledger.entries] == [
+        ("intent", None),
+        ("failed", "cancelled"),
+    ]
     assert ("OSError" in caplog.text) == (function is fail_in_a_group)
 
 
@@ -235,7 +136,6 @@ async def test_a_tool_that_finishes_despite_its_timeout_succeeds(autojump_clock)
 
 async def test_a_thread_that_times_out_is_abandoned_and_can_still_report(mock_clock):
     release, reported = threading.Event(), threading.Event()
-    site = Site()
 
     @tool(timeout=5)
     def stuck(ctx: Context):
@@ -244,33 +144,31 @@ async def test_a_thread_that_times_out_is_abandoned_and_can_still_report(mock_cl
         ctx.progress("late")
         reported.set()
 
-    assert (await run(stuck, site=site)).kind is ResultKind.IN_DOUBT
+    assert (await run(stuck)).kind is ResultKind.IN_DOUBT
     release.set()
-    await trio.to_thread.run_sync(reported.wait, 30)
-    assert site.steps[-1] == "late"
+    assert await trio.to_thread.run_sync(reported.wait, 30)
 
 
 @pytest.mark.parametrize(
     ("given", "timeout", "expected"),
     [(None, None, None), (50, None, 50), (None, 5, 15), (50, 5, 15), (12, 5, 12)],
 )
-async def test_the_timeout_starts_with_the_permit(given, timeout, expected, autojump_clock):
-    @tool(timeout=timeout)
-    async def deadline(ctx: Context):
-        await trio.sleep(1)
-        return ctx.deadline
+async def test_the_timeout_starts_after_the_approval(given, timeout, expected, autojump_clock):
+    deadlines = []
 
-    limiter = trio.CapacityLimiter(1)
+    @tool(timeout=timeout, approval="required")
+    async def note(ctx: Context):
+        deadlines.append(ctx.deadline)
 
-    async def hold(task_status):
-        async with limiter:
-            task_status.started()
-            await trio.sleep(10)
+    async def approve(request):
+        await trio.sleep(10)
+        return True
 
-    async with trio.open_nursery() as nursery:
-        await nursery.start(hold)
-        finished = await run(deadline, site=Site(limiter=limiter, deadline=given))
-    assert json.loads(finished.text) == expected
+    agent = Agent(ScriptedModel([Call("note"), "done"]), tools=[note])
+    async with open_runtime(approve=approve) as runtime:
+        start = runtime.now()
+        await runtime.session(agent).run("Go", timeout=given)
+    assert deadlines == [expected and pytest.approx(start + expected, abs=0.01, rel=0)]
 
 
 class Size(enum.StrEnum):
@@ -407,46 +305,3 @@ def test_text_is_cut_between_characters(character, excess):
         assert cut.endswith(MARKER)
         assert text.startswith(cut.removesuffix(MARKER))
         assert MAX_TEXT_BYTES - 4 < len(cut.encode()) <= MAX_TEXT_BYTES
-
-
-# The runtime, not admission, turns a person's refusal into a result; so those calls are left out.
-REFERENCE_CASES = [
-    "plain success",
-    "invalid input",
-    "capability absent, unrelated or only a prefix",
-    "default capability comes from the name",
-    "approval required",
-    "executor raises",
-    "invalid output",
-]
-
-
-@needs_reference_data
-@pytest.mark.parametrize("name", REFERENCE_CASES)
-async def test_reference_case(name):
-    [case] = [case for case in load("admission.json", None)["cases"] if case["name"] == name]
-    contract = case["contract"]
-
-    async def execute(id: str) -> Done:
-        if options.get("executor") == "raises":
-            raise OSError
-        return {"done": "yes" if options.get("executor") == "returns_invalid" else True}
-
-    approval = contract.get("approval", {}).get("kind", "none")
-    made = tool(execute, name=contract["name"], approval=approval)
-    made = attrs.evolve(made, capability=contract.get("capability", made.capability))
-    for step in case["calls"]:
-        options, expect = step["options"], step["expect"]
-        if expect["code"] == "approval_denied":
-            continue
-        call = Call(
-            arguments_json=json.dumps(step["input"]),
-            capabilities=frozenset(options.get("capabilities", ())),
-            approved="approval" in options,
-        )
-        result = await admit(made, call, Site())
-        if isinstance(result, NeedsApproval):
-            seen = ("approval_required", "approval", False)
-        else:
-            seen = (result.code, result.code and result.stage, result.started)
-        assert seen == (expect["code"], expect["stage"], expect["executed"])
