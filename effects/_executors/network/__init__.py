@@ -1,0 +1,1 @@
+"""HTTP requests, and the gate that every connection of an effect passes."""
