@@ -1,0 +1,1 @@
+"""Chromium, behind a proxy that lets through only what the host granted."""
