@@ -1,0 +1,1 @@
+"""Changes files: all that a request names, or none."""

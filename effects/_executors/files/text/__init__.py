@@ -1,0 +1,1 @@
+"""Text as a model sees it, and the bytes that a file keeps it in."""
