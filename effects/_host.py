@@ -60,7 +60,9 @@ class Host:
         """Run a tool's function. The ids tell a simulation whose call it is."""
         return await (self.call_sync(function) if blocking else self.call(function))
 
-    async def perform_effect(self, perform: Callable[[], Awaitable[T]], *, kind: str) -> T:
+    async def perform_effect(
+        self, perform: Callable[[], Awaitable[T]], *, kind: str, effect_id: str = ""
+    ) -> T:
         """Have an executor act. A simulation refuses the kinds that it cannot control."""
         return await perform()
 

@@ -1,6 +1,6 @@
 """Random trees of scripted agents, with tools that wait, fail, ask and clean up."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from random import Random
 from typing import Any
@@ -8,10 +8,14 @@ from typing import Any
 import trio
 
 from greenroom._agent import Agent
+from greenroom.effects._executors.custom import CustomExecutor
+from greenroom.effects._harness.settings import Harness
+from greenroom.effects._requests.request import Custom
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.contract import Tool, tool
 from greenroom.effects._tools.errors import ToolError
-from greenroom.kernel import Limits
+from greenroom.effects._tools.terms import Idempotency
+from greenroom.kernel import Limits, Risk
 from greenroom.simulation._models import Call, Item, ScriptedModel
 
 _RUNS_SCRIPTED = 3
@@ -23,7 +27,7 @@ def random_agent(
     """An agent with up to `depth` levels of sub-agents, each with a script and random limits.
 
     `calls` are tools of your own to mix in, each with a call: `(refund, Call("refund", n=1))`.
-    Some of the stock tools need approval.
+    Some of the stock tools need approval, have idempotency keys, cost credits or return requests.
     """
     return _agent(random, "root", depth, [*_stock_calls(), *calls])
 
@@ -50,11 +54,15 @@ def _agent(
         max_concurrency=_sometimes(random, 1, 2),
         timeout=_sometimes(random, 1, 30),
     )
-    return Agent(model, name=name, tools=list(tools.values()), limits=_limits(random))
+    return Agent(
+        model, name=name, tools=list(tools.values()), limits=_limits(random), harness=_HARNESS
+    )
 
 
 def _limits(random: Random) -> Limits:
+    credits = random.choice([None, None, None, 0, 3, 7])
     return Limits(
+        spend=None if credits is None else {"credits": credits},
         turns=_sometimes(random, 0, 3),
         seconds=_sometimes(random, 0, 20),
         tokens=_sometimes(random, 0, 1500),
@@ -77,6 +85,11 @@ def _stock_calls() -> list[tuple[Tool, Call]]:
         tool(_slowly, name="too_slowly", timeout=1),
         tool(_slowly, name="gated", approval="required"),
         tool(_in_a_thread, name="gated_briefly", approval="required", approval_timeout=10),
+        tool(_at_once, name="gated_if_large", approval=lambda n: n > 1, approval_level=1),
+        tool(_slowly, name="keyed", idempotency=lambda n: n, cost={"credits": 1}),
+        tool(_at_once, name="keyed_briefly", idempotency=Idempotency(lambda n: n, lifetime=3)),
+        tool(_slowly, name="costly", cost={"credits": 2.5}),
+        tool(_requesting, name="requesting", idempotency=lambda n: n, cost={"credits": 1}),
         tool(_failing, name="failing"),
         tool(_cleaning_up, name="cleaning_up"),
         tool(_fanning_out, name="fanning_out"),
@@ -98,6 +111,17 @@ async def _slowly(n: int, context: Context[None]) -> int:
         await trio.sleep(1)
         context.progress(f"{done + 1} of {n}")
     return n
+
+
+async def _requesting(n: int) -> Custom:
+    return Custom("work", {"n": n}, risk=Risk.HIGH)
+
+
+async def _work(payload: Mapping[str, Any], context: Context[None]) -> int:
+    return await _slowly(payload["n"], context)
+
+
+_HARNESS = Harness(executors=[CustomExecutor("work", _work)])
 
 
 async def _failing(n: int) -> int:

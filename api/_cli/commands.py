@@ -4,6 +4,7 @@ import click
 
 from greenroom._cli.demo import demo
 from greenroom._cli.failures import reporting_failures
+from greenroom._cli.ledger import ledger
 from greenroom._cli.run import run
 from greenroom._cli.simulate.command import simulate
 
@@ -14,7 +15,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
 
 
-@click.group(cls=_Commands, commands=[demo, run, simulate])
+@click.group(cls=_Commands, commands=[demo, ledger, run, simulate])
 @click.help_option("-h", "--help")
 @click.version_option(package_name="greenroom", message="%(prog)s %(version)s")
 def commands() -> None:

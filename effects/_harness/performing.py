@@ -89,7 +89,9 @@ class Performer:
 async def _attempt(executor: EffectExecutor, request: EffectRequest, work: Work) -> Observation:
     try:
         performing = partial(executor.perform, request, work)
-        output = await work.host.perform_effect(performing, kind=request.kind)
+        output = await work.host.perform_effect(
+            performing, kind=request.kind, effect_id=work.context.effect_id
+        )
         output = output if isinstance(output, ToolOutput) else ToolOutput(output)
     except BaseException as raised:
         error = contain(raised)

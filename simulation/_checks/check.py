@@ -39,6 +39,9 @@ class Check:
     def tool_started(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:
         """A tool's function is about to be called."""
 
+    def effect_started(self, run: RunFacts, call: CallFacts) -> None:
+        """An executor is about to perform a request that the call returned."""
+
     def delay_sat_out(self, run: RunFacts) -> None:
         """A delay injected into a model call or a tool has ended without being cancelled."""
 

@@ -21,7 +21,7 @@ class OneResult(Check):
         name = f"{call.call.name} ({call.call.id}) of {run}"
         if call.result is not None:
             raise Broken(f"{name} got a second result.")
-        if call.starts and result.result in (ResultKind.NOT_STARTED, ResultKind.DENIED):
+        if call.acted and result.result in (ResultKind.NOT_STARTED, ResultKind.DENIED):
             raise Broken(f"{name} had started, but its result says {result.result}.")
         # After a crash, a stored intent is all that anyone can know.
         may_have_started = call.starts or (call.intended and run.crashes)

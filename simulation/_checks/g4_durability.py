@@ -5,8 +5,9 @@ from typing import Any
 
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.effects._models.model import ModelRequest
+from greenroom.kernel import ResultKind
 from greenroom.simulation._checks.check import Broken, Check
-from greenroom.simulation._checks.facts import CallFacts, RunFacts
+from greenroom.simulation._checks.facts import CallFacts, RunFacts, second_opinion
 
 
 class Durability(Check):
@@ -30,6 +31,28 @@ class Durability(Check):
             raise Broken(f"{name} started before its intent was stored.")
         if call.result is not None:
             raise Broken(f"{name} started after its result was stored.")
+        self._check_key(run, call, arguments)
+
+    def _check_key(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:
+        tool = run.tool_named(call.call.name)
+        if tool is None or (terms := tool.terms.idempotency) is None:
+            return
+        if (key := second_opinion(terms.key, tool, arguments)) is None:
+            return
+        identity = (run.request.session.tenant, tool.name, str(key))
+        earlier, self.facts.key_holders[identity] = self.facts.key_holders.get(identity), call
+        if earlier is None or (earlier.result is not None and not earlier.acted):
+            return
+        in_doubt = earlier.result is None or earlier.result.result is ResultKind.IN_DOUBT
+        if in_doubt or self.facts.now_ms < (earlier.ended_ms or 0) + terms.lifetime * 1000:
+            raise Broken(f"{tool.name} of {run} ran a second time under one idempotency key.")
+
+    def effect_started(self, run: RunFacts, call: CallFacts) -> None:
+        name = f"The effect of {call.call.name} ({call.call.id}) of {run}"
+        if not call.effect_intended:
+            raise Broken(f"{name} started before its intent was stored.")
+        if call.effect_life not in (None, run.crashes):
+            raise Broken(f"{name} was performed again after a crash.")
 
     def outcome_returned(self, run: RunFacts, outcome: Outcome) -> None:
         stored = run.result

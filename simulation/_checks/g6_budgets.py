@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from greenroom.effects._models.model import ModelRequest
+from greenroom.kernel._values.amounts import NOTHING, Amounts
 from greenroom.simulation._checks.check import Broken, Check
 from greenroom.simulation._checks.facts import CallFacts, RunFacts
 
@@ -17,7 +18,7 @@ class Budgets(Check):
         if len(request.messages) in run.asked:
             return
         turns = run.request.limits.turns
-        if turns is not None and len(run.asked) > turns:
+        if turns is not None and len(run.asked) > turns + run.rejections:
             raise Broken(f"{run} went on past its {turns} turns and its closing call.")
         for levels, payer in enumerate(run.lineage()):
             limits = payer.request.limits
@@ -37,6 +38,11 @@ class Budgets(Check):
             allowed = payer.request.limits.tool_calls
             if allowed is not None and _tool_calls(payer) >= allowed:
                 raise Broken(f"{run} made a tool call beyond the {allowed} of {payer}.")
+            limits = payer.request.limits.spend
+            if limits is not None and (
+                axis := (_spend(payer) + _cost(run, call)).axis_over(limits)
+            ):
+                raise Broken(f"{run} spent more {axis} than {payer} was given.")
 
     def ending_stored(self, run: RunFacts) -> None:
         assert run.result is not None
@@ -52,6 +58,9 @@ class Budgets(Check):
                 f"{run} reports {stored} as its model calls, tool calls and tokens, "
                 f"but its tree used {seen}."
             )
+        spent = _spend(run)
+        if spent.axis_over(usage.spend) or (not lost and usage.spend != spent):
+            raise Broken(f"{run} reports a spend of {usage.spend}, but its tree spent {spent}.")
 
 
 def _model_calls(run: RunFacts) -> int:
@@ -60,6 +69,16 @@ def _model_calls(run: RunFacts) -> int:
 
 def _tool_calls(run: RunFacts) -> int:
     return sum(call.starts for each in run.tree() for call in each.calls.values())
+
+
+def _cost(run: RunFacts, call: CallFacts) -> Amounts:
+    tool = run.tool_named(call.call.name)
+    return tool.terms.cost if tool else NOTHING
+
+
+def _spend(run: RunFacts) -> Amounts:
+    started = ((each, call) for each in run.tree() for call in each.calls.values() if call.starts)
+    return sum((_cost(each, call) for each, call in started), NOTHING)
 
 
 def _tokens(run: RunFacts) -> int:

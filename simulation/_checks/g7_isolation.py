@@ -1,6 +1,6 @@
 """G7: what fails or is slow in one session harms no other."""
 
-from greenroom.kernel import CallProvider, ExecuteTool, Termination
+from greenroom.kernel import CallProvider, ExecuteTool, FailureKind, Termination
 from greenroom.simulation._checks.check import Broken, Check
 from greenroom.simulation._checks.facts import Facts, RunFacts
 
@@ -15,8 +15,14 @@ class Isolation(Check):
         termination = run.result.termination
         if termination is Termination.USER_ABORT and not self.facts.has_cause_to_stop(run):
             raise Broken(f"{run} was cancelled, though nothing cancelled it or an ancestor.")
-        if termination is Termination.ERROR and not run.met_failure:
+        may_fail = run.met_failure or run.has_code_around_its_model or _wrote_nonsense(run)
+        if termination is Termination.ERROR and not may_fail:
             raise Broken(f"{run} ended in an error, though nothing of its own had failed.")
+
+
+def _wrote_nonsense(run: RunFacts) -> bool:
+    failure = run.result.failure if run.result else None
+    return failure is not None and failure.kind is FailureKind.INVALID_OUTPUT
 
 
 def check_nothing_held_up(facts: Facts, *, models_queue: bool, tools_queue: bool) -> None:
@@ -27,7 +33,7 @@ def check_nothing_held_up(facts: Facts, *, models_queue: bool, tools_queue: bool
             continue
         for effect in kernel.pending.values():
             if isinstance(effect, CallProvider) and not models_queue:
-                if effect.message_count not in run.asked:
+                if effect.message_count not in run.asked and not run.has_code_around_its_model:
                     raise Broken(f"Time passed while the model call of {run} was kept waiting.")
             elif (
                 isinstance(effect, ExecuteTool)

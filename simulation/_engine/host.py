@@ -3,7 +3,7 @@
 import random
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any, TypeVar
@@ -12,13 +12,17 @@ import trio
 from attrs import define, evolve
 
 from greenroom._agent import Agent
+from greenroom.actors._runs.events import HIDDEN
+from greenroom.effects._groups import first_leaf
 from greenroom.effects._host import Host
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
 from greenroom.effects._models.model import Model, ModelRequest
-from greenroom.kernel import Reply
+from greenroom.effects._requests.request import Custom, EffectRequest
+from greenroom.effects._tools.errors import ToolError
+from greenroom.kernel import Reply, ToolCall
 from greenroom.kernel._values.budgets import usage_of
-from greenroom.simulation._checks.facts import RunFacts
+from greenroom.simulation._checks.facts import CallFacts, RunFacts
 from greenroom.simulation._engine.world import World
 from greenroom.simulation._errors import SimulationError
 from greenroom.simulation._faults.delays import between
@@ -84,8 +88,9 @@ class SimulatedHost(Host):
         if run is None:
             return await call()
         world.tool_started(run, call_id, function.keywords)
-        facts = run.calls.get(call_id)
-        name, arguments = (facts.call.name, facts.call.arguments_json) if facts else ("?", "")
+        facts = run.calls.get(call_id) or CallFacts(ToolCall(name="?"))
+        name, secret = facts.call.name, facts.call.secret
+        arguments = HIDDEN if secret else facts.call.arguments_json
         site = f"{run.place}/{call_id}"
         with (
             self._span(run, ("tool_started", "tool_ended"), name, arguments, call_id) as span,
@@ -95,9 +100,36 @@ class SimulatedHost(Host):
             await world.delay("tool_hang", site, _A_DAY, run_id)
             if world.fault("tool_failure", site, ("raise",), run_id):
                 raise InjectedFailure
-            value = await call()
-            span.detail = plain(value).decode()
+            with _noting_a_refusal(facts):
+                value = await call()
+            facts.acted = not isinstance(value, EffectRequest)
+            span.detail = HIDDEN if secret else run.redact(plain(value).decode())
             return value
+
+    async def perform_effect(
+        self, perform: Callable[[], Awaitable[T]], *, kind: str, effect_id: str = ""
+    ) -> T:
+        world = self._world
+        if kind != Custom.kind:
+            with self._ending_the_simulation():
+                raise SimulationError(
+                    f"A {kind} effect would reach the real world, which no seed controls. Swap its "
+                    "tool with tools={...}, or give the agent plain functions in its place."
+                )
+        run_id, _, call_id = effect_id.rpartition(":")
+        run = world.run(run_id)
+        if run is None:
+            return await perform()
+        facts, site = run.calls[call_id], f"{run.place}/{call_id}/effect"
+        had_acted = facts.acted
+        world.effect_started(run, facts)
+        with self._span(
+            run, ("tool_started", "tool_ended"), f"{facts.call.name} effect", "", call_id
+        ):
+            await world.delay("tool_delay", site, _DELAYS, run_id)
+            await world.delay("tool_hang", site, _A_DAY, run_id)
+            with nullcontext() if had_acted else _noting_a_refusal(facts):
+                return await perform()
 
     async def ask_model(
         self,
@@ -113,11 +145,13 @@ class SimulatedHost(Host):
         if model.endpoint is not None:
             with self._ending_the_simulation():  # Before a fault can hide that it is missing.
                 self._playback.recording_for(model, request)
-        world.model_asked(run, request)
+        asked = world.as_the_kernel_asked(run, request)
+        world.model_asked(run, asked)
         if model.max_concurrency is not None:
             world.excuses["models"] += 1
         run.met_failure = run.met_failure or model.timeout is not None
-        prompt = request.messages[-1].text if request.messages else ""
+        newest = request.messages[-1] if request.messages else None
+        prompt = "" if newest is None else HIDDEN if newest.secret else newest.text
         with self._span(run, ("model_started", "model_ended"), model.name, prompt) as span:
             try:
                 reply = await self._faulty_reply(run, model, request, show, connections)
@@ -127,9 +161,13 @@ class SimulatedHost(Host):
                 run.met_failure = True
                 world.excuses["models"] += 1  # A Retry-After holds up other sessions' calls.
                 raise
-            calls = (f"{call.name}({call.arguments_json})" for call in reply.calls)
+            secrets = {spec.name for spec in asked.tools if spec.secret}
+            calls = (
+                f"{c.name}({HIDDEN if c.name in secrets else c.arguments_json})"
+                for c in reply.calls
+            )
             span.detail = " ".join((reply.text, *calls)).strip()
-        run.tokens += usage_of(reply, request.instructions, request.messages, request.tools).tokens
+        run.tokens += usage_of(reply, asked.instructions, asked.messages, asked.tools).tokens
         return reply
 
     async def _faulty_reply(
@@ -213,6 +251,16 @@ class SimulatedHost(Host):
     def _count(self, name: str) -> int:
         self._counts[name] += 1
         return self._counts[name]
+
+
+@contextmanager
+def _noting_a_refusal(call: CallFacts) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as raised:
+        error = first_leaf(raised)
+        call.acted = not (isinstance(error, ToolError) and error.nothing_happened)
+        raise
 
 
 def _refuse_if_it_needs_a_thread(error: RuntimeError) -> None:

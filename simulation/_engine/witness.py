@@ -1,7 +1,15 @@
 """Reads the facts off the writes that land in the store."""
 
 from greenroom.actors._agents.definition import SubAgent
-from greenroom.effects._stores.records import OpenApproval, RunRequest, SessionKey, derived_id
+from greenroom.actors._runs.events import HIDDEN
+from greenroom.effects._idempotency.records import EndKey
+from greenroom.effects._stores.records import (
+    OpenApproval,
+    RunRequest,
+    SessionKey,
+    derived_id,
+    intent_id,
+)
 from greenroom.effects._stores.writes import Append, Decide, Intend, Submit, Withdraw, Write
 from greenroom.kernel import (
     ApprovalSettled,
@@ -38,13 +46,28 @@ class Witness:
             case Append() if write.after_seq >= self._step_seqs.get(write.session, 0):
                 self._appended(write)
             case Intend():
-                for run in self._facts.unfinished.values():
-                    if run.request.session == write.session and write.intent_id in run.calls:
-                        run.calls[write.intent_id].intended = True
+                self._intended(write)
+            case EndKey(state=None):
+                self._released(write.token)
             case Decide():
                 self._decided(write)
             case Withdraw() if write.run_id in self._facts.unfinished:
                 self._ended(self._facts.runs[write.run_id], write.result)
+
+    def _intended(self, intent: Intend) -> None:
+        if call := self._call_of(intent.entry.effect_id or ""):
+            call.intended = True
+            call.effect_intended |= intent.intent_id == intent_id(call.call.id, of_effect=True)
+
+    def _released(self, token: str) -> None:
+        """A person has said that a call in doubt took no effect."""
+        if call := self._call_of(token):
+            call.acted = False
+
+    def _call_of(self, effect_id: str) -> CallFacts | None:
+        run_id, _, call_id = effect_id.rpartition(":")
+        run = self._facts.runs.get(run_id)
+        return run.calls.get(call_id) if run else None
 
     def _submitted(self, request: RunRequest) -> None:
         parent = self._facts.runs.get(request.parent_id or "")
@@ -69,24 +92,25 @@ class Witness:
         for record in append.records:
             if run := self._world.run(record.run_id):
                 for observation in record.observations:
-                    self._observed(run, observation)
+                    self._observed(run, observation, record.at_ms)
 
-    def _observed(self, run: RunFacts, observation: Observation) -> None:
+    def _observed(self, run: RunFacts, observation: Observation, at_ms: int) -> None:
         run_id = run.request.id
         match observation:
             case MessageAdded(message=message):
-                self._message_added(run, message)
+                self._message_added(run, message, at_ms)
             case ChildSpawned(spawn=spawn):
                 self._spawns[derived_id("run", run_id, spawn.id)] = spawn.call
             case ToolGated(request=request):
                 approval, call = OpenApproval(run.request, request), request.call
                 self.approvals[approval.id] = approval
+                run.calls[call.id].asked_about_effect = request.question.effect is not None
                 self._world.record(
                     "approval_requested",
                     run_id,
                     subject=call.name,
                     call_id=call.id,
-                    detail=call.arguments_json,
+                    detail=HIDDEN if call.secret else run.redact(call.arguments_json),
                 )
             case ApprovalSettled():
                 approval = self.approvals[derived_id("approval", run_id, observation.effect_id)]
@@ -96,13 +120,16 @@ class Witness:
                     subject=approval.request.call.name,
                     call_id=approval.request.call.id,
                     status=str(observation.verdict),
-                    detail=observation.arguments_json or observation.reason or "",
+                    detail=HIDDEN
+                    if observation.secret
+                    else observation.arguments_json or observation.reason or "",
                 )
             case RunFinished(result=result):
                 self._ended(run, result)
 
-    def _message_added(self, run: RunFacts, message: Message) -> None:
+    def _message_added(self, run: RunFacts, message: Message, at_ms: int) -> None:
         run.calls.update((call.id, CallFacts(call)) for call in message.calls)
+        run.rejections += message.role == "user" and message.code is not None
         if message.role != "tool":
             return
         call = run.calls.get(message.call_id or "")
@@ -112,7 +139,7 @@ class Witness:
             )
             return
         self._world.judge(Check.result_stored, run, call, message)
-        call.result = message
+        call.result, call.ended_ms = message, at_ms
 
     def _decided(self, decision: Decide) -> None:
         approval, answer = self.approvals[decision.approval_id], decision.answer
@@ -121,8 +148,12 @@ class Witness:
         self._facts.decided.add(approval.id)
         if answer.approved:
             call = approval.request.call
-            allowed = answer.arguments_json or call.arguments_json
-            self._facts.runs[approval.run.id].calls[call.id].approved_json = allowed
+            facts = self._facts.runs[approval.run.id].calls[call.id]
+            facts.approved_json = answer.arguments_json or call.arguments_json
+            facts.approved_level = answer.level
+            if answer.standing:
+                grants, subject = self._facts.grants, (approval.run.session, call.name)
+                grants[subject] = max(answer.level, grants.get(subject, 0))
 
     def _ended(self, run: RunFacts, result: RunResult) -> None:
         run.result = result

@@ -5,10 +5,13 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, Concatenate, ParamSpec
 
+from attrs import evolve
+
 from greenroom.actors._agents.definition import Definition
 from greenroom.effects._models.model import ModelRequest
+from greenroom.kernel import CallProvider
 from greenroom.simulation._checks.check import Broken, Check, Violation
-from greenroom.simulation._checks.facts import Facts, RunFacts
+from greenroom.simulation._checks.facts import CallFacts, Facts, RunFacts
 from greenroom.simulation._checks.g1_nothing_left import NothingLeft
 from greenroom.simulation._checks.g2_one_result import OneResult
 from greenroom.simulation._checks.g3_permission import Permission
@@ -159,3 +162,23 @@ class World:
             return
         self.judge(Check.tool_started, run, call, arguments)
         call.starts += 1
+        call.acted = True
+
+    def effect_started(self, run: RunFacts, call: CallFacts) -> None:
+        """An executor performs a request that a call returned."""
+        self.judge(Check.effect_started, run, call)
+        call.acted, call.effect_life = True, run.crashes
+
+    def as_the_kernel_asked(self, run: RunFacts, request: ModelRequest) -> ModelRequest:
+        """A request without what hooks have made of it, which is no business of the checks."""
+        kernel = self.facts.replayed.get(run.request.session)
+        if kernel is not None and run.has_code_around_its_model:
+            for effect in kernel.pending.values():
+                if isinstance(effect, CallProvider):
+                    return evolve(
+                        request,
+                        instructions=effect.instructions,
+                        messages=effect.messages,
+                        tools=effect.tools,
+                    )
+        return request

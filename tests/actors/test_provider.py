@@ -210,7 +210,7 @@ async def test_a_missing_key_gives_one_clear_line_without_a_connection(monkeypat
 
     async with open_provider(say_done) as provider:
         # Only the vendor's own server is known to need a key, so the fake takes its place.
-        monkeypatch.setattr(adapter, "_OPENAI", attrs.evolve(adapter._OPENAI, url=provider.url))
+        monkeypatch.setattr(adapter, "OPENAI", attrs.evolve(adapter.OPENAI, url=provider.url))
         monkeypatch.setenv("OPENAI_BASE_URL", provider.url)
         outcome = await Agent("openai:fake").run("go")
     assert (outcome.error.kind, provider.connections) == ("auth", 0)

@@ -10,10 +10,11 @@ from greenroom.actors._journal import Journal
 from greenroom.actors._runs.jobs import Job, Jobs
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.meter import Meter
-from greenroom.actors._sessions import driver, log
+from greenroom.actors._sessions import bookkeeping, driver, log
+from greenroom.effects._idempotency.records import KeyState
 from greenroom.effects._stores.records import SessionKey
-from greenroom.kernel import Interrupted, Kernel
-from greenroom.kernel._loop import calls
+from greenroom.kernel import Grant, Interrupted, Kernel
+from greenroom.kernel._loop import calls, grants
 from greenroom.simulation import Faults, SimulationFailure, explore
 from support.crowd import scenario
 
@@ -89,6 +90,26 @@ def an_edit_is_dropped(patch):
 
 
 @breaks("G3")
+def a_standing_grant_covers_every_tool(patch):
+    patch.setattr(grants, "standing", lambda state, tool: Grant(level=9) if state.grants else None)
+
+
+@breaks("G3")
+def every_approval_stands(patch):
+    wrap(patch, LiveRun, "deliver", lambda deliver, run, d: deliver(run, evolve(d, standing=True)))
+
+
+@breaks("G3")
+def the_level_of_an_approver_is_ignored(patch):
+    wrap(patch, tools, "Call", lambda call, **fields: call(**fields | {"level": 9}))
+
+
+@breaks("G3")
+def a_dry_run_is_real(patch):
+    wrap(patch, tools, "Call", lambda call, **fields: call(**fields | {"dry_run": False}))
+
+
+@breaks("G3")
 def tenants_see_each_other(patch):
     patch.setattr(SessionKey, "visible_to", lambda key, viewer: True)
 
@@ -105,10 +126,24 @@ def writes_are_acknowledged_before_they_land(patch):
 
 @breaks("G4")
 def a_tool_starts_with_no_stored_intent(patch):
-    async def record_intent(job, tool):
+    async def record_intent(job, tool, intent):
         job.started = job._run.meter.reserve_tool_call()
 
     patch.setattr(tools.ToolJob, "record_intent", record_intent)
+
+
+@breaks("G4")
+def keys_are_not_claimed_with_the_intent(patch):
+    wrap(patch, log, "Intend", lambda intend, **fields: intend(**fields | {"claim": None}))
+
+
+@breaks("G4")
+def a_key_in_doubt_is_freed(patch):
+    def ending(original, *args, **kwargs):
+        end = original(*args, **kwargs)
+        return evolve(end, state=None) if end.state is KeyState.IN_DOUBT else end
+
+    wrap(patch, bookkeeping, "ending", ending)
 
 
 @breaks("G5")
@@ -134,17 +169,25 @@ def children_have_a_budget_of_their_own(patch):
 
 @breaks("G6")
 def a_failed_childs_use_is_dropped(patch):
-    def completion(original, effect_id, result):
+    def completion(original, parent, effect_id, result):
         failed = result.termination != "completed"
-        return original(effect_id, evolve(result, usage=Usage()) if failed else result)
+        return original(parent, effect_id, evolve(result, usage=Usage()) if failed else result)
 
     wrap(patch, driver, "completion", completion)
+
+
+@breaks("G6")
+def a_cost_is_refunded_as_soon_as_it_is_reserved(patch):
+    def reserve(original, meter, cost):
+        return original(meter, cost) or meter.refund(cost)
+
+    wrap(patch, Meter, "reserve", reserve)
 
 
 @breaks("G7")
 def one_tool_runs_at_a_time(patch):
     def permit(job, tool):
-        return vars(job._executor).setdefault("lock", trio.Lock())
+        return vars(job._threads).setdefault("lock", trio.Lock())
 
     patch.setattr(tools.ToolJob, "permit", permit)
 

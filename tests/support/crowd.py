@@ -37,6 +37,7 @@ async def call(session, random):
         "key": random.choice([None, None, "retry"]),
         "timeout": random.choice([None, None, None, 0, 2, 7]),
         "if_busy": random.choice(["queue", "queue", "reject", "interrupt"]),
+        "dry_run": random.random() < 0.05,
     }
     way = random.choice([wait, wait, watch, leave_early, give_up, cancel_one])
     with suppress(SessionBusy):
@@ -109,4 +110,7 @@ async def answer(view, request, random):
             await view.approvals.deny(request.id, reason="No.")
         else:
             edit = random.choice([None, None, {"n": 1}, {"n": "invalid"}])
-            await view.approvals.approve(request.id, arguments=edit)
+            if request.effect and edit:
+                edit = random.choice([edit, request.arguments | {"payload": {"n": 1}}])
+            terms = {"level": random.randint(0, 2), "standing": random.random() < 0.3}
+            await view.approvals.approve(request.id, arguments=edit, **terms)

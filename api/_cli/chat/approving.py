@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from typing import Any
 
 import trio
 
@@ -9,7 +10,7 @@ from greenroom import ApprovalClosed, ApprovalRequest, Run, Runtime
 from greenroom._cli.chat.terminal import Terminal
 from greenroom.events import ApprovalDecided, ApprovalRequested
 
-_QUESTION = "Approve? [y]es / [n]o [REASON] / [e]dit [JSON]: "
+_QUESTION = "Approve? [y]es / [a]lways / [n]o [REASON] / [e]dit [JSON]: "
 _APPROVER = "terminal"
 
 
@@ -35,6 +36,13 @@ async def ask_approval(
         nursery.cancel_scope.cancel()
 
 
+def _grounds(request: ApprovalRequest) -> list[str]:
+    if (effect := request.effect) is None:
+        return []
+    reach = f"{effect.risk} risk, sandbox {effect.sandbox}, network {effect.network}"
+    return [f"Effect: {effect.description} ({reach})", f"Reason: {request.reason}"]
+
+
 class _Question:
     def __init__(self, runtime: Runtime, terminal: Terminal, request: ApprovalRequest) -> None:
         self._approvals = runtime.approvals
@@ -45,6 +53,7 @@ class _Question:
         terminal, request = self._terminal, self._request
         terminal.keyboard.discard_typed_ahead()
         await terminal.note(
+            *_grounds(request),
             f"{' > '.join(request.path)} asks to call {request.tool} with",
             *json.dumps(request.arguments, ensure_ascii=False, indent=2).split("\n"),
         )
@@ -64,13 +73,15 @@ class _Question:
             case _ if not answer:
                 await self._deny("the approver gave no answer")
             case "y" | "yes", "":
-                await self._approvals.approve(self._request.id, by=_APPROVER)
+                await self._approve()
+            case "a" | "always", "":
+                await self._approve(standing=True)
             case "n" | "no", reason:
                 await self._deny(reason or None)
             case "e" | "edit", edit:
                 await self._edit(edit or await self._terminal.ask("All the arguments, as JSON: "))
             case _:
-                raise ValueError("Answer y, n or e. A reason can follow n, and arguments e.")
+                raise ValueError("Answer y, a, n or e. A reason can follow n, and arguments e.")
 
     async def _edit(self, text: str | None) -> None:
         if not text:
@@ -82,7 +93,16 @@ class _Question:
         if not isinstance(arguments, dict):
             example = json.dumps(self._request.arguments, ensure_ascii=False)
             raise ValueError(f"Give one JSON object on one line, as in: e {example}")
-        return await self._approvals.approve(self._request.id, arguments=arguments, by=_APPROVER)
+        return await self._approve(arguments=arguments)
+
+    async def _approve(
+        self, *, arguments: dict[str, Any] | None = None, standing: bool = False
+    ) -> None:
+        # Whoever is at the terminal runs the program, and so has every level.
+        request = self._request
+        await self._approvals.approve(
+            request.id, arguments=arguments, by=_APPROVER, level=request.level, standing=standing
+        )
 
     async def _deny(self, reason: str | None) -> None:
         await self._approvals.deny(self._request.id, reason=reason, by=_APPROVER)

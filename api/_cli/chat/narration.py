@@ -11,6 +11,7 @@ from greenroom.events import (
     ApprovalRequested,
     Event,
     Replied,
+    ReplyRejected,
     RunEnded,
     TextDelta,
     TextReset,
@@ -69,6 +70,8 @@ def _notes_on(event: Event) -> list[str]:
     match event:
         case Replied():
             return [f"{call.name} {call.arguments_json}" for call in event.calls]
+        case ReplyRejected():
+            return [f"That reply was sent back: {event.reason}"]
         case ToolProgress():
             return [f"{event.tool} ... {event.message}"]
         case ToolFinished(result="ok"):

@@ -11,7 +11,7 @@ from greenroom.effects._models.endpoint import Vendor
 from greenroom.effects._models.model import ModelRequest
 from greenroom.effects._models.remote import RemoteModel
 from greenroom.effects._models.settings import ModelSettings
-from greenroom.effects._models.vendors import OPENAI as _OPENAI
+from greenroom.effects._models.vendors import OPENAI
 from greenroom.effects._models.writing.body import json_array
 from greenroom.effects._models.writing.output import openai_output_format
 from greenroom.effects._models.writing.tools import TOOL_MODES, WireTools, tool_choice_for
@@ -41,7 +41,7 @@ class OpenAIChat(RemoteModel):
     _parser_type = ChatReplyParser
 
     def _vendor(self) -> Vendor:
-        return _OPENAI
+        return OPENAI
 
     def _fault_in(self, settings: ModelSettings) -> str | None:
         if isinstance(settings.reasoning, int):

@@ -66,10 +66,6 @@ BETTER = {
         }
     },
     "duplicate": {1: REPLAY},
-    "same key, different tool": {
-        1: SUCCESS
-        | {"evidence": [*UNGATED, ["idempotency", "passed"], ["budget", "skipped"], *RAN]}
-    },
     "same key, different input": {1: key_refusal("idempotency_conflict")},
     "key is reusable exactly at its ttl": {1: REPLAY},
     "reservation expires during execution": {
