@@ -1,5 +1,6 @@
 """The folders that one change works in."""
 
+import errno
 import fcntl
 import os
 from collections.abc import Iterator
@@ -39,7 +40,12 @@ class Folders:
     def sync(self) -> None:
         """Make the names in them durable."""
         for folder in self._open.values():
-            os.fsync(folder)
+            try:
+                os.fsync(folder)
+            except OSError as error:
+                # Some shared file systems cannot sync a folder at all.
+                if error.errno != errno.EINVAL:
+                    raise
 
     def remove_made(self) -> None:
         """Take away the folders that were made, unless someone else has used them since."""

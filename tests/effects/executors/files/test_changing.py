@@ -103,6 +103,13 @@ async def test_a_write_heeds_its_conditions(folder, request_, reason):
     assert folder.snapshot() == {"a": b"a"}
 
 
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write any file")
+async def test_a_read_only_file_is_not_replaced(folder):
+    folder.fill({"a": "a"})
+    (folder / "a").chmod(0o444)
+    assert "is read-only" in (await folder.perform(WriteFile("a", "b"))).text
+
+
 async def test_a_file_too_large_to_edit_can_still_be_moved(folder):
     with (folder / "big").open("wb") as sparse:
         sparse.truncate(17 * 2**20)
