@@ -13,25 +13,26 @@ import greenroom
 
 EXPORTS = {
     "greenroom": """
-        Agent ApprovalClosed ApprovalRequest Context Decision GreenroomError Limits Message
-        ModelError OpenAIChat Outcome Run RunError RunNotCompleted RunNotFound Runtime
-        RuntimeClosed Session SessionBusy StoreError Termination Tool ToolError UnknownAgent
-        Usage open_runtime tool
+        Agent Anthropic ApprovalClosed ApprovalRequest Blocked Context Decision GreenroomError
+        Hooks Image Limits Message ModelError ModelSettings OpenAIChat OpenAIResponses Outcome
+        Prices Retry Run RunError RunNotCompleted RunNotFound Runtime RuntimeClosed Session
+        SessionBusy StoreError Termination Tool ToolError UnknownAgent Usage open_runtime tool
     """,
     "greenroom.events": """
-        ApprovalDecided ApprovalRequested ChildRequested Event LimitReached Replied RunEnded
-        RunStarted TextDelta TextReset ToolFinished ToolProgress ToolStarted
+        ApprovalDecided ApprovalRequested ChildRequested Event LimitReached Replied
+        ReplyRejected RunEnded RunStarted TextDelta TextReset ToolFinished ToolProgress
+        ToolStarted
     """,
     "greenroom.kernel": """
-        Answer ApprovalError ApprovalRequired ApprovalResult ApprovalSettled Budget
-        BudgetExceeded BudgetRefused CallProvider CancelOperation CancelReason Checkpoint
-        ChildSpawned CompleteRun ConfigureRun Diagnostics Done Effect EffectFailed Event
-        ExecuteTool Failure FailureKind Fault FaultCode FaultError History Input Interrupted
-        Kernel Lifecycle Limits Message MessageAdded Observation Opaque PreloadHistory Prepared
-        ProviderError ProviderResult Reply RequestApproval ResultKind Resume RunFinished
+        Amounts Answer ApprovalError ApprovalRequired ApprovalResult ApprovalSettled Artifact
+        Attachments Budget BudgetExceeded BudgetRefused CallProvider CancelOperation
+        CancelReason Checkpoint ChildSpawned CompleteRun ConfigureRun Diagnostics Display Done
+        Effect EffectFailed Event ExecuteTool Failure FailureKind Fault FaultCode FaultError
+        Grant History Image Input Interrupted Kernel Lifecycle Limits Message MessageAdded
+        Observation Opaque PreloadHistory Prepared PromptChanged ProposedEffect ProviderError
+        ProviderResult Question Reply RequestApproval ResultKind Resume Risk RunFinished
         RunResult SetTimer SpawnChild StartRun Step StopReason SubAgentCompleted Termination
         TimerFired ToolCall ToolGated ToolResult ToolSpec TransactionalKernel Usage Verdict
-        Amounts Artifact Attachments Display Grant Image PromptChanged ProposedEffect Question Risk
     """,
     "greenroom.simulation": """
         Call Faults FunctionModel ModelRequest Recording Report ScriptedModel SimulationError
@@ -44,7 +45,13 @@ EXPORTS = {
         TooManyRestarts cleanup_scope
     """,
     "greenroom.actors": "",
-    "greenroom.effects": "",
+    "greenroom.effects": """
+        Annotations ApplyPatch Artifact Batch Browser CallResult Chromium CostBudget Custom
+        CustomExecutor Display EffectRequest ExecuteCommand ExecutionPolicy FileChange Git
+        Harness HttpClient Hunk Idempotency InDoubt Ledger LedgerEntry LocalProcess Mcp
+        McpServer MemoryIdempotency Network PolicyAdapter ReadFile Review Risk Ruling Search
+        ToolOutput Workspace WriteFile invoke load_mcp_servers open_harness
+    """,
 }
 NAMES = [(module, name) for module, names in EXPORTS.items() for name in names.split()]
 

@@ -10,14 +10,19 @@ import sys
 import trio
 
 from greenroom import Agent, Limits, open_runtime, tool
+from greenroom.effects import Idempotency
 from greenroom.simulation import Call, ScriptedModel
+
+A_CENTURY = 100 * 365 * 24 * 3600
 
 
 def desk(done):
+    @tool(idempotency=Idempotency(lambda number: number, lifetime=A_CENTURY), cost={"lookups": 1})
     async def find(number: int) -> dict[str, int]:
         done.append("find")
         return {"number": number}
 
+    @tool(idempotency=lambda: "parcel")
     async def ship() -> None:
         done.append("ship")
         await trio.sleep_forever()
@@ -40,20 +45,28 @@ async def write(path):
         hasty = runtime.session(agent, id="hasty")
         await hasty.start("Refund me.", timeout=3600)
         await runtime.approvals.next()
+        while not done or await runtime.idempotency.unsettled():
+            await trio.sleep(0.01)
         await hasty.run("No, stop.", if_busy="interrupt")
         done.clear()
 
         shipping = runtime.session(agent, id="shipping")
         run = await shipping.start("Refund me.", key="first")
         request = await runtime.approvals.next()
-        await runtime.approvals.approve(request.id, arguments={"cents": 400}, by="manager")
+        await runtime.approvals.approve(
+            request.id, arguments={"cents": 400}, by="manager", standing=True
+        )
         await run.wait()
         await shipping.start("Ship it.")
 
         asking = runtime.for_tenant("acme").session(agent, id="asking")
         await asking.start("Refund me.", metadata={"user": 7}, limits=Limits(model_calls=9))
         await runtime.approvals.next()
-        while "ship" not in done or done.count("find") < 2:
+        while (
+            "ship" not in done
+            or "find" not in done
+            or len(await runtime.idempotency.unsettled()) > 1
+        ):
             await trio.sleep(0.01)
 
 

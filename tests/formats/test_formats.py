@@ -7,6 +7,7 @@ import pytest
 from formats.shop import desk
 
 from greenroom import open_runtime
+from greenroom.effects import invoke
 
 
 @pytest.mark.parametrize("name", ["format-1.db"])
@@ -38,3 +39,17 @@ async def test_a_stored_shop_goes_on(name, tmp_path):
         events = (await runtime.get_run(child_id)).events()
         [decided] = [event async for event in events if event.kind == "approval_decided"]
         assert (decided.by, decided.arguments) == ("manager", {"cents": 400})
+
+        chain = await shipping.ledger()
+        assert [(entry.phase, entry.code) for entry in chain.entries] == [
+            ("intent", None),
+            ("failed", "cancelled"),
+        ]
+        [claim] = await runtime.idempotency.unsettled()
+        assert (claim.key.tool, claim.state) == ("ship", "in_doubt")
+        find = agent.tools[0].agent.tools[1]
+        keys = runtime.idempotency
+        replayed = await invoke(
+            find, {"number": 7}, capabilities=[find.capability], idempotency=keys
+        )
+        assert (replayed.replayed, replayed.output) == (True, {"number": 7})

@@ -85,16 +85,31 @@ def answers(effect):
     refused = answer(k.BudgetRefused, budget=st.sampled_from(k.Budget))
     match effect:
         case k.CallProvider():
-            usual = [answer(k.ProviderResult, reply=replies)]
+            usual = [answer(k.ProviderResult, reply=replies)] * 3
+            usual.append(
+                answer(k.ProviderResult, reply=replies | st.just(k.Reply()), objection=texts)
+            )
             final = answer(k.ProviderResult, reply=st.builds(k.Reply, text=texts))
-            rare = [final, answer(k.ProviderError, failure=failures), refused, interrupted]
+            changed = answer(k.PromptChanged, instructions=texts, tools=st.just(TOOLS))
+            rare = [
+                final,
+                final,
+                changed,
+                answer(k.ProviderError, failure=failures),
+                refused,
+                interrupted,
+            ]
         case k.ExecuteTool():
             wait = maybe(st.integers(0, 500))
             gate = answer(k.ApprovalRequired, arguments_json=arguments, expires_in_ms=wait)
             result = answer(k.ToolResult, text=texts, result=st.sampled_from(k.ResultKind))
             usual, rare = [gate, result], [refused, interrupted]
         case k.RequestApproval():
-            edit = {"arguments_json": maybe(arguments), "reason": maybe(texts)}
+            edit = {
+                "arguments_json": maybe(arguments),
+                "reason": maybe(texts),
+                "standing": st.booleans(),
+            }
             usual = [answer(k.ApprovalResult, approved=st.booleans(), **edit)]
             rare = [answer(k.ApprovalError, failure=failures)] * 2
         case k.SpawnChild():

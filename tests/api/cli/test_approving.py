@@ -72,3 +72,20 @@ async def test_an_expired_question_is_withdrawn_and_takes_no_line(shell):
         await command.out.expect("heard The call was not started: nobody approved it in time.")
         await command.type("y\n")
         await command.out.expect("heard y")
+
+
+async def test_an_effect_is_explained_and_always_answers_for_later_calls(shell):
+    source = """
+        from greenroom.effects import Custom, CustomExecutor, Harness, Risk
+
+        def deploy() -> Custom:
+            return Custom("deploy", risk=Risk.HIGH, description="Ship\\x1b[2J it")
+
+        harness = Harness(executors=[CustomExecutor("deploy", lambda *_: "shipped")])
+        script = [Call("deploy"), Call("deploy"), "done"]
+        agent = Agent(ScriptedModel(script), tools=[deploy], harness=harness)
+    """
+    shell.write("a.py", source)
+    result = await shell.run("run", "a.py", "go", stdin="a\n")
+    assert "Effect: Ship\\u001b[2J it (high risk" in result.err
+    assert (result.err.count("Approve?"), result.err.count("-> shipped")) == (1, 2)
