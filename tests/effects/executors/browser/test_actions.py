@@ -4,6 +4,10 @@ import base64
 import re
 import struct
 
+from greenroom import Agent, open_runtime
+from greenroom.effects import Chromium
+from greenroom.simulation import Call, ScriptedModel
+
 FORM = """<title>Shop</title><h1>Café</h1><form action=/order>
 <label>Name <input name=name></label>
 <label>Size <select name=size><option value=s>Small<option value=l>Large</select></label></form>
@@ -50,3 +54,17 @@ async def test_a_long_page_is_read_in_parts_and_popups_are_bounded(browse, site)
         for _ in range(4):
             await user("click", ref=user.ref("More"))
         assert 'button "4"' in (await user("click", ref=user.ref("Count"))).text
+
+
+async def test_a_page_outlasts_a_wait_for_approval(chromium, site, tmp_path):
+    url = site.page("/", "<button onclick=\"this.innerText = 'Bought'\">Buy</button>")
+    model = ScriptedModel([Call("browser_open", url=url), Call("browser_click", ref="e2"), "done"])
+    agent = Agent(model, tools=[Chromium(allow=[site.host], ask_before=["click"])])
+    async with open_runtime(store=f"sqlite:///{tmp_path}/runs.db", agents=[agent]) as runtime:
+        session = runtime.session(agent)
+        run = await session.start("Buy it")
+        request = await runtime.approvals.next()
+        assert request.effect.description == "click e2"
+        await runtime.approvals.approve(request.id)
+        await run.wait()
+        assert 'button "Bought"' in (await session.history())[-2].text
