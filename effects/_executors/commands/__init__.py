@@ -1,0 +1,1 @@
+"""Runs programs for a model: judged by their arguments, confined, and always stopped."""

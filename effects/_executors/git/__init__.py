@@ -1,0 +1,1 @@
+"""Reads a git repository without running anything that the repository names."""

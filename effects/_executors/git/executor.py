@@ -1,0 +1,61 @@
+"""The executor of git requests."""
+
+from collections.abc import Sequence
+
+import trio
+
+from greenroom.effects._executors.files.paths import Root, failure
+from greenroom.effects._executors.git import readings
+from greenroom.effects._executors.git.program import GitProgram
+from greenroom.effects._executors.git.requests import Git, Operation
+from greenroom.effects._harness.executor import EffectExecutor, Work
+from greenroom.effects._outputs.output import ToolOutput
+from greenroom.effects._tools.contract import tool
+from greenroom.effects._tools.terms import Annotations
+
+GIT_SECONDS = 10
+
+
+async def git(operation: Operation, staged: bool = False, paths: Sequence[str] = ()) -> Git:
+    """Read the workspace's git repository. This changes nothing.
+
+    Args:
+        operation: "status" gives the branch and each change, as `git status --short` does.
+            "diff" gives the unstaged changes to tracked files as a patch. "changed_files" gives
+            only names, new files included. "head" gives the branch and the commit.
+        staged: Show only what is staged for the next commit.
+        paths: Keep to these files or folders, relative to the workspace. They are not patterns.
+    """
+    try:
+        return Git(operation, staged=staged, paths=["" if path == "." else path for path in paths])
+    except ValueError as error:
+        raise failure(str(error)) from error
+
+
+class GitReader(EffectExecutor):
+    """Reads what git knows about the files under `root`."""
+
+    kinds = (Git,)
+
+    def __init__(self, root: Root, *, prefix: str) -> None:
+        self._root = root
+        hints = Annotations(title="Read git", read_only=True, idempotent=True, open_world=False)
+        self.tools = (tool(git, name=f"{prefix}git", annotations=hints),)
+
+    async def perform(self, request: Git, work: Work) -> ToolOutput:
+        """Ask git."""
+        # There is always a path, which keeps git to the workspace if that is only a subfolder.
+        names = [self._root.split(path.removesuffix("/") or path) for path in request.paths]
+        paths = ["/".join([".", *parts]) for parts in names] or ["."]
+        with trio.move_on_after(GIT_SECONDS):
+            program = await GitProgram.open(self._root.path, work.host)
+            match request.operation:
+                case "status":
+                    return await readings.status(program, paths, staged=request.staged)
+                case "changed_files":
+                    return await readings.changed_files(program, paths, staged=request.staged)
+                case "diff":
+                    return await readings.diff(program, paths, work.outlet, staged=request.staged)
+                case "head":
+                    return await readings.head(program)
+        raise failure(f"Git did not answer within {GIT_SECONDS} seconds. Ask for fewer paths.")

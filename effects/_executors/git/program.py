@@ -1,0 +1,100 @@
+"""Runs git so that nothing in a repository's config or attributes can make it run a program.
+
+That holds without a sandbox. Where there is one, git is confined as well.
+"""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from attrs import evolve, frozen
+
+from greenroom.effects._executors.commands.capture import Capture, Streams
+from greenroom.effects._executors.commands.process import Invocation, run_unconfined
+from greenroom.effects._executors.commands.programs import find_program
+from greenroom.effects._executors.commands.sandbox.bubblewrap import (
+    Bubblewrap,
+    Unavailable,
+    find_bubblewrap,
+)
+from greenroom.effects._executors.commands.sandbox.view import View, prefix_paths
+from greenroom.effects._executors.files.paths import failure
+from greenroom.effects._executors.git.repository import Repository, find_repository
+from greenroom.effects._host import Host
+from greenroom.effects._tools.errors import Blocked
+
+OUTPUT_BYTES = 256 * 1024
+_COMPLAINT_BYTES = 2048
+
+_ENV = {
+    "PATH": "/usr/bin:/bin",
+    "LC_ALL": "C",
+    "GIT_CONFIG_NOSYSTEM": "1",
+    # A partial clone fetches what it lacks, by a program that its config may name.
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "",
+}
+_OPTIONS = ("--no-pager", "--no-optional-locks", "--literal-pathspecs")
+_SETTINGS = ("core.fsmonitor=", "core.hooksPath=/dev/null", "core.quotePath=false")
+_FILTER_OFF = ("clean=", "smudge=", "process=", "required=false")
+
+
+@frozen(kw_only=True)
+class GitProgram:
+    """Git, ready to read the part of `repository` that is under `root`."""
+
+    root: Path
+    repository: Repository
+    _program: Path
+    _bubblewrap: Bubblewrap | Unavailable
+    _host: Host
+    _settings: tuple[str, ...] = _SETTINGS
+
+    @classmethod
+    async def open(cls, root: Path, host: Host) -> Self:
+        """Raises `ToolError` if there is no git, or no repository."""
+        program = await host.call_blocking(partial(find_program, "git", root))
+        if program is None:
+            raise failure("Git is not installed. The host must put it on its PATH.")
+        git = cls(
+            root=root,
+            repository=await host.call_blocking(partial(find_repository, root)),
+            program=program,
+            bubblewrap=await host.call_blocking(partial(find_bubblewrap, root)),
+            host=host,
+        )
+        return evolve(git, settings=(*_SETTINGS, *await git._without_filters()))
+
+    async def read(self, *words: str, may_find_nothing: bool = False) -> Capture:
+        """The start of what git prints. Raises `ToolError` if it fails."""
+        repository = self.repository
+        places = (f"--git-dir={repository.git_dir}", f"--work-tree={repository.tree}")
+        settings = [word for setting in self._settings for word in ("-c", setting)]
+        argv = [str(self._program), *_OPTIONS, *places, *settings, *words]
+        invocation = Invocation(argv=argv, cwd=self.root, env=_ENV)
+        streams = Streams(
+            Capture(head=OUTPUT_BYTES, tail=0), Capture(head=_COMPLAINT_BYTES, tail=0)
+        )
+        if isinstance(self._bubblewrap, Bubblewrap):
+            readable = (*repository.stores, *prefix_paths(self._program.parent.parent))
+            view = View(root=repository.tree, readable=readable)
+            code = await self._bubblewrap.run(invocation, view, streams, self._host)
+        else:
+            code = await run_unconfined(invocation, streams, self._host)
+        if code != 0 and not (code == 1 and may_find_nothing):
+            complaint = streams.stderr.head.decode(errors="replace").strip()
+            raise failure(f"Git failed with code {code}. {complaint}")
+        return streams.stdout
+
+    async def _without_filters(self) -> list[str]:
+        """Git has no switch for all filters, so each is turned off by name."""
+        listing = ("config", "-z", "--name-only", "--get-regexp", r"^filter\.")
+        keys = await self.read(*listing, may_find_nothing=True)
+        filters = {
+            key.rpartition(".")[0] for key in os.fsdecode(bytes(keys.head)).split("\0") if key
+        }
+        # On the command line, a name would end at its "=".
+        if keys.overflowed or any("=" in name for name in filters):
+            raise Blocked("The repository's config has a filter that cannot be turned off.")
+        return [f"{name}.{setting}" for name in sorted(filters) for setting in _FILTER_OFF]

@@ -1,0 +1,128 @@
+"""One folder, with all the tools for working in it."""
+
+import os
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from greenroom.effects._executors.commands.executor import Commands
+from greenroom.effects._executors.commands.requests import checked_argv, checked_env
+from greenroom.effects._executors.files.executor import Files, Symlinks
+from greenroom.effects._executors.files.paths import Root
+from greenroom.effects._executors.git.executor import GitReader
+from greenroom.effects._harness.executor import EffectExecutor, Work
+from greenroom.effects._harness.rulings import Assessment
+from greenroom.effects._outputs.output import ToolOutput
+from greenroom.effects._requests.confinement import Confinement, Sandbox
+from greenroom.effects._requests.request import EffectRequest
+from greenroom.effects._seconds import checked_seconds
+
+_Path: TypeAlias = str | os.PathLike[str]
+
+
+class Workspace(EffectExecutor):
+    """In an agent's `tools=`, gives it the file, search, command and git tools for a folder.
+
+    Args:
+        root: The folder.
+        sandbox: "read_only", "workspace_write", or "full_access", under which commands may read
+            and write whatever the host's user may.
+        network: Whether commands may use the network: "deny" or "allow".
+        allow_commands: The starts of commands that need no approval, as in `["python -m pytest"]`.
+        env: Variables for commands, which get none of the host's otherwise.
+        readable: More files and folders that commands may read.
+        writable_git: Let commands write `.git`, whose hooks and config run on the host later.
+        allow_advisory: Where bubblewrap does not work, run commands unconfined, not refuse them.
+        symlinks: What the file tools do with links: "follow_reads", "no_follow" or "reject".
+        prefix: Goes before each tool's name, so that an agent can have several workspaces.
+        timeout: The most seconds that one effect may take.
+    """
+
+    def __init__(
+        self,
+        root: _Path,
+        *,
+        sandbox: Sandbox = "read_only",
+        network: Literal["deny", "allow"] = "deny",
+        allow_commands: Iterable[str | Sequence[str]] = (),
+        env: Mapping[str, str] | None = None,
+        readable: Iterable[_Path] = (),
+        writable_git: bool = False,
+        allow_advisory: bool = False,
+        symlinks: Symlinks = "follow_reads",
+        prefix: str = "",
+        timeout: float = 120.0,
+    ) -> None:
+        if not checked_seconds("timeout", timeout):
+            raise ValueError(f"timeout={timeout!r}: give some seconds, so that every effect ends.")
+        self.timeout = timeout
+        self.confinement = _confinement(sandbox, network)
+        self._root = Root(root)
+        self._parts = (
+            Files(self._root.path, confinement=self.confinement, symlinks=symlinks, prefix=prefix),
+            Commands(
+                self._root,
+                allowed=_prefixes(allow_commands),
+                env=checked_env({} if env is None else env),
+                readable=_real_paths(readable),
+                writable_git=_checked_switch("writable_git", writable_git),
+                allow_advisory=_checked_switch("allow_advisory", allow_advisory),
+                prefix=prefix,
+            ),
+            GitReader(self._root, prefix=prefix),
+        )
+        self.kinds = tuple(kind for part in self._parts for kind in part.kinds)
+        self.tools = tuple(tool for part in self._parts for tool in part.tools)
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self._root.path)!r}, sandbox={self.confinement.sandbox!r})"
+
+    def assess(self, request: EffectRequest, confinement: Confinement) -> Assessment:
+        """Judge a request by its parsed payload."""
+        return self._part_for(request).assess(request, confinement)
+
+    async def perform(self, request: EffectRequest, work: Work) -> ToolOutput | str:
+        """Act, within what was granted."""
+        return await self._part_for(request).perform(request, work)
+
+    def _part_for(self, request: EffectRequest) -> EffectExecutor:
+        return next(part for part in self._parts if part.handles(request))
+
+
+def _confinement(sandbox: Sandbox, network: Literal["deny", "allow"]) -> Confinement:
+    if sandbox is None:
+        raise ValueError('sandbox=None: give "read_only", "workspace_write" or "full_access".')
+    if network not in ("deny", "allow"):
+        raise ValueError(
+            f'network={network!r}: give "deny" or "allow". A process cannot be held to a list of'
+            " hosts. To let an agent reach some, give it an HttpClient."
+        )
+    return Confinement.of(sandbox, network)
+
+
+def _prefixes(commands: Iterable[str | Sequence[str]]) -> tuple[tuple[str, ...], ...]:
+    advice = 'allow_commands is a list of commands, as in ["python -m pytest", ["make", "lint"]].'
+    if isinstance(commands, str) or not isinstance(commands, Iterable):
+        raise TypeError(advice)
+    try:
+        split = (shlex.split(each) if isinstance(each, str) else each for each in commands)
+        return tuple(map(checked_argv, split))
+    except ValueError as error:
+        raise ValueError(f"{advice} One of them cannot be used: {error}") from None
+
+
+def _real_paths(paths: Iterable[_Path]) -> tuple[Path, ...]:
+    if isinstance(paths, str) or not isinstance(paths, Iterable):
+        raise TypeError('readable is a list of paths, as in ["~/.cargo"].')
+    expanded = [os.path.expanduser(path) for path in paths]
+    if missing := [path for path in expanded if not os.path.exists(path)]:
+        raise ValueError(f"readable lists {missing[0]!r}, which does not exist.")
+    return tuple(Path(path).resolve() for path in expanded)
+
+
+def _checked_switch(name: str, value: bool) -> bool:
+    # The string "false" must not grant anything.
+    if not isinstance(value, bool):
+        raise TypeError(f"{name}={value!r}: give True or False.")
+    return value
