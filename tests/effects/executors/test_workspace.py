@@ -1,6 +1,6 @@
 import pytest
 
-from greenroom import Agent, open_runtime
+from greenroom import Agent, Decision, open_runtime
 from greenroom.effects import Harness, Risk, Workspace, open_harness
 from greenroom.simulation import Call, ScriptedModel
 
@@ -44,21 +44,21 @@ async def test_pytest_just_works(tmp_path):
     assert "1 passed" in result.text
 
 
-async def test_the_policy_decides_who_is_asked(tmp_path):
+async def test_a_standing_grant_for_an_unknown_command_does_not_cover_a_shell(tmp_path):
     asked = []
 
     def approve(request):
         asked.append((request.arguments["argv"], request.effect.risk))
-        return True
+        return Decision.approve(standing=True)
 
     (tmp_path / "build").mkdir()
-    commands = [["true"], ["ls"], ["sh", "-c", ":"], ["rm", "-fr", "build"]]
+    commands = [["true"], ["ls"], ["pwd"], ["sh", "-c", ":"], ["rm", "-fr", "build"]]
     workspace = Workspace(
         tmp_path, sandbox="workspace_write", allow_commands=["true", "rm"], allow_advisory=True
     )
     calls = [Call("run_command", argv=argv) for argv in commands]
     messages = await results(calls, workspace, approve=approve)
-    assert [message.result for message in messages] == ["ok", "ok", "ok", "denied"]
+    assert [message.result for message in messages] == ["ok"] * 4 + ["denied"]
     assert asked == [(["ls"], Risk.MEDIUM), (["sh", "-c", ":"], Risk.HIGH)]
     assert (tmp_path / "build").exists()
 

@@ -7,7 +7,7 @@ import trio
 from trio.testing import MockClock
 
 from greenroom import Agent, open_runtime
-from greenroom.effects import ExecuteCommand, Workspace
+from greenroom.effects import ExecuteCommand, Harness, Workspace, open_harness
 from greenroom.simulation import Call, ScriptedModel
 
 # The grandchild ignores SIGTERM, and reports once it does. The command waits for that.
@@ -139,7 +139,7 @@ async def test_no_worker_thread_is_the_parent_of_a_sandbox(confined, lifeline, p
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
-async def test_a_cancel_at_any_step_leaves_nothing(either_way, root, perform):
+async def test_a_cancel_at_any_step_leaves_nothing(either_way, root):
     class Canceller(trio.abc.Instrument):
         def __init__(self, scope, steps):
             self.scope, self.steps = scope, steps
@@ -149,17 +149,18 @@ async def test_a_cancel_at_any_step_leaves_nothing(either_way, root, perform):
             if self.steps == 0:
                 self.scope.cancel()
 
-    await perform(ExecuteCommand(["true"]))
-    descriptors = len(os.listdir("/proc/self/fd"))
-    for steps in range(1, 500):
-        with trio.CancelScope() as scope:
-            trio.lowlevel.add_instrument(canceller := Canceller(scope, steps))
-            try:
-                await perform(ExecuteCommand(["true"]))
-            finally:
-                trio.lowlevel.remove_instrument(canceller)
-        assert os.listdir(root) == []
-        if not scope.cancel_called:
-            break
+    workspace = Workspace(root, sandbox="workspace_write", allow_advisory=True)
+    async with open_harness(Harness(executors=[workspace])) as harness:
+        descriptors = len(os.listdir("/proc/self/fd"))
+        for steps in range(1, 500):
+            with trio.CancelScope() as scope:
+                trio.lowlevel.add_instrument(canceller := Canceller(scope, steps))
+                try:
+                    await harness.perform(ExecuteCommand(["true"]), approved=True)
+                finally:
+                    trio.lowlevel.remove_instrument(canceller)
+            assert os.listdir(root) == []
+            if not scope.cancel_called:
+                break
     assert steps > 10
     assert len(os.listdir("/proc/self/fd")) <= descriptors + 1
