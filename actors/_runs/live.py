@@ -87,7 +87,8 @@ class LiveRun:
         """Take up the tools that its role's servers have now. Raises `ToolError`."""
         listings = []
         for server in self.role.servers:
-            ask, kind = partial(server.list_tools, backends), server.kinds[0].kind
+            ask = partial(server.list_tools, backends, self.role.rules.ceiling)
+            kind = server.kinds[0].kind
             listings.append((server, await backends.host.perform_effect(ask, kind=kind)))
         if tuple(listings) != self.role.listings:
             self.role = self.role.with_listings(listings)

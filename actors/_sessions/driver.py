@@ -72,6 +72,24 @@ class RunDriver:
 
     async def drive(self) -> RunResult | None:
         """The run's result, or None if it was stopped. Either way nothing of it is left running."""
+        run, backends = self._run, self._services.tools.backends
+        try:
+            jobs = await self._work()
+        finally:
+            if backends.serves(run.request.id):
+                await backends.end_run(run.request.id)
+
+        if self._result is None and run.cancel_reason is not None:
+            self._step(CancelOperation(reason=run.cancel_reason, outcomes=self._outcomes(jobs)))
+        elif self._result is None:  # It is stopping, and keeps whatever has come in.
+            for answer in run.answers.drain():
+                self._step(answer)
+        await self._save(checkpoint=True)
+        if self._result is not None:
+            run.finish(self._result)
+        return self._result
+
+    async def _work(self) -> Jobs:
         run = self._run
         async with trio.open_nursery() as children:
             for effect_id, child in self._recovered_children.items():
@@ -83,18 +101,7 @@ class RunDriver:
                     await self._take_turns(jobs, children)
                 finally:
                     jobs.close(cancel=self._result is None)
-
-        if self._services.tools.backends.serves(run.request.id):
-            await self._services.tools.backends.end_run(run.request.id)
-        if self._result is None and run.cancel_reason is not None:
-            self._step(CancelOperation(reason=run.cancel_reason, outcomes=self._outcomes(jobs)))
-        elif self._result is None:  # It is stopping, and keeps whatever has come in.
-            for answer in run.answers.drain():
-                self._step(answer)
-        await self._save(checkpoint=True)
-        if self._result is not None:
-            run.finish(self._result)
-        return self._result
+        return jobs
 
     async def _take_turns(self, jobs: Jobs, children: trio.Nursery) -> None:
         run = self._run

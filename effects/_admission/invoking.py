@@ -86,9 +86,11 @@ class OpenHarness:
 
     async def tools(self) -> list[Tool]:
         """The tools that its executors offer now. Raises `ToolError` if a server cannot say."""
-        executors = self._harness._executors
+        executors, ceiling = self._harness._executors, self._harness._rules.ceiling
         return [
-            each for executor in executors for each in await executor.list_tools(self._backends)
+            each
+            for executor in executors
+            for each in await executor.list_tools(self._backends, ceiling)
         ]
 
     async def perform(self, request: EffectRequest, *, approved: bool = False) -> CallResult:

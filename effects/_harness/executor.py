@@ -55,7 +55,7 @@ class EffectExecutor(ABC):
     has_changing_tools: bool = False
     """Whether `list_tools` is to be asked before every model call."""
 
-    async def list_tools(self, backends: Backends) -> tuple[Tool, ...]:
+    async def list_tools(self, backends: Backends, ceiling: Confinement) -> tuple[Tool, ...]:
         """The tools as they are now: the same tuple until they change. Raises `ToolError`."""
         return self.tools
 

@@ -4,7 +4,7 @@ import pytest
 import trio
 from attrs import evolve
 
-from greenroom import Usage
+from greenroom import Limits, Usage, tool
 from greenroom.actors._executors import tools
 from greenroom.actors._journal import Journal
 from greenroom.actors._runs.jobs import Job, Jobs
@@ -15,15 +15,36 @@ from greenroom.effects._idempotency.records import KeyState
 from greenroom.effects._stores.records import SessionKey
 from greenroom.kernel import Grant, Interrupted, Kernel
 from greenroom.kernel._loop import calls, grants
-from greenroom.simulation import Faults, SimulationFailure, explore
+from greenroom.simulation import Call, Faults, SimulationFailure, explore
+from support.agents import scripted
 from support.crowd import scenario
 
 BUGS = []
 
 
-def breaks(guarantee):
+async def counter(runtime):
+    """Has in every seed what random trees seldom have: two gated tools, and a tight budget."""
+
+    async def serve():
+        while True:
+            request = await runtime.approvals.next()
+            await runtime.approvals.approve(request.id, standing=request.tool == "open")
+
+    gated = [
+        tool(lambda: None, name=name, approval="required", cost={"acts": 1})
+        for name in ("open", "pay")
+    ]
+    script = Call("open"), Call("pay"), [Call("open")] * 2, "done"
+    agent = scripted(*script, tools=gated, limits=Limits(spend={"acts": 3}))
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(serve)
+        await runtime.session(agent).run("Go")
+        nursery.cancel_scope.cancel()
+
+
+def breaks(guarantee, scenario=scenario):
     def register(plant):
-        BUGS.append(pytest.param(guarantee, plant, id=f"{guarantee}-{plant.__name__}"))
+        BUGS.append(pytest.param(guarantee, scenario, plant, id=f"{guarantee}-{plant.__name__}"))
         return plant
 
     return register
@@ -89,7 +110,7 @@ def an_edit_is_dropped(patch):
     wrap(patch, LiveRun, "deliver", deliver)
 
 
-@breaks("G3")
+@breaks("G3", counter)
 def a_standing_grant_covers_every_tool(patch):
     patch.setattr(grants, "standing", lambda state, tool: Grant(level=9) if state.grants else None)
 
@@ -176,7 +197,7 @@ def a_failed_childs_use_is_dropped(patch):
     wrap(patch, driver, "completion", completion)
 
 
-@breaks("G6")
+@breaks("G6", counter)
 def a_cost_is_refunded_as_soon_as_it_is_reserved(patch):
     def reserve(original, meter, cost):
         return original(meter, cost) or meter.refund(cost)
@@ -224,8 +245,8 @@ def a_cancel_does_not_reach_children(patch):
     wrap(patch, LiveRun, "cancel", cancel)
 
 
-@pytest.mark.parametrize(("guarantee", "plant"), BUGS)
-def test_a_planted_bug_is_caught_within_200_seeds(guarantee, plant, monkeypatch):
+@pytest.mark.parametrize(("guarantee", "scenario", "plant"), BUGS)
+def test_a_planted_bug_is_caught_within_200_seeds(guarantee, scenario, plant, monkeypatch):
     plant(monkeypatch)
     with pytest.raises(SimulationFailure) as caught:
         explore(scenario, seeds=200, faults=Faults.typical())
@@ -239,3 +260,4 @@ def test_every_guarantee_has_a_planted_bug():
 def test_with_no_bug_planted_random_trees_pass():
     report = explore(scenario, seeds=400, faults=Faults.typical())
     assert report.runs == 400 and report.faults > 1000 and report.cut_short == 0
+    assert explore(counter, seeds=20, faults=Faults.typical()).runs == 20

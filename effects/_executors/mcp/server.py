@@ -92,8 +92,10 @@ class McpServer(EffectExecutor):
     def __repr__(self) -> str:
         return f"McpServer({self.name!r}, {self._settings.address!r})"
 
-    async def list_tools(self, backends: Backends) -> tuple[Tool, ...]:
+    async def list_tools(self, backends: Backends, ceiling: Confinement) -> tuple[Tool, ...]:
         """The server's tools. Raises `ToolError` if it cannot be reached."""
+        if objection := self._out_of_reach(ceiling):
+            raise Blocked(objection)
         make = partial(Connection, self._settings, backends.host)
         return await backends.get(self._settings, make).tools()
 
@@ -118,13 +120,16 @@ class McpServer(EffectExecutor):
         return await work.backend(self._settings, make).call(request, work)
 
     def _objection_to(self, request: Mcp, confinement: Confinement) -> str | None:
+        return self._out_of_reach(confinement) or self._settings.objection_to(request.tool)
+
+    def _out_of_reach(self, confinement: Confinement) -> str | None:
         address, network = self._settings.address, confinement.network
         if isinstance(address, Endpoint) and not network.allows(address.host, address.port):
             return (
                 f"the MCP server {self.name!r} is at {address.authority}, "
                 f"which the network setting ({network}) does not allow"
             )
-        return self._settings.objection_to(request.tool)
+        return None
 
 
 def _checked_name(name: str) -> str:

@@ -3,7 +3,6 @@ import fcntl
 import importlib.util
 import os
 import re
-import runpy
 import shutil
 import socket
 import struct
@@ -13,9 +12,7 @@ from pathlib import Path
 import pytest
 
 from greenroom.effects import Browser, Chromium, Harness, open_harness
-
-SITES = runpy.run_path(str(Path(__file__).parents[1] / "network" / "sites.py"))
-resolver, new_site, site, outsider = map(SITES.get, ["resolver", "new_site", "site", "outsider"])
+from support.sites import new_site, outsider, resolver, site  # noqa: F401
 
 CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
 

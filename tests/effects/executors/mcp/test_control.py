@@ -84,6 +84,8 @@ async def test_the_network_setting_binds_a_url(web):
             result = await harness.perform(request, approved=True)
         assert result.error.code == "effect_denied"
         assert f"127.0.0.1:{web.port}" in result.text
+        agent = Agent(ScriptedModel(["Hi"]), tools=[server], harness=Harness(network=network))
+        assert str((await agent.run("Go")).error) in result.text
     async with open_harness(Harness(executors=[server], network=["127.0.0.1"])) as harness:
         assert (await harness.perform(request)).text == "3"
 

@@ -1,12 +1,7 @@
-import runpy
-from pathlib import Path
-
 import pytest
 
 from greenroom.effects import Harness, HttpClient, Network, open_harness
-
-SITES = runpy.run_path(str(Path(__file__).with_name("sites.py")))
-resolver, new_site, site, outsider = map(SITES.get, ["resolver", "new_site", "site", "outsider"])
+from support.sites import new_site, outsider, resolver, site  # noqa: F401
 
 
 @pytest.fixture
