@@ -21,6 +21,7 @@ BLOCKS = [
 ]
 EXAMPLES = {
     "cancel_and_continue.py": "tool: The call had started when it was interrupted",
+    "coding_agent.py": "+    return cents * (100 - percent) // 100",
     "resume_after_restart.py": "waits for approval.\nVersion 2.0 is out.",
     "support_desk.py": "Your refund is on its way.\nRefunds made: {12: 4900}",
     "teller.py": "Replay:",

@@ -154,8 +154,7 @@ async def open_harness(harness: Harness) -> AsyncIterator[OpenHarness]:
         raise TypeError(f"Give a Harness, as in Harness(executors=[...]), not {harness!r}.")
     backends = Backends(Host())
     opened = OpenHarness(harness, backends)
-    # Backends must outlast a cancelled call, to hear that it was cancelled.
-    lifetime = trio.CancelScope(shield=True)
+    lifetime = trio.CancelScope()
 
     async def host_backends(*, task_status: trio.TaskStatus[None]) -> None:
         with lifetime:
@@ -165,6 +164,8 @@ async def open_harness(harness: Harness) -> AsyncIterator[OpenHarness]:
         async with trio.open_nursery() as nursery:
             try:
                 await nursery.start(host_backends, name="backends")
+                # From here on they outlast a cancelled call, to hear that it was cancelled.
+                lifetime.shield = True
                 yield opened
             finally:
                 await backends.end_run(opened._run_id)

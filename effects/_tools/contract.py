@@ -162,7 +162,7 @@ def tool(
 
     The name and the description default to the function's name and docstring. The terms are
     `capability`, `approval`, `approval_level`, `approval_timeout`, `timeout`, `idempotency`,
-    `cost`, `sensitivity`, `annotations` and `policy`.
+    `repeatable`, `cost`, `sensitivity`, `annotations` and `policy`.
 
     Raises ValueError for a bad option, and TypeError for a function that cannot be a tool.
     """

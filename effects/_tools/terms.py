@@ -69,6 +69,8 @@ class TermOptions(TypedDict, total=False):
     """Seconds that a call may take once it has started."""
     idempotency: Idempotency | Callable[..., Any] | None
     """An `Idempotency`, or just its key function."""
+    repeatable: bool
+    """Whether a call that a crash cut short may simply be made again, and so is never in doubt."""
     cost: Mapping[str, float]
     """What each call counts against `Limits(spend=)`, on up to 8 axes."""
     sensitivity: Sensitivity
@@ -89,6 +91,7 @@ class Terms:
     approval_timeout: float | None = None
     timeout: float | None = None
     idempotency: Idempotency | None = None
+    repeatable: bool = False
     cost: Amounts = NOTHING
     sensitivity: Sensitivity = "internal"
     annotations: Annotations = Annotations()
@@ -118,7 +121,10 @@ def checked_terms(name: str, options: TermOptions) -> Terms:
     annotations = options.get("annotations", Annotations())
     if not isinstance(annotations, Annotations):
         raise ValueError("annotations takes an Annotations, as in Annotations(read_only=True).")
+    if not isinstance(repeatable := options.get("repeatable", False), bool):
+        raise ValueError(f"repeatable={repeatable!r}: give True or False.")
     return Terms(
+        repeatable=repeatable,
         capability=capability,
         approval=_checked_approval(options),
         approval_level=options.get("approval_level", 0),

@@ -28,7 +28,12 @@ def file_tools(prefix: str, *, may_write: bool) -> tuple[Tool, ...]:
         writes = Annotations(read_only=False, destructive=True, open_world=False)
         offered |= {write_file: writes, apply_patch: writes}
     return tuple(
-        tool(function, name=prefix + function.__name__, annotations=annotations)
+        tool(
+            function,
+            name=prefix + function.__name__,
+            annotations=annotations,
+            repeatable=annotations is _READS,
+        )
         for function, annotations in offered.items()
     )
 

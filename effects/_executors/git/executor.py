@@ -40,7 +40,7 @@ class GitReader(EffectExecutor):
     def __init__(self, root: Root, *, prefix: str) -> None:
         self._root = root
         hints = Annotations(title="Read git", read_only=True, idempotent=True, open_world=False)
-        self.tools = (tool(git, name=f"{prefix}git", annotations=hints),)
+        self.tools = (tool(git, name=f"{prefix}git", annotations=hints, repeatable=True),)
 
     async def perform(self, request: Git, work: Work) -> ToolOutput:
         """Ask git."""

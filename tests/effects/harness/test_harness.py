@@ -225,3 +225,10 @@ def test_a_cut_leaves_no_telling_part_of_a_secret(start, length):
 def test_a_bad_setting_is_refused(make):
     with pytest.raises((TypeError, ValueError)):
         make()
+
+
+async def test_opening_can_be_cancelled():
+    with trio.CancelScope() as scope:
+        scope.cancel()
+        await perform(Custom("act"))
+    assert scope.cancelled_caught

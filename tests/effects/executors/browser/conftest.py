@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 
 from greenroom.effects import Browser, Chromium, Harness, open_harness
-from support.sites import new_site, outsider, resolver, site  # noqa: F401
+from support import sites
+
+resolver, new_site, site, outsider = sites.resolver, sites.new_site, sites.site, sites.outsider
 
 CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
 

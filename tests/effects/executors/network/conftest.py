@@ -1,7 +1,9 @@
 import pytest
 
 from greenroom.effects import Harness, HttpClient, Network, open_harness
-from support.sites import new_site, outsider, resolver, site  # noqa: F401
+from support import sites
+
+resolver, new_site, site, outsider = sites.resolver, sites.new_site, sites.site, sites.outsider
 
 
 @pytest.fixture
