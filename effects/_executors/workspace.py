@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from greenroom.effects._executors.commands.executor import Commands
-from greenroom.effects._executors.commands.requests import checked_argv, checked_env
+from greenroom.effects._executors.commands.requests import checked_argv
 from greenroom.effects._executors.files.executor import Files, Symlinks
 from greenroom.effects._executors.files.paths import Root
 from greenroom.effects._executors.git.executor import GitReader
+from greenroom.effects._executors.options import checked_env, checked_switch, checked_timeout
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment
 from greenroom.effects._outputs.output import ToolOutput
 from greenroom.effects._requests.confinement import Confinement, Sandbox
 from greenroom.effects._requests.request import EffectRequest
-from greenroom.effects._seconds import checked_seconds
 
 _Path: TypeAlias = str | os.PathLike[str]
 
@@ -30,7 +30,8 @@ class Workspace(EffectExecutor):
             and write whatever the host's user may.
         network: Whether commands may use the network: "deny" or "allow".
         allow_commands: The starts of commands that need no approval, as in `["python -m pytest"]`.
-        env: Variables for commands, which get none of the host's otherwise.
+        env: Variables for commands, which get none of the host's otherwise. A value under a name
+            such as `API_KEY` is redacted from their output.
         readable: More files and folders that commands may read.
         writable_git: Let commands write `.git`, whose hooks and config run on the host later.
         allow_advisory: Where bubblewrap does not work, run commands unconfined, not refuse them.
@@ -54,9 +55,7 @@ class Workspace(EffectExecutor):
         prefix: str = "",
         timeout: float = 120.0,
     ) -> None:
-        if not checked_seconds("timeout", timeout):
-            raise ValueError(f"timeout={timeout!r}: give some seconds, so that every effect ends.")
-        self.timeout = timeout
+        self.timeout = checked_timeout("timeout", timeout)
         self.confinement = _confinement(sandbox, network)
         self._root = Root(root)
         self._parts = (
@@ -66,8 +65,8 @@ class Workspace(EffectExecutor):
                 allowed=_prefixes(allow_commands),
                 env=checked_env({} if env is None else env),
                 readable=_real_paths(readable),
-                writable_git=_checked_switch("writable_git", writable_git),
-                allow_advisory=_checked_switch("allow_advisory", allow_advisory),
+                writable_git=checked_switch("writable_git", writable_git),
+                allow_advisory=checked_switch("allow_advisory", allow_advisory),
                 prefix=prefix,
             ),
             GitReader(self._root, prefix=prefix),
@@ -119,10 +118,3 @@ def _real_paths(paths: Iterable[_Path]) -> tuple[Path, ...]:
     if missing := [path for path in expanded if not os.path.exists(path)]:
         raise ValueError(f"readable lists {missing[0]!r}, which does not exist.")
     return tuple(Path(path).resolve() for path in expanded)
-
-
-def _checked_switch(name: str, value: bool) -> bool:
-    # The string "false" must not grant anything.
-    if not isinstance(value, bool):
-        raise TypeError(f"{name}={value!r}: give True or False.")
-    return value

@@ -12,6 +12,7 @@ from attrs import field, frozen
 
 from greenroom.effects._executors.browser.requests import Browser
 from greenroom.effects._executors.browser.windows import Windows
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.network.urls import Url
 from greenroom.effects._tools.errors import InDoubt, ToolError
 
@@ -114,7 +115,7 @@ async def _find(page: "Page", ref: str) -> "Locator":
     with suppress(Exception):  # Its frame has gone.
         if await element.count():
             return element
-    raise ToolError(f"the page has no {ref} now. Read it again.", nothing_happened=True)
+    raise failure(f"the page has no {ref} now. Read it again.")
 
 
 async def _click(element: "Locator") -> None:
@@ -141,7 +142,7 @@ def _harmless(what_failed: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise ToolError(f"{what_failed} ({reason_of(error)}).", nothing_happened=True) from None
+        raise failure(f"{what_failed} ({reason_of(error)}).") from None
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The runtime's browser: started when it is wanted, and replaced when it has gone."""
 
+import logging
 from collections import defaultdict, deque
 
 import trio
@@ -9,10 +10,13 @@ from greenroom.effects._executors.browser.process import Process, open_process
 from greenroom.effects._executors.browser.requests import Browser
 from greenroom.effects._executors.browser.visit import Visit
 from greenroom.effects._executors.browser.windows import NO_PAGE
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.network.gate import Gate
 from greenroom.effects._harness.backends import Backend
 from greenroom.effects._host import Host
 from greenroom.effects._tools.errors import Blocked, ToolError
+
+_logger = logging.getLogger("greenroom.tools")
 
 
 class BrowserBackend(Backend):
@@ -36,8 +40,10 @@ class BrowserBackend(Backend):
             try:
                 async with open_process(self._executable, self._host) as self._process:
                     await self._host_visits(self._process)
-            except ToolError as failure:
-                self._turn_away(str(failure))
+            except ToolError as error:
+                # The model is told too, but only the host can put it right.
+                _logger.error("The browser cannot be used: %s", error)
+                self._turn_away(str(error))
 
     def give_up(self, crash: Exception) -> None:
         """Fail the visits that wait."""
@@ -76,7 +82,7 @@ class BrowserBackend(Backend):
         await self._close(run_id)
         if sum(not each.is_over for each in self._visits.values()) >= max_contexts:
             message = f"the browser is at its limit of {max_contexts} runs. Try again later."
-            raise ToolError(message, nothing_happened=True)
+            raise failure(message)
         visit = self._visits[run_id] = Visit(gate)
         self._arrivals = deque(each for each in (*self._arrivals, visit) if not each.is_over)
         self._has_arrivals.set()
@@ -85,7 +91,7 @@ class BrowserBackend(Backend):
     def _open_visit(self, run_id: str, gate: Gate) -> Visit:
         visit = self._visits.get(run_id)
         if visit is None or visit.is_over:
-            raise ToolError(NO_PAGE, nothing_happened=True)
+            raise failure(NO_PAGE)
         if not visit.gate.is_within(gate):
             raise Blocked("the open page may reach hosts that this action may not. Open it again.")
         return visit

@@ -16,6 +16,7 @@ from greenroom.effects._executors.browser.launching import (
     furnish,
 )
 from greenroom.effects._executors.browser.windows import Windows
+from greenroom.effects._executors.groups import signal_group
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, CDPSession, Playwright
@@ -84,8 +85,7 @@ class Driver:
             await asyncio.wait_for(self._browser.close(), _GRACE_SECONDS)
         # Playwright gives it a group of its own, whose members may outlive it or hang.
         if group != os.getpgrp():
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(group, signal.SIGKILL)
+            signal_group(group, signal.SIGKILL)
 
 
 def _scratch_folder() -> TemporaryDirectory[str]:

@@ -9,7 +9,7 @@ from greenroom.effects._executors.browser.report import report
 from greenroom.effects._executors.browser.requests import ACTIONS, Action, Browser
 from greenroom.effects._executors.browser.tools import TOOLS
 from greenroom.effects._executors.network.gate import Gate
-from greenroom.effects._executors.network.settings import (
+from greenroom.effects._executors.options import (
     checked_ask_before,
     checked_count,
     checked_timeout,
@@ -59,7 +59,7 @@ class Chromium(EffectExecutor):
         self._executable = None if executable is None else os.fspath(executable)
         self._max_contexts = checked_count("max_contexts", max_contexts, most=_MOST_CONTEXTS)
         self.confinement = Confinement(network=self._gate.hosts)
-        self.timeout = checked_timeout(timeout)
+        self.timeout = checked_timeout("timeout", timeout)
 
     def __repr__(self) -> str:
         return f"<Chromium: {self._gate.hosts}>"

@@ -2,10 +2,10 @@
 
 import os
 import shutil
-from importlib import import_module
 from pathlib import Path
 
-from greenroom.effects._tools.errors import ToolError
+from greenroom.effects._executors.errors import failure
+from greenroom.effects._executors.extras import load_extra
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
@@ -40,16 +40,15 @@ _DESKTOP_HELPERS = ("xdg-email", "xdg-open", "xdg-settings")
 def find_chromium(executable: str | None) -> str:
     """The path of Chromium, with playwright loaded. This blocks. Raises `ToolError`."""
     try:
-        import_module("playwright.async_api")
-    except ImportError:
-        message = "the browser needs the extra \"browser\": pip install '.[browser]'"
-        raise ToolError(message, nothing_happened=True) from None
+        load_extra("browser", "playwright.async_api")
+    except ImportError as error:
+        raise failure(f"The browser {error}") from None
     for name in _NAMES if executable is None else (executable,):
         if path := shutil.which(name):
             return path
     missing = "Chromium is not on PATH" if executable is None else f"{executable} is no program"
     message = f"{missing}. Install Chromium, or give its path in Chromium(executable=...)."
-    raise ToolError(message, nothing_happened=True)
+    raise failure(message)
 
 
 def furnish(home: Path) -> dict[str, str]:

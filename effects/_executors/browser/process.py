@@ -13,8 +13,8 @@ from greenroom.effects._executors.browser.actions import reason_of
 from greenroom.effects._executors.browser.driver import Driver
 from greenroom.effects._executors.browser.launching import can_be_sandboxed, find_chromium
 from greenroom.effects._executors.browser.thread import AsyncioThread, open_asyncio_thread
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._host import Host
-from greenroom.effects._tools.errors import ToolError
 from greenroom.supervision import cleanup_scope
 
 T = TypeVar("T")
@@ -70,4 +70,4 @@ async def _start(process: Process, path: str) -> None:
     except Exception as error:
         advice = " Its sandbox needs user namespaces." if can_be_sandboxed() else ""
         message = f"{path} did not start ({reason_of(error)}).{advice}"
-        raise ToolError(message, nothing_happened=True) from error
+        raise failure(message) from error

@@ -3,8 +3,8 @@
 from typing import Any
 
 from greenroom.effects._executors.browser.requests import Action, Browser
+from greenroom.effects._executors.errors import for_the_model
 from greenroom.effects._tools.contract import tool
-from greenroom.effects._tools.errors import ToolError
 from greenroom.effects._tools.terms import Annotations
 
 
@@ -66,7 +66,5 @@ TOOLS = (browser_open, browser_read, browser_click, browser_type, browser_screen
 
 
 def _request(action: Action, **payload: Any) -> Browser:
-    try:
+    with for_the_model():
         return Browser(action, **payload)
-    except ValueError as fault:
-        raise ToolError(str(fault), nothing_happened=True) from None

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from greenroom.effects._tools.errors import ToolError
+from greenroom.effects._executors.errors import failure
 
 if TYPE_CHECKING:
     from playwright.async_api import BrowserContext, CDPSession, Page
@@ -28,7 +28,7 @@ class Windows:
     def front(self) -> "Page":
         """The page that actions apply to. Raises `ToolError`."""
         if not self._context.pages:
-            raise ToolError(NO_PAGE, nothing_happened=True)
+            raise failure(NO_PAGE)
         return self._context.pages[-1]
 
     async def start_afresh(self) -> "Page":

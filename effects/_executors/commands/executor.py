@@ -15,6 +15,7 @@ from greenroom.effects._executors.commands.process import Invocation, run_unconf
 from greenroom.effects._executors.commands.requests import ExecuteCommand
 from greenroom.effects._executors.commands.sandbox.bubblewrap import Bubblewrap, find_bubblewrap
 from greenroom.effects._executors.commands.sandbox.view import View
+from greenroom.effects._executors.errors import for_the_model
 from greenroom.effects._executors.files.paths import Root
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment
@@ -22,7 +23,7 @@ from greenroom.effects._outputs.outlet import Outlet
 from greenroom.effects._outputs.output import ToolOutput
 from greenroom.effects._requests.confinement import Confinement
 from greenroom.effects._tools.contract import tool
-from greenroom.effects._tools.errors import Blocked, ToolError
+from greenroom.effects._tools.errors import Blocked
 from greenroom.effects._tools.terms import Annotations
 
 STREAM_BYTES = 64 * 1024
@@ -53,10 +54,8 @@ async def run_command(
         cwd: The folder to run it in, relative to the workspace.
         timeout: Seconds after which to stop it, if that is to be sooner than the host's limit.
     """
-    try:
+    with for_the_model():
         return ExecuteCommand(argv, cwd="" if cwd == "." else cwd, timeout=timeout)
-    except ValueError as error:
-        raise ToolError(str(error), nothing_happened=True) from error
 
 
 class Commands(EffectExecutor):

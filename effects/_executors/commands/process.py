@@ -1,28 +1,21 @@
 """The life of a process group: started, heard, and stopped however the wait for it ends."""
 
-import logging
 import os
-import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import trio
 from attrs import field, frozen
 
 from greenroom.effects._executors.commands.capture import Capture, Streams
-from greenroom.effects._executors.commands.groups import holds_only_zombies, signal_group
+from greenroom.effects._executors.errors import failure
+from greenroom.effects._executors.groups import KILL_SECONDS, stop_group
 from greenroom.effects._host import Host
-from greenroom.effects._tools.errors import ToolError
 from greenroom.supervision import cleanup_scope
 
-_logger = logging.getLogger("greenroom.tools")
-
 GRACE_SECONDS = 2
-_KILL_SECONDS = 3
-_POLL_SECONDS = 0.01
 _CHUNK_BYTES = 64 * 1024
 # The most that an ordinary process can make a pipe hold.
 _PIPE_BYTES = 1024 * 1024
@@ -69,7 +62,7 @@ class Child:
             )
         except OSError as error:
             message = f"{invocation.argv[0][:200]!r} cannot be started: {error.strerror}."
-            raise ToolError(message, nothing_happened=True) from error
+            raise failure(message) from error
         assert self._process.stdout is not None and self._process.stderr is not None
         self._pipes = {self._process.stdout: streams.stdout, self._process.stderr: streams.stderr}
         for pipe in self._pipes:
@@ -91,29 +84,12 @@ class Child:
         return code
 
     async def _stop(self, host: Host) -> None:
-        signal_group(self.group, signal.SIGTERM)
-        await self._ends_within(GRACE_SECONDS, host)
-        # Even if it has ended: what looks like a zombie may have threads, or may just have forked.
-        signal_group(self.group, signal.SIGKILL)
-        if not await self._ends_within(_KILL_SECONDS, host):
-            _logger.warning("Process group %d was killed, but has not gone", self.group)
-
-    async def _ends_within(self, seconds: float, host: Host) -> bool:
-        with cleanup_scope(seconds) as scope:
+        with cleanup_scope(GRACE_SECONDS + KILL_SECONDS):
             async with trio.open_nursery() as nursery:
                 # A process that is writing its last words must not block on a full pipe.
                 self._listen(nursery)
-                # Nothing announces that a group has emptied.
-                while not await self._has_ended(host):
-                    await trio.sleep(_POLL_SECONDS)
+                await stop_group(self.group, self._process.poll, host, grace=GRACE_SECONDS)
                 nursery.cancel_scope.cancel()
-        return not scope.cancelled_caught
-
-    async def _has_ended(self, host: Host) -> bool:
-        if self._process.poll() is None:
-            return False
-        is_empty = not signal_group(self.group, 0)
-        return is_empty or await host.call_blocking(partial(holds_only_zombies, self.group))
 
     def _listen(self, nursery: trio.Nursery) -> None:
         for pipe, capture in self._pipes.items():

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from attrs import field, frozen
 
+from greenroom.effects._executors.options import checked_env
 from greenroom.effects._requests.request import EffectRequest
 
 MAX_WORDS = 4096
@@ -19,33 +20,20 @@ def checked_argv(argv: Iterable[str]) -> tuple[str, ...]:
     words = () if isinstance(argv, str) or not isinstance(argv, Iterable) else tuple(argv)
     if not 0 < len(words) <= MAX_WORDS or not all(isinstance(word, str) for word in words):
         raise ValueError(f'argv is a list of 1 to {MAX_WORDS} strings, as in ["ls", "-l"].')
-    if sum(_size("argv", word) for word in words) > MAX_ARGV_BYTES:
+    if sum(_size(word) for word in words) > MAX_ARGV_BYTES:
         raise ValueError(f"argv is over {MAX_ARGV_BYTES} bytes. Put long input in a file.")
     if not words[0] or words[0].startswith("-"):
         raise ValueError(f'argv must start with a program, as in ["ls", "-l"], not {words[0]!r}.')
     return words
 
 
-def checked_env(env: Mapping[str, str]) -> dict[str, str]:
-    """A copy of some variables, if the system can take them. Raises ValueError, naming no value."""
-    if not isinstance(env, Mapping):
-        raise ValueError('env maps names to values, as in {"CI": "1"}.')
-    for name, value in env.items():
-        if not isinstance(name, str) or not _size("env", name) or "=" in name:
-            raise ValueError('A name in env is blank, is not a string or holds "=".')
-        if not isinstance(value, str):
-            raise ValueError(f"env[{name!r}] must be a string, not {type(value).__name__}.")
-        _size(f"env[{name!r}]", value)
-    return dict(env)
-
-
-def _size(place: str, text: str) -> int:
+def _size(text: str) -> int:
     try:
         encoded = os.fsencode(text)
     except UnicodeEncodeError:
-        raise ValueError(f"{place} holds a character that the system cannot write.") from None
+        raise ValueError("argv holds a character that the system cannot write.") from None
     if b"\0" in encoded:
-        raise ValueError(f"{place} holds a NUL, which no program can be given.")
+        raise ValueError("argv holds a NUL, which no program can be given.")
     return len(encoded)
 
 

@@ -15,7 +15,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
-from greenroom.effects._tools.errors import Blocked, ToolError
+from greenroom.effects._executors.errors import failure
+from greenroom.effects._tools.errors import Blocked
 
 Parts: TypeAlias = tuple[str, ...]
 """The names that lead from the root to something."""
@@ -131,11 +132,6 @@ def explained(path: str) -> Iterator[None]:
             errno.ENXIO: "is a pipe, a socket or a device. Only regular files can be used",
         }.get(error.errno or 0, f"cannot be used: {error.strerror}")
         raise failure(f"{path!r} {reason}.") from error
-
-
-def failure(message: str) -> ToolError:
-    """The error for an effect that has changed nothing."""
-    return ToolError(message, nothing_happened=True)
 
 
 def _error(code: int) -> OSError:

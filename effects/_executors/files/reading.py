@@ -6,9 +6,10 @@ from typing import Any, BinaryIO
 
 from attrs import frozen
 
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.files.contents import MAX_FILE_BYTES, chunks_of, version_of
 from greenroom.effects._executors.files.links import Symlinks, parts_to_read
-from greenroom.effects._executors.files.paths import Root, explained, failure, open_file
+from greenroom.effects._executors.files.paths import Root, explained, open_file
 from greenroom.effects._executors.files.requests import ReadFile
 from greenroom.effects._executors.files.stopping import Stop
 from greenroom.effects._executors.files.text.encodings import UTF_8, encoding_of

@@ -1,9 +1,8 @@
 """The tools that a model is offered. Each only builds a request."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
-from greenroom.effects._executors.files.paths import failure
+from greenroom.effects._executors.errors import for_the_model
 from greenroom.effects._executors.files.requests import (
     ApplyPatch,
     FileChange,
@@ -50,7 +49,7 @@ async def read_file(
         max_lines: How many lines to read. By default, as many as fit.
         start_column: Only for going on within a line that was too long.
     """
-    with _for_the_model():
+    with for_the_model():
         return ReadFile(path, start_line=start_line, max_lines=max_lines, start_column=start_column)
 
 
@@ -70,7 +69,7 @@ async def list_files(
         include_hidden: Also names that start with a dot.
         include_ignored: Also what git ignores.
     """
-    with _for_the_model():
+    with for_the_model():
         return Search(
             path=path,
             depth=depth,
@@ -104,7 +103,7 @@ async def search(
         include_hidden: Also names that start with a dot.
         include_ignored: Also what git ignores.
     """
-    with _for_the_model():
+    with for_the_model():
         return Search(
             query,
             path=path,
@@ -130,7 +129,7 @@ async def write_file(
         overwrite: Whether a file that exists may be replaced.
         expected_version: The version that you read, to fail if the file has changed since.
     """
-    with _for_the_model():
+    with for_the_model():
         return WriteFile(
             path, content, overwrite=overwrite, expected_version=expected_version or None
         )
@@ -145,13 +144,5 @@ async def apply_patch(changes: list[FileChange], dry_run: bool = False) -> Apply
             line ends as LF, whatever the file has. An expected_version is the one that you read.
         dry_run: Only check that the changes would apply.
     """
-    with _for_the_model():
+    with for_the_model():
         return ApplyPatch(changes, dry_run=dry_run)
-
-
-@contextmanager
-def _for_the_model() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise failure(str(error)) from error

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import trio
 
-from greenroom.effects._executors.files.paths import Root, failure
+from greenroom.effects._executors.errors import failure, for_the_model
+from greenroom.effects._executors.files.paths import Root
 from greenroom.effects._executors.git import readings
 from greenroom.effects._executors.git.program import GitProgram
 from greenroom.effects._executors.git.requests import Git, Operation
@@ -26,10 +27,8 @@ async def git(operation: Operation, staged: bool = False, paths: Sequence[str] =
         staged: Show only what is staged for the next commit.
         paths: Keep to these files or folders, relative to the workspace. They are not patterns.
     """
-    try:
+    with for_the_model():
         return Git(operation, staged=staged, paths=["" if path == "." else path for path in paths])
-    except ValueError as error:
-        raise failure(str(error)) from error
 
 
 class GitReader(EffectExecutor):

@@ -19,7 +19,7 @@ from greenroom.effects._executors.commands.sandbox.bubblewrap import (
     find_bubblewrap,
 )
 from greenroom.effects._executors.commands.sandbox.view import View, prefix_paths
-from greenroom.effects._executors.files.paths import failure
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.git.repository import Repository, find_repository
 from greenroom.effects._host import Host
 from greenroom.effects._tools.errors import Blocked

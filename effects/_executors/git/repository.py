@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from greenroom.effects._executors.files.paths import failure
+from greenroom.effects._executors.errors import failure
 
 _POINTER_BYTES = 64 * 1024
 

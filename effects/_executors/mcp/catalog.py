@@ -9,12 +9,13 @@ from typing import Any
 import msgspec
 from attrs import field, frozen
 
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.mcp.names import offered_name
 from greenroom.effects._executors.mcp.requests import Mcp
 from greenroom.effects._executors.mcp.settings import Settings
 from greenroom.effects._requests.coding import encode
 from greenroom.effects._tools.contract import Tool, make_tool
-from greenroom.effects._tools.errors import Blocked, ToolError
+from greenroom.effects._tools.errors import Blocked
 from greenroom.effects._tools.faults import Mismatch
 from greenroom.effects._tools.reading import read_object
 from greenroom.effects._tools.shapes.raw_schema import RawSchema
@@ -79,7 +80,7 @@ class Catalog:
         entry = self._entries.get(request.tool)
         if entry is None:
             message = self._settings.about(f"has no tool {request.tool!r} now.")
-            raise ToolError(message, nothing_happened=True)
+            raise failure(message)
         if request.schema_digest not in (None, entry.digest):
             raise Blocked(
                 self._settings.about(
@@ -94,7 +95,7 @@ class Catalog:
             entry.arguments.check(arguments)
         except (Mismatch, TypeError, ValueError, RecursionError) as error:
             message = f"The arguments of {request.tool!r} are not valid:\n{error}"
-            raise ToolError(message, nothing_happened=True) from None
+            raise failure(message) from None
         return arguments
 
 

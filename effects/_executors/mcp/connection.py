@@ -1,6 +1,5 @@
 """The one task that owns a server's connection, and the messages that others send it."""
 
-import importlib
 import math
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -9,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import trio
 from attrs import Factory, define
 
+from greenroom.effects._executors.errors import failure
+from greenroom.effects._executors.extras import load_extra
 from greenroom.effects._executors.mcp.catalog import Catalog
 from greenroom.effects._executors.mcp.errors import Unreachable, Unsent
 from greenroom.effects._executors.mcp.requests import Mcp
@@ -87,7 +88,7 @@ class Connection(Backend):
             job.attempts += 1
             # One that has never worked is most likely set up wrongly, and waiting will not help.
             if self._link is None or job.attempts >= _MAX_ATTEMPTS:
-                job.fail(ToolError(self._failure, nothing_happened=True))
+                job.fail(failure(self._failure))
             elif not job.done:
                 self._mailbox.tell_nowait(job)
         # Out here it has no context, whose text the supervisor would log unredacted.
@@ -101,7 +102,7 @@ class Connection(Backend):
         try:
             return await self._mailbox.ask(job)
         except ActorStopped:
-            raise ToolError(self._failure, nothing_happened=True) from None
+            raise failure(self._failure) from None
         finally:
             if not job.done:
                 job.fail(ActorStopped("Its sender has left."))
@@ -111,13 +112,11 @@ class Connection(Backend):
                         await job.idle.wait()
 
     async def _load_sdk(self) -> None:
+        modules = ("jsonschema_rs", f"{__package__}.sdk.opening")
         try:
-            for module in ("jsonschema_rs", f"{__package__}.sdk.opening"):
-                await self._host.call_blocking(partial(importlib.import_module, module))
+            await self._host.call_blocking(partial(load_extra, "mcp", *modules))
         except ImportError as error:
-            raise Unreachable(
-                f"needs the extra `mcp` ({error}). Install it: pip install '.[mcp]' in a checkout."
-            ) from None
+            raise Unreachable(str(error)) from None
 
     async def _work_on(self, link: "Link") -> None:
         self._link = link

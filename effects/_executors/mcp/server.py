@@ -9,15 +9,17 @@ from greenroom.effects._executors.mcp.connection import Connection
 from greenroom.effects._executors.mcp.names import server_name
 from greenroom.effects._executors.mcp.requests import Mcp
 from greenroom.effects._executors.mcp.settings import Settings
+from greenroom.effects._executors.options import checked_count, checked_timeout
 from greenroom.effects._harness.backends import Backends
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment, Ruling
 from greenroom.effects._outputs.output import ToolOutput
 from greenroom.effects._requests.confinement import Confinement
 from greenroom.effects._requests.request import EffectRequest
-from greenroom.effects._seconds import checked_seconds
 from greenroom.effects._tools.contract import Tool
 from greenroom.effects._tools.errors import Blocked
+
+_MOST_CALLS = 65_536
 
 
 class McpServer(EffectExecutor):
@@ -70,9 +72,7 @@ class McpServer(EffectExecutor):
             raise ValueError("Give either command (with env and cwd) or url (with headers).")
         if approval not in ("required", "none"):
             raise ValueError(f'approval={approval!r}: give "required" or "none".')
-        if type(max_concurrency) is not int or max_concurrency < 1:
-            raise ValueError(f"max_concurrency={max_concurrency!r}: give a whole number from 1 up.")
-        self.timeout = _checked_timeout("timeout", timeout)
+        self.timeout = checked_timeout("timeout", timeout)
         self._approval = approval
         self._settings = Settings(
             name=_checked_name(name),
@@ -80,8 +80,8 @@ class McpServer(EffectExecutor):
             allow=None if allow is None else _checked_patterns("allow", allow),
             deny=_checked_patterns("deny", deny),
             timeout=timeout,
-            connect_timeout=_checked_timeout("connect_timeout", connect_timeout),
-            max_concurrency=max_concurrency,
+            connect_timeout=checked_timeout("connect_timeout", connect_timeout),
+            max_concurrency=checked_count("max_concurrency", max_concurrency, most=_MOST_CALLS),
         )
 
     @property
@@ -147,9 +147,3 @@ def _checked_patterns(option: str, patterns: Iterable[str]) -> frozenset[str]:
     if not is_list or not all(isinstance(pattern, str) for pattern in listed):
         raise TypeError(f'{option} must be a list of tools\' names, as in ["search", "read_*"].')
     return frozenset(listed)
-
-
-def _checked_timeout(option: str, seconds: float) -> float:
-    if not checked_seconds(option, seconds):
-        raise ValueError(f"{option}={seconds!r}: give a number of seconds above 0.")
-    return seconds

@@ -5,6 +5,7 @@ from functools import partial
 
 from attrs import evolve
 
+from greenroom.effects._executors.errors import for_the_model
 from greenroom.effects._executors.network.connection import Incoming, Outgoing
 from greenroom.effects._executors.network.gate import Gate
 from greenroom.effects._executors.network.headers import Credentials, checked_headers
@@ -12,12 +13,12 @@ from greenroom.effects._executors.network.pool import ConnectionPool
 from greenroom.effects._executors.network.redirects import follow
 from greenroom.effects._executors.network.report import report
 from greenroom.effects._executors.network.requests import CHANGING_METHODS, METHODS, Method, Network
-from greenroom.effects._executors.network.settings import (
+from greenroom.effects._executors.network.urls import Url
+from greenroom.effects._executors.options import (
     checked_ask_before,
     checked_count,
     checked_timeout,
 )
-from greenroom.effects._executors.network.urls import Url
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment
 from greenroom.effects._outputs.outlet import Outlet
@@ -49,10 +50,8 @@ async def fetch(
         headers: Such as Accept or Content-Type. Keys that are known for a host are added for you.
         body: Text to send, with its Content-Type in the headers.
     """
-    try:
+    with for_the_model():
         return Network(url, method=method, headers=headers or {}, body=body)
-    except ValueError as fault:
-        raise ToolError(str(fault), nothing_happened=True) from None
 
 
 class HttpClient(EffectExecutor):
@@ -87,7 +86,7 @@ class HttpClient(EffectExecutor):
         self._ask_before = checked_ask_before(ask_before, METHODS)
         self._max_bytes = checked_count("max_bytes", max_bytes, most=_MOST_BYTES)
         self.confinement = Confinement(network=self._gate.hosts)
-        self.timeout = checked_timeout(timeout)
+        self.timeout = checked_timeout("timeout", timeout)
         for origin in self._credentials.origins:
             if not self._gate.hosts.allows(origin.host, origin.port):
                 raise ValueError(f"There are headers for {origin}. Add its host to allow=.")

@@ -11,11 +11,13 @@ from typing import Self
 import trio
 from attrs import evolve, frozen
 
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.network.addresses import is_public
 from greenroom.effects._executors.network.urls import Url
+from greenroom.effects._executors.options import checked_switch
 from greenroom.effects._harness.rulings import Ruling
 from greenroom.effects._requests.hosts import Hosts, NetworkSetting, bracketed
-from greenroom.effects._tools.errors import Blocked, ToolError
+from greenroom.effects._tools.errors import Blocked
 
 CONNECT_SECONDS = 15
 
@@ -38,10 +40,8 @@ class Gate:
     @classmethod
     def of(cls, allow: NetworkSetting, allow_private: bool) -> Self:
         """From an executor's settings. Raises ValueError."""
-        if not isinstance(allow_private, bool):
-            raise ValueError(f"allow_private={allow_private!r}: give True or False.")
         hosts = Hosts.of(allow)
-        return cls(hosts, hosts, allow_private)
+        return cls(hosts, hosts, checked_switch("allow_private", allow_private))
 
     def narrowed(self, hosts: Hosts) -> Self:
         """This gate, open only to what `hosts` allows too."""
@@ -86,7 +86,7 @@ class Gate:
         except OSError as error:
             reason = os.strerror(error.errno) if error.errno else "no address answered"
         message = f"cannot connect to {bracketed(host)}:{port} ({reason})."
-        raise ToolError(message, nothing_happened=True)
+        raise failure(message)
 
     def usable(self, host: str, port: int, addresses: Sequence[str]) -> Sequence[str]:
         """Those of a host's addresses that may be connected to. Raises `Blocked` if none may."""

@@ -7,12 +7,13 @@ import httpx2
 import trio
 from attrs import frozen
 
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.network.connection import Connection, Incoming, NoAnswer, Outgoing
 from greenroom.effects._executors.network.gate import Gate
 from greenroom.effects._executors.network.urls import Origin
 from greenroom.effects._harness.backends import Backend
 from greenroom.effects._host import Host
-from greenroom.effects._tools.errors import InDoubt, ToolError
+from greenroom.effects._tools.errors import InDoubt
 from greenroom.supervision import FairLimiter
 
 MAX_IN_USE = 256
@@ -82,7 +83,7 @@ class ConnectionPool(Backend):
                 message = f"the {request.method} was sent to {origin}, but {fault}."
                 if request.changes_things:
                     raise InDoubt(f"{message} It may or may not have taken effect.") from None
-                raise ToolError(message, nothing_happened=True) from None
+                raise failure(message) from None
 
     async def _exchange(
         self, connection: Connection, route: _Route, request: Outgoing, max_bytes: int
@@ -141,7 +142,7 @@ class ConnectionPool(Backend):
                 self._tls = self._tls or await self._host.call_blocking(httpx2.create_ssl_context)
             except OSError:
                 message = "cannot read the certificates. Check SSL_CERT_FILE and SSL_CERT_DIR."
-                raise ToolError(message, nothing_happened=True) from None
+                raise failure(message) from None
             return self._tls
 
 
@@ -153,5 +154,5 @@ async def _secure(
         await secured.do_handshake()
     except trio.BrokenResourceError as error:
         reason = getattr(error.__cause__, "verify_message", "the TLS handshake failed")
-        raise ToolError(f"cannot connect to {origin} ({reason}).", nothing_happened=True) from None
+        raise failure(f"cannot connect to {origin} ({reason}).") from None
     return secured

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from attrs import frozen
 
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.network.connection import Incoming, Outgoing
 from greenroom.effects._executors.network.headers import without_secrets
 from greenroom.effects._executors.network.urls import Url
@@ -30,7 +31,7 @@ async def follow(first: Outgoing, send: Callable[[Outgoing], Awaitable[Incoming]
     while response.status in _REDIRECTS and "location" in response.headers:
         try:
             if (redirects := redirects + 1) > MAX_REDIRECTS:
-                raise ToolError(f"the limit is {MAX_REDIRECTS} redirects.", nothing_happened=True)
+                raise failure(f"the limit is {MAX_REDIRECTS} redirects.")
             following = _redirected(request, response)
             request, response = following, await send(following)
         except InDoubt:

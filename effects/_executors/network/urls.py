@@ -9,7 +9,7 @@ from greenroom.effects._requests.hosts import PORTS, bracketed, canonical_host
 
 MAX_URL_CHARACTERS = 16_384
 
-_DEFAULT_PORTS = {"http": 80, "https": 443}
+DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 @frozen
@@ -24,7 +24,7 @@ class Origin:
     def authority(self) -> str:
         """As it is written in a Host header."""
         host = bracketed(self.host)
-        return host if self.port == _DEFAULT_PORTS[self.scheme] else f"{host}:{self.port}"
+        return host if self.port == DEFAULT_PORTS[self.scheme] else f"{host}:{self.port}"
 
     def __str__(self) -> str:
         return f"{self.scheme}://{self.authority}"
@@ -47,11 +47,11 @@ class Url:
             url = httpx2.URL(text) if base is None else httpx2.URL(str(base)).join(text)
         except (httpx2.InvalidURL, ValueError) as fault:
             raise ValueError(f"The URL is malformed ({fault}).") from None
-        if url.scheme not in _DEFAULT_PORTS:
+        if url.scheme not in DEFAULT_PORTS:
             raise ValueError("The URL must start with http:// or https://.")
         if url.userinfo:
             raise ValueError("The URL may not hold a user name or a password.")
-        port = _DEFAULT_PORTS[url.scheme] if url.port is None else url.port
+        port = DEFAULT_PORTS[url.scheme] if url.port is None else url.port
         if port not in PORTS:
             raise ValueError("The URL's port must be from 1 to 65535.")
         try:

@@ -88,7 +88,7 @@ async def test_a_model_is_told_what_is_wrong_with_its_call(tmp_path):
         ({"readable": "docs"}, "list of paths"),
         ({"readable": ["no/such/folder"]}, "does not exist"),
         ({"allow_advisory": "false"}, "True or False"),
-        ({"timeout": None}, "so that every effect ends"),
+        ({"timeout": None}, "above 0"),
     ],
 )
 def test_bad_settings_are_refused_at_once(tmp_path, settings, complaint):

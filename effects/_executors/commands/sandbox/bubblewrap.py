@@ -19,8 +19,8 @@ from greenroom.effects._executors.commands.process import Child, Invocation
 from greenroom.effects._executors.commands.programs import find_program
 from greenroom.effects._executors.commands.sandbox.repositories import Mount, find_guarded, guarding
 from greenroom.effects._executors.commands.sandbox.view import View, mount_options
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._host import Host
-from greenroom.effects._tools.errors import ToolError
 from greenroom.supervision import cleanup_scope
 
 _PROBE_SECONDS = 20
@@ -67,7 +67,7 @@ class Bubblewrap:
                 code = await child.finish(host)
         if group is None:
             complaint = streams.stderr.head[:_REPORT_BYTES].decode(errors="replace").strip()
-            raise ToolError(f"The sandbox could not be set up. {complaint}", nothing_happened=True)
+            raise failure(f"The sandbox could not be set up. {complaint}")
         return code
 
     def _start(

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from attrs import frozen
 
-from greenroom.effects._tools.errors import Blocked, ToolError
+from greenroom.effects._executors.errors import failure
+from greenroom.effects._tools.errors import Blocked
 
 MAX_FOLDERS = 20_000
 MAX_MOUNTS = 256
@@ -66,7 +67,7 @@ def guarding(root: Path, guarded: Sequence[Path]) -> Iterator[list[Mount]]:
             mounts = [stack.enter_context(_opened(path)) for path in guarded]
         except OSError as error:
             message = f"The workspace's .git could not be protected: {error.strerror}. Try again."
-            raise ToolError(message, nothing_happened=True) from error
+            raise failure(message) from error
         yield mounts
 
 

@@ -13,10 +13,11 @@ from contextlib import suppress
 
 from attrs import frozen
 
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.files.changing.edits import Draft, Edit, Original
 from greenroom.effects._executors.files.changing.folders import Folders
 from greenroom.effects._executors.files.contents import chunks_of
-from greenroom.effects._executors.files.paths import explained, failure, open_file, status_of
+from greenroom.effects._executors.files.paths import explained, open_file, status_of
 from greenroom.effects._executors.files.stopping import Stop
 from greenroom.effects._tools.errors import InDoubt
 

@@ -6,11 +6,12 @@ from functools import partial
 
 from attrs import evolve
 
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.files.changing.edits import Draft, Edit, Original
 from greenroom.effects._executors.files.changing.folders import Folders
 from greenroom.effects._executors.files.changing.guard import parts_to_change, refuse_git_folder
 from greenroom.effects._executors.files.contents import chunks_of, version_of
-from greenroom.effects._executors.files.paths import Parts, Root, explained, failure, open_file
+from greenroom.effects._executors.files.paths import Parts, Root, explained, open_file
 from greenroom.effects._executors.files.requests import FileChange, Hunk, WriteFile
 from greenroom.effects._executors.files.stopping import Stop
 from greenroom.effects._executors.files.text.encodings import UTF_8, Encoding, encoding_of

@@ -6,14 +6,9 @@ from contextlib import ExitStack, suppress
 
 from attrs import frozen
 
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.files.finding.globs import Globs
-from greenroom.effects._executors.files.paths import (
-    Parts,
-    failure,
-    open_file,
-    open_folder,
-    status_of,
-)
+from greenroom.effects._executors.files.paths import Parts, open_file, open_folder, status_of
 
 _MAX_RULES_BYTES = 256 * 1024
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import re2  # type: ignore[import-untyped]
 from attrs import frozen
 
-from greenroom.effects._executors.files.paths import failure
+from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.files.stopping import Stop
 
 # One call of the engine cannot be stopped, and at worst takes the product of these two in steps.

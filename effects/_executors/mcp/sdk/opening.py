@@ -79,7 +79,7 @@ class _Attempt:
     async def _hold(self, mode: str, patience: trio.CancelScope) -> None:
         settings, address, changes = self._settings, self._settings.address, Changes()
         async with (
-            open_stdio(address, self._loss, settings.outlet)
+            open_stdio(address, self._loss, settings.outlet, self._host)
             if isinstance(address, Program)
             else open_http(address, settings, self._host) as transport,
             Client(

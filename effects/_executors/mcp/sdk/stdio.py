@@ -17,21 +17,26 @@ from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
+from greenroom.effects._executors.groups import stop_group
 from greenroom.effects._executors.mcp.addresses import Program
 from greenroom.effects._executors.mcp.errors import Unreachable
 from greenroom.effects._executors.mcp.sdk.loss import Loss
-from greenroom.effects._executors.mcp.sdk.processes import stop_group
 from greenroom.effects._executors.mcp.settings import MAX_MESSAGE_BYTES
+from greenroom.effects._host import Host
 from greenroom.effects._outputs.outlet import Outlet
 from greenroom.kernel._values.messages import clean_text
+from greenroom.supervision import cleanup_scope
 
 _LAST_WORDS_BYTES = 4096
+_GRACE_SECONDS = 1
 # A process's exit and the ends of its pipes are noticed apart, and a child may hold a pipe open.
 _SETTLE_SECONDS = 0.5
 
 
 @asynccontextmanager
-async def open_stdio(program: Program, loss: Loss, outlet: Outlet) -> AsyncIterator[Transport]:
+async def open_stdio(
+    program: Program, loss: Loss, outlet: Outlet, host: Host
+) -> AsyncIterator[Transport]:
     """Run the server for the length of the block. Raises `Unreachable` if it cannot start."""
     process = await _start(program)
     pipes = _Pipes(process, loss)
@@ -47,7 +52,17 @@ async def open_stdio(program: Program, loss: Loss, outlet: Outlet) -> AsyncItera
                 nursery.cancel_scope.cancel()
     finally:
         loss.last_words = outlet.mend_cut(pipes.last_words.decode(errors="replace")).strip()
-        await stop_group(process)
+        await _stop(process, host)
+
+
+async def _stop(process: trio.Process, host: Host) -> None:
+    try:
+        with cleanup_scope(_GRACE_SECONDS):
+            for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
+                await pipe.aclose()
+            await process.wait()
+    finally:
+        await stop_group(process.pid, process.poll, host, grace=_GRACE_SECONDS)
 
 
 async def _start(program: Program) -> trio.Process:

@@ -72,7 +72,7 @@ async def test_a_loaded_server_runs_as_it_is_written(tmp_path, monkeypatch):
         ({"command": "x", "type": "http"}, 'mcpServers.a.type must be "stdio"'),
         ({"url": "http://x.test", "type": "sse"}, 'mcpServers.a.type is "sse"'),
         ({"url": "x.test/secret"}, "mcpServers.a cannot be used: url must be"),
-        ({"url": "http://x.test", "headers": {"K": "secret\n"}}, "headers['K'] holds"),
+        ({"url": "http://x.test", "headers": {"K": "secret\n"}}, "headers['K'] cannot be sent"),
     ],
 )
 def test_a_fault_is_named_by_its_key(tmp_path, entry, expected):

@@ -133,11 +133,11 @@ def test_a_repr_holds_no_key():
         ({"command": ["a"], "env": {f"K={KEY}": ""}}, "name that is not valid"),
         ({"url": f"x.test/{KEY}"}, "http or https URL"),
         ({"url": f"http://x.test:{KEY}"}, "http or https URL"),
-        ({"url": "http://x.test", "headers": {"K": f"{KEY}\n"}}, "stray line break"),
+        ({"url": "http://x.test", "headers": {"K": f"{KEY}\n"}}, "a line break"),
         ({"command": ["a"], "allow": "read"}, "allow must be a list"),
         ({"command": ["a"], "approval": False}, '"required" or "none"'),
         ({"command": ["a"], "timeout": None}, "above 0"),
-        ({"command": ["a"], "max_concurrency": 0}, "from 1 up"),
+        ({"command": ["a"], "max_concurrency": 0}, "from 1 to"),
         ({"command": ["a"], "name": "a__b"}, "single underscores"),
     ],
 )

@@ -39,9 +39,9 @@ def test_an_approver_sees_the_url_as_it_will_be_sent(url, sent):
         ({"headers": {"Transfer-Encoding": "chunked"}}, "set by the client"),
         ({"headers": {"X-HTTP-Method-Override": "DELETE"}}, "real method"),
         ({"headers": {"X_Forwarded_Host": "b.example"}}, "real method"),
-        ({"headers": {"A": "1\r\nHost: b.example"}}, "one line"),
-        ({"headers": {"A": "1\n"}}, "one line"),
-        ({"headers": {"Host ": "b.example"}}, "name may hold"),
+        ({"headers": {"A": "1\r\nHost: b.example"}}, "line break"),
+        ({"headers": {"A": "1\n"}}, "line break"),
+        ({"headers": {"Host ": "b.example"}}, "name that is not valid"),
         ({"headers": {"A": "x" * 40_000}}, "over the limit"),
     ],
 )
@@ -61,7 +61,7 @@ def test_a_bad_request_is_refused(fields, advice):
         ({"headers": {"Authorization": "hunter2"}}, "for each host"),
         ({"headers": {"*.example": {"A": "hunter2"}}}, "one host"),
         ({"headers": {"b.example": {"A": "hunter2"}}}, "Add its host"),
-        ({"headers": {"a.example": {"A": "hunter2\n"}}}, "one line"),
+        ({"headers": {"a.example": {"A": "hunter2\n"}}}, "line break"),
         ({"headers": {"a.example": {"A": None}}}, "must be a string"),
     ],
 )
