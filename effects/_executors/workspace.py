@@ -58,18 +58,21 @@ class Workspace(EffectExecutor):
         self.timeout = checked_timeout("timeout", timeout)
         self.confinement = _confinement(sandbox, network)
         self._root = Root(root)
+        shown = _real_paths(readable)
+        can_redirect_git = writable_git and sandbox == "workspace_write"
+        reach = (self._root.path, *shown) if can_redirect_git else None
         self._parts = (
             Files(self._root.path, confinement=self.confinement, symlinks=symlinks, prefix=prefix),
             Commands(
                 self._root,
                 allowed=_prefixes(allow_commands),
                 env=checked_env({} if env is None else env),
-                readable=_real_paths(readable),
+                readable=shown,
                 writable_git=checked_switch("writable_git", writable_git),
                 allow_advisory=checked_switch("allow_advisory", allow_advisory),
                 prefix=prefix,
             ),
-            GitReader(self._root, prefix=prefix),
+            GitReader(self._root, reach=reach, prefix=prefix),
         )
         self.kinds = tuple(kind for part in self._parts for kind in part.kinds)
         self.tools = tuple(tool for part in self._parts for tool in part.tools)

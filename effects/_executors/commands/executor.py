@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from attrs import asdict
+from attrs import asdict, evolve
 
 from greenroom.effects._executors.commands.capture import Streams, Transcript
 from greenroom.effects._executors.commands.enforcement import Enforcement
@@ -15,8 +15,9 @@ from greenroom.effects._executors.commands.process import Invocation, run_unconf
 from greenroom.effects._executors.commands.requests import ExecuteCommand
 from greenroom.effects._executors.commands.sandbox.bubblewrap import Bubblewrap, find_bubblewrap
 from greenroom.effects._executors.commands.sandbox.view import View
-from greenroom.effects._executors.errors import for_the_model
-from greenroom.effects._executors.files.paths import Root
+from greenroom.effects._executors.errors import failure, for_the_model
+from greenroom.effects._executors.files.paths import Root, tidied_folder
+from greenroom.effects._executors.keys import keys_in_variables, names_a_key
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment
 from greenroom.effects._outputs.outlet import Outlet
@@ -54,8 +55,11 @@ async def run_command(
         cwd: The folder to run it in, relative to the workspace.
         timeout: Seconds after which to stop it, if that is to be sooner than the host's limit.
     """
+    # Else a person would be asked to approve a program called "ls -l".
+    if len(argv) == 1 and " " in argv[0].partition("/")[0]:
+        raise failure('There is no shell. Give each word by itself, as in ["ls", "-l"].')
     with for_the_model():
-        return ExecuteCommand(argv, cwd="" if cwd == "." else cwd, timeout=timeout)
+        return ExecuteCommand(argv, cwd=tidied_folder(cwd), timeout=timeout)
 
 
 class Commands(EffectExecutor):
@@ -77,6 +81,8 @@ class Commands(EffectExecutor):
         self._root = root
         self._allowed = allowed
         self._env = env
+        # Only by name, since `env` may be a whole environment, most of which is harmless.
+        self._keys = tuple(keys_in_variables(each for each in env.items() if names_a_key(each[0])))
         self._readable = readable
         self._writable_git = writable_git
         self._allow_advisory = allow_advisory
@@ -100,7 +106,8 @@ class Commands(EffectExecutor):
                 " accept unconfined commands with Workspace(allow_advisory=True)."
             )
         streams = Streams.keeping(STREAM_BYTES)
-        work.so_far = lambda: _told(_transcript(streams, work.outlet), enforcement)
+        outlet = evolve(work.outlet, secrets=(*work.outlet.secrets, *self._keys))
+        work.so_far = lambda: _told(_transcript(streams, outlet), enforcement)
         view = self._view(work.confinement)
         has_own_tmp = isinstance(bubblewrap, Bubblewrap) and not view.everything
         home = {"HOME": "/tmp"} if has_own_tmp else {}
@@ -110,7 +117,7 @@ class Commands(EffectExecutor):
             code = await bubblewrap.run(invocation, view, streams, work.host)
         else:
             code = await run_unconfined(invocation, streams, work.host)
-        return _output(code, _transcript(streams, work.outlet), enforcement)
+        return _output(code, _transcript(streams, outlet), enforcement)
 
     def _view(self, confinement: Confinement) -> View:
         return View(

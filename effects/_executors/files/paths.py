@@ -75,6 +75,17 @@ class Root:
         return _HOW_TO_WRITE if _fault_in(tidy) else f"Write it as {tidy!r}."
 
 
+def tidied(path: str) -> str:
+    """A path as models often write it, "./src/app.py", as a request must have it."""
+    return path.removeprefix("./")
+
+
+def tidied_folder(path: str) -> str:
+    """The same for what may be a folder: ".", or "src/" as a listing shows it."""
+    path = tidied(path)
+    return "" if path == "." else path.removesuffix("/") or path
+
+
 def open_folder(parent: int | None, name: str) -> int:
     """The descriptor of a folder. Raises OSError, with ELOOP for a link."""
     try:

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 
+from attrs import evolve
+
 from greenroom.effects._executors.errors import for_the_model
+from greenroom.effects._executors.files.paths import tidied, tidied_folder
 from greenroom.effects._executors.files.requests import (
     ApplyPatch,
     FileChange,
@@ -50,7 +53,9 @@ async def read_file(
         start_column: Only for going on within a line that was too long.
     """
     with for_the_model():
-        return ReadFile(path, start_line=start_line, max_lines=max_lines, start_column=start_column)
+        return ReadFile(
+            tidied(path), start_line=start_line, max_lines=max_lines, start_column=start_column
+        )
 
 
 async def list_files(
@@ -71,7 +76,7 @@ async def list_files(
     """
     with for_the_model():
         return Search(
-            path=path,
+            path=tidied_folder(path),
             depth=depth,
             glob=glob or None,
             include_hidden=include_hidden,
@@ -106,7 +111,7 @@ async def search(
     with for_the_model():
         return Search(
             query,
-            path=path,
+            path=tidied_folder(path),
             regex=regex,
             ignore_case=ignore_case,
             glob=glob or None,
@@ -131,7 +136,7 @@ async def write_file(
     """
     with for_the_model():
         return WriteFile(
-            path, content, overwrite=overwrite, expected_version=expected_version or None
+            tidied(path), content, overwrite=overwrite, expected_version=expected_version or None
         )
 
 
@@ -145,4 +150,8 @@ async def apply_patch(changes: list[FileChange], dry_run: bool = False) -> Apply
         dry_run: Only check that the changes would apply.
     """
     with for_the_model():
-        return ApplyPatch(changes, dry_run=dry_run)
+        return ApplyPatch(map(_tidied_change, changes), dry_run=dry_run)
+
+
+def _tidied_change(change: FileChange) -> FileChange:
+    return evolve(change, path=tidied(change.path), to=change.to and tidied(change.to))

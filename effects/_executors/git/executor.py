@@ -1,11 +1,12 @@
 """The executor of git requests."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import trio
 
 from greenroom.effects._executors.errors import failure, for_the_model
-from greenroom.effects._executors.files.paths import Root
+from greenroom.effects._executors.files.paths import Root, tidied_folder
 from greenroom.effects._executors.git import readings
 from greenroom.effects._executors.git.program import GitProgram
 from greenroom.effects._executors.git.requests import Git, Operation
@@ -28,16 +29,21 @@ async def git(operation: Operation, staged: bool = False, paths: Sequence[str] =
         paths: Keep to these files or folders, relative to the workspace. They are not patterns.
     """
     with for_the_model():
-        return Git(operation, staged=staged, paths=["" if path == "." else path for path in paths])
+        return Git(operation, staged=staged, paths=tuple(map(tidied_folder, paths)))
 
 
 class GitReader(EffectExecutor):
-    """Reads what git knows about the files under `root`."""
+    """Reads what git knows about the files under `root`.
+
+    Where commands can write `.git`, they can point it at any repository of the host's. Then
+    `reach` has the folders in which its history may lie.
+    """
 
     kinds = (Git,)
 
-    def __init__(self, root: Root, *, prefix: str) -> None:
+    def __init__(self, root: Root, *, reach: tuple[Path, ...] | None, prefix: str) -> None:
         self._root = root
+        self._reach = reach
         hints = Annotations(title="Read git", read_only=True, idempotent=True, open_world=False)
         self.tools = (tool(git, name=f"{prefix}git", annotations=hints, repeatable=True),)
 
@@ -47,7 +53,7 @@ class GitReader(EffectExecutor):
         names = [self._root.split(path.removesuffix("/") or path) for path in request.paths]
         paths = ["/".join([".", *parts]) for parts in names] or ["."]
         with trio.move_on_after(GIT_SECONDS):
-            program = await GitProgram.open(self._root.path, work.host)
+            program = await GitProgram.open(self._root.path, self._reach, work.host)
             match request.operation:
                 case "status":
                     return await readings.status(program, paths, staged=request.staged)

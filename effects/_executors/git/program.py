@@ -52,14 +52,14 @@ class GitProgram:
     _settings: tuple[str, ...] = _SETTINGS
 
     @classmethod
-    async def open(cls, root: Path, host: Host) -> Self:
+    async def open(cls, root: Path, reach: tuple[Path, ...] | None, host: Host) -> Self:
         """Raises `ToolError` if there is no git, or no repository."""
         program = await host.call_blocking(partial(find_program, "git", root))
         if program is None:
             raise failure("Git is not installed. The host must put it on its PATH.")
         git = cls(
             root=root,
-            repository=await host.call_blocking(partial(find_repository, root)),
+            repository=await host.call_blocking(partial(find_repository, root, reach)),
             program=program,
             bubblewrap=await host.call_blocking(partial(find_bubblewrap, root)),
             host=host,

@@ -35,6 +35,28 @@ async def test_two_workspaces_keep_to_their_own_folders(tmp_path):
     assert sides == ["left", "left", "right", "right"]
 
 
+async def test_every_tool_takes_paths_as_models_write_them(tmp_path):
+    workspace = Workspace(
+        tmp_path, sandbox="workspace_write", allow_commands=["ls"], allow_advisory=True
+    )
+    calls = [
+        Call("write_file", path="./src/a", content="text"),
+        Call("apply_patch", changes=[{"path": "./src/a", "action": "rename", "to": "./src/b"}]),
+        Call("read_file", path="./src/b"),
+    ]
+    for folder in (".", "./", "src/", "./src/"):
+        calls += [
+            Call("list_files", path=folder),
+            Call("search", query="text", path=folder),
+            Call("run_command", argv=["ls"], cwd=folder),
+        ]
+    assert [message.result for message in await results(calls, workspace)] == ["ok"] * len(calls)
+
+    calls = [Call("list_files", path=path) for path in ("/", ".//", "../", "./..")]
+    calls.append(Call("write_file", path="new/", content=""))
+    assert [message.result for message in await results(calls, workspace)] == ["denied"] * 5
+
+
 async def test_pytest_just_works(tmp_path):
     (tmp_path / "test_it.py").write_text("def test_it(tmp_path):\n    import greenroom.kernel\n")
     workspace = Workspace(tmp_path, allow_commands=["python -m pytest"], allow_advisory=True)
@@ -66,11 +88,13 @@ async def test_a_standing_grant_for_an_unknown_command_does_not_cover_a_shell(tm
 async def test_a_model_is_told_what_is_wrong_with_its_call(tmp_path):
     calls = [
         Call("run_command", argv=[]),
+        Call("run_command", argv=["ls -l"]),
         Call("run_command", argv=["ls"], timeout=-1),
         Call("git", operation="diff", paths=["a"] * 300),
     ]
-    empty, negative, many = await results(calls, Workspace(tmp_path))
+    empty, unsplit, negative, many = await results(calls, Workspace(tmp_path))
     assert "argv is a list" in empty.text
+    assert "each word by itself" in unsplit.text
     assert "give a number of seconds" in negative.text
     assert "at most 256" in many.text
 

@@ -127,9 +127,9 @@ def _probe(program: Path) -> Bubblewrap | Unavailable:
     return Unavailable(f"bubblewrap does not work here ({complaint or trial.returncode})")
 
 
-def _survey(view: View) -> tuple[list[str], list[Path]]:
+def _survey(view: View) -> tuple[list[str], dict[Path, bool]]:
     needs_guards = view.writable and not (view.writable_git or view.everything)
-    return mount_options(view), find_guarded(view.root) if needs_guards else []
+    return mount_options(view), find_guarded(view.root) if needs_guards else {}
 
 
 def _options(

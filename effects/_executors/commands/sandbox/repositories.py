@@ -4,18 +4,20 @@ import errno
 import fcntl
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from attrs import frozen
 
 from greenroom.effects._executors.errors import failure
+from greenroom.effects._executors.files.changing.guard import is_git_folder
 from greenroom.effects._tools.errors import Blocked
 
 MAX_FOLDERS = 20_000
 MAX_MOUNTS = 256
 _ATTEMPTS = 100
+_LASTING = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 _WAY_OUT = "The host can set Workspace(writable_git=True), or choose another folder."
 
@@ -26,37 +28,55 @@ class Mount:
 
     descriptor: int
     path: Path
+    is_read_only: bool
 
     def options(self) -> list[str]:
         """Bubblewrap's options for it."""
-        option = "--ro-bind-fd" if self.path.name == ".git" else "--bind-fd"
+        option = "--ro-bind-fd" if self.is_read_only else "--bind-fd"
         return [option, str(self.descriptor), str(self.path)]
 
 
-def find_guarded(root: Path) -> list[Path]:
-    """Each `.git` and the folders that lead to it, outermost first. This blocks.
+def find_guarded(root: Path) -> dict[Path, bool]:
+    """What to mount, outermost first, and whether it is read-only. This blocks.
 
-    Those folders become mount points, so that no repository can be moved aside and replaced.
+    The folders that lead to a repository are mounted too, so that it cannot be moved aside.
     """
-    guarded = {root / ".git"}
+    protected = {root / ".git", *_protected(root)}
+    leading = {folder for path in protected for folder in path.parents} - {root, *root.parents}
+    if len(protected | leading) > MAX_MOUNTS:
+        raise Blocked(f"The workspace holds too many git repositories to protect. {_WAY_OUT}")
+    return {path: path in protected for path in sorted(protected | leading)}
+
+
+def _protected(root: Path) -> Iterator[Path]:
     waiting = deque([str(root)])
     room = MAX_FOLDERS
     while waiting:
-        with suppress(OSError), os.scandir(waiting.popleft()) as entries:
-            for entry in entries:
-                if entry.name == ".git" and not entry.is_symlink():
-                    path = Path(entry.path)
-                    guarded |= {path, *path.parents} - {root, *root.parents}
+        folder = waiting.popleft()
+        with suppress(OSError):
+            entries = _entries(folder)
+            # A command could close a folder to hide a repository, and the next could open it.
+            if entries is None or is_git_folder(entries.__contains__):
+                yield Path(folder)
+                continue
+            for name, entry in entries.items():
+                if name == ".git" and not entry.is_symlink():
+                    yield Path(folder, name)
                 elif room and entry.is_dir(follow_symlinks=False):
-                    waiting.append(entry.path)
+                    waiting.append(os.path.join(folder, name))
                     room -= 1
-    if len(guarded) > MAX_MOUNTS:
-        raise Blocked(f"The workspace holds too many git repositories to protect. {_WAY_OUT}")
-    return sorted(guarded)
+
+
+def _entries(folder: str) -> dict[str, os.DirEntry[str]] | None:
+    """None for a folder that may not be listed or entered."""
+    # Looking up "." takes the right to enter.
+    with suppress(PermissionError), os.scandir(f"{folder}/.") as entries:
+        return {entry.name: entry for entry in entries}
+    return None
 
 
 @contextmanager
-def guarding(root: Path, guarded: Sequence[Path]) -> Iterator[list[Mount]]:
+def guarding(root: Path, guarded: Mapping[Path, bool]) -> Iterator[list[Mount]]:
     """The mounts for `guarded`. They go by descriptor, as another command may be swapping links."""
     if not guarded:
         yield []
@@ -64,20 +84,21 @@ def guarding(root: Path, guarded: Sequence[Path]) -> Iterator[list[Mount]]:
     with ExitStack() as stack:
         try:
             stack.enter_context(_reserved(root / ".git"))
-            mounts = [stack.enter_context(_opened(path)) for path in guarded]
+            mounts = [stack.enter_context(_opened(*each)) for each in guarded.items()]
         except OSError as error:
-            message = f"The workspace's .git could not be protected: {error.strerror}. Try again."
+            advice = _WAY_OUT if error.errno in _LASTING else "Try again."
+            message = f"The workspace's .git could not be protected: {error.strerror}. {advice}"
             raise failure(message) from error
         yield mounts
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Mount]:
+def _opened(path: Path, is_read_only: bool) -> Iterator[Mount]:
     descriptor = os.open(path, os.O_PATH)
     try:
         if os.readlink(f"/proc/self/fd/{descriptor}") != str(path):
             raise OSError(errno.ELOOP, "a link has taken the place of a folder")
-        yield Mount(descriptor, path)
+        yield Mount(descriptor, path, is_read_only)
     finally:
         os.close(descriptor)
 

@@ -17,12 +17,17 @@ def parts_to_change(root: Root, path: str) -> Parts:
     return parts
 
 
-def refuse_git_folder(path: str, holds: Callable[[str], bool]) -> None:
-    """Raises `Blocked` if git would take a folder that `holds` certain names for its own.
+def is_git_folder(holds: Callable[[str], bool]) -> bool:
+    """Whether git would take a folder that `holds` certain names for its own.
 
-    It may be a bare repository, what `.git` links to, or one that a model is putting together.
+    It may be a bare repository, what `.git` points to, or one that a model is putting together.
     """
-    if holds("HEAD") and (holds("commondir") or (holds("objects") and holds("refs"))):
+    return holds("HEAD") and (holds("commondir") or (holds("objects") and holds("refs")))
+
+
+def refuse_git_folder(path: str, holds: Callable[[str], bool]) -> None:
+    """Raises `Blocked` for a `path` that lies in such a folder."""
+    if is_git_folder(holds):
         raise _refusal(path)
 
 

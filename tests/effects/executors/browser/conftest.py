@@ -23,11 +23,12 @@ CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
 def only_loopback():
     """Where it is permitted, this thread and what it starts get a network of loopback alone.
 
-    No flag stops Chromium from asking the kernel whether it has an IPv6 route.
+    No flag stops Chromium from asking the kernel whether it has an IPv6 route, so the tests start
+    it only where this gives True.
     """
     usual = Path("/proc/thread-self/ns/net")
     if not usual.exists():
-        yield
+        yield False
         return
     libc = ctypes.CDLL(None)
     with usual.open() as way_back:
@@ -35,13 +36,15 @@ def only_loopback():
         if is_apart:
             with socket.socket() as handle:
                 fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-        yield
+        yield is_apart
         assert not is_apart or libc.setns(way_back.fileno(), CLONE_NEWNET) == 0
 
 
 @pytest.fixture
-def chromium():
+def chromium(only_loopback):
     give_up = pytest.fail if os.environ.get("GREENROOM_REQUIRE_BROWSER") else pytest.skip
+    if not only_loopback:
+        give_up("Chromium needs a network of its own, which takes CAP_SYS_ADMIN")
     if not importlib.util.find_spec("playwright"):
         give_up("playwright is not installed")
     return shutil.which("chromium") or give_up("chromium is not on PATH")

@@ -41,7 +41,7 @@ async def test_the_host_chooses_which_actions_ask():
         assert (await harness.perform(Browser("read"))).error.code == "effect_failed"
 
 
-async def test_what_is_missing_is_named(browse, site, tmp_path, monkeypatch):
+async def test_what_is_missing_is_named(browse, site, tmp_path, monkeypatch, caplog):
     async with browse(executable="false") as user:
         assert "did not start" in (await user("open", url=site.url)).text
     async with browse() as user:
@@ -49,3 +49,4 @@ async def test_what_is_missing_is_named(browse, site, tmp_path, monkeypatch):
         assert "Chromium is not on PATH" in (await user("open", url=site.url)).text
         monkeypatch.setitem(sys.modules, "playwright.async_api", None)
         assert "pip install '.[browser]'" in (await user("open", url=site.url)).text
+    assert "pip install '.[browser]'" in caplog.text

@@ -56,7 +56,8 @@ class Lifeline:
         self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
 
     async def hear(self):
-        await trio.lowlevel.wait_readable(self.descriptor)
+        with trio.fail_after(60):
+            await trio.lowlevel.wait_readable(self.descriptor)
         return os.read(self.descriptor, 100)
 
     def is_held(self):

@@ -137,6 +137,37 @@ async def test_git_folders_need_their_own_grant(confined, perform, root, writabl
     assert outcomes(await perform(script, writable_git=writable_git)) == "yes" + f" {outcome}" * 4
 
 
+@pytest.mark.parametrize("mode", [0o000, 0o100, 0o400])
+async def test_a_closed_folder_hides_no_repository(confined, perform, root, mode):
+    """Root looks into any folder, so only another user's run puts this to the test."""
+    (root / "vendor/library/.git/hooks").mkdir(parents=True)
+    hook = root / "vendor/library/.git/hooks/pre-commit"
+    assert outcomes(await perform(attempts(f"os.chmod('vendor', {mode})"))) == "yes"
+    try:
+        result = await perform(attempts("os.chmod('vendor', 0o700)", write(hook), write("new")))
+    finally:
+        (root / "vendor").chmod(0o700)
+    assert outcomes(result).endswith("no yes")
+    assert not hook.exists()
+
+
+async def test_a_git_folder_of_another_name_is_protected(confined, perform, root):
+    for name in ("hooks", "objects", "refs"):
+        (root / "stores/main" / name).mkdir(parents=True)
+    (root / "stores/main/HEAD").touch()
+    (root / ".git").write_text("gitdir: stores/main")
+    script = attempts(
+        write("stores/main/hooks/pre-commit"), "os.rename('stores', 'aside')", write("stores/new")
+    )
+    assert outcomes(await perform(script)) == "no no yes"
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root may write any folder")
+async def test_a_folder_that_cannot_be_written_is_not_worth_another_try(confined, perform, root):
+    root.chmod(0o500)
+    assert "Permission denied. The host can" in (await perform(ExecuteCommand(["true"]))).text
+
+
 async def test_a_missing_git_folder_cannot_be_made(confined, perform, root, lifeline):
     """Not even after another command, which shared its placeholder, has ended."""
     os.mkfifo(root / "go")

@@ -46,6 +46,13 @@ async def test_the_environment_is_only_what_was_given(either_way, perform, monke
     assert "HOST_KEY" not in result.text
 
 
+async def test_a_key_in_the_environment_is_not_shown(either_way, perform):
+    plain = {"GIT_AUTHOR_NAME": "Ana Lima", "USE_TOKEN": "false", "STAGE": "production"}
+    result = await perform(ExecuteCommand(["env"]), env={"API_KEY": "sk-0123456789", **plain})
+    expected = {"API_KEY=[REDACTED]", *(f"{name}={value}" for name, value in plain.items())}
+    assert expected <= set(result.text.splitlines())
+
+
 async def test_cwd_stays_in_the_workspace(either_way, perform, root):
     (root / "src").mkdir()
     (root / "out").symlink_to(root.parent)

@@ -100,8 +100,7 @@ trio.run(main)
     finally:
         process.kill()
         await process.wait()
-    with trio.fail_after(60):
-        assert await lifeline.hear() == b""
+    assert await lifeline.hear() == b""
 
 
 def test_output_survives_a_timeout(either_way, lifeline, perform):

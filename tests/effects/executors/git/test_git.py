@@ -76,6 +76,32 @@ async def test_a_linked_work_tree(repository):
     assert await told(root, "status") == f"On no branch, at {commit}\n M a"
 
 
+@pytest.mark.parametrize(
+    ("pointer", "text"),
+    [
+        (".git", "gitdir: {}"),
+        (".git/commondir", "{}"),
+        (".git/objects/info/alternates", "{}/objects"),
+    ],
+)
+async def test_a_writable_git_leads_only_where_the_host_allows(repository, tmp_path, pointer, text):
+    repository.commit({"a": "private\n"})
+    store, root = repository.path / ".git", tmp_path / "workspace"
+    root.mkdir()
+    if pointer != ".git":
+        repository.git("init", str(root))
+    (root / pointer).write_text(text.format(store))
+
+    async def diff(**settings):
+        workspace = Workspace(root, sandbox="workspace_write", writable_git=True, **settings)
+        async with open_harness(Harness(executors=[workspace])) as harness:
+            return await harness.perform(Git("diff"))
+
+    refused = await diff()
+    assert (refused.error.code, "readable=" in refused.text) == ("effect_denied", True)
+    assert (await diff(readable=[store])).ok
+
+
 async def test_the_repository_cannot_make_git_run_anything(repository, tmp_path):
     inner = type(repository)(repository.path / "inner")
     inner.commit({"a": "old\n", "same": "same\n"})

@@ -114,6 +114,14 @@ async def test_headers_are_sent_and_never_shown(web, caplog):
     assert KEY not in caplog.text
 
 
+async def test_a_switch_is_no_key(odd):
+    server = odd.server(env={"TOKENIZERS_PARALLELISM": "false", "GIT_AUTHOR_NAME": "ping"})
+    odd.plan(pages=[["ping", "false"]])
+    async with open_harness(Harness(executors=[server])) as harness:
+        for word in ("ping", "false"):
+            assert (await harness.perform(Mcp("odd", word))).text == word
+
+
 def test_a_repr_holds_no_key():
     program = McpServer("a", command=["npx", "--key", KEY], env={"KEY": KEY})
     endpoint = McpServer("b", url=f"https://u:{KEY}@x.test/{KEY}?k={KEY}", headers={"K": KEY})
