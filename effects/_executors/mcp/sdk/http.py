@@ -67,6 +67,10 @@ class _Transport(httpx2.AsyncHTTPTransport):
             # It waits for notifications, which may be days apart.
             request.extensions["timeout"] = {**request.extensions["timeout"], "read": None}
         response = await super().handle_async_request(request)
+        if response.headers.get("content-encoding", "").lower() not in ("", "identity"):
+            # Its size could not be bounded, since it would be unpacked only after it is counted.
+            await response.aclose()
+            raise httpx2.ReadError("a compressed reply, which was not asked for", request=request)
         assert isinstance(response.stream, httpx2.AsyncByteStream)
         response.stream = _Bounded(response.stream)
         if not response.is_error:
