@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from attrs import field, frozen
-from attrs.validators import is_callable, optional
+from attrs import frozen
 
 from greenroom.effects._errors import GreenroomError
+from greenroom.effects._tools.callables import check_callback
 
 if TYPE_CHECKING:
     from greenroom.effects._admission.results import CallResult
@@ -14,7 +14,12 @@ if TYPE_CHECKING:
     from greenroom.effects._tools.context import Context
     from greenroom.kernel import Reply, ToolCall
 
-_FUNCTION = optional(is_callable())
+_ARGUMENTS = {
+    "before_model": ("context", "request"),
+    "after_model": ("context", "reply"),
+    "before_tool": ("context", "call"),
+    "after_tool": ("context", "call", "result"),
+}
 
 
 class Retry(GreenroomError):
@@ -35,15 +40,12 @@ class Hooks:
     A hook that returns None changes nothing. The two tool hooks bind sub-agents too.
     """
 
-    before_model: "Callable[[Context[Any], ModelRequest], Any] | None" = field(
-        default=None, validator=_FUNCTION
-    )
-    after_model: "Callable[[Context[Any], Reply], Any] | None" = field(
-        default=None, validator=_FUNCTION
-    )
-    before_tool: "Callable[[Context[Any], ToolCall], Any] | None" = field(
-        default=None, validator=_FUNCTION
-    )
-    after_tool: "Callable[[Context[Any], ToolCall, CallResult], Any] | None" = field(
-        default=None, validator=_FUNCTION
-    )
+    before_model: "Callable[[Context[Any], ModelRequest], Any] | None" = None
+    after_model: "Callable[[Context[Any], Reply], Any] | None" = None
+    before_tool: "Callable[[Context[Any], ToolCall], Any] | None" = None
+    after_tool: "Callable[[Context[Any], ToolCall, CallResult], Any] | None" = None
+
+    def __attrs_post_init__(self) -> None:
+        for name, arguments in _ARGUMENTS.items():
+            if (function := getattr(self, name)) is not None:
+                check_callback(name, function, *arguments)

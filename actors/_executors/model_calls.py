@@ -128,12 +128,13 @@ class ModelJob(Job):
     async def _ask_each_model(self, request: ModelRequest) -> tuple[Model, Reply]:
         *others, last = self._run.role.models
         for model in others:
+            # To wait out a Retry-After is to retry, and this model is not to be retried.
+            if not model.retries and self._executors.serving(model).pause_left(model):
+                continue
             try:
                 return model, await self._ask_with_retries(model, request)
             except ModelError as error:
-                _logger.warning(
-                    "%s failed (%s), so the next model is tried", model.name, error.kind
-                )
+                _logger.warning("%s failed, so the next model is tried. %s", model.name, error)
         return last, await self._ask_with_retries(last, request)
 
     async def _ask_with_retries(self, model: Model, request: ModelRequest) -> Reply:
@@ -148,7 +149,8 @@ class ModelJob(Job):
             self._draft = self._run.feed.begin_draft()
             pause = self._pause_before_retry(model, error, request.attempt)
             if pause is None:
-                self._culprit = model.name
+                if not isinstance(error, ModelError):
+                    self._culprit = model.name
                 raise error
             await trio.sleep(pause)
             request = evolve(request, attempt=request.attempt + 1)

@@ -7,9 +7,11 @@ from greenroom.effects._harness.backends import Backends
 from greenroom.effects._hooks import Retry
 from greenroom.effects._host import Host
 from greenroom.effects._models.model import ModelRequest
-from greenroom.kernel import CallProvider, History, PromptChanged, Reply, Usage
+from greenroom.kernel import CallProvider, History, Opaque, PromptChanged, Reply, ToolCall, Usage
 from greenroom.kernel._values.messages import clean_text
 from greenroom.kernel._values.pairing import check_pairing
+
+_NOT_ACCEPTED = "The reply was not accepted. Try again."
 
 
 async def changed_prompt(
@@ -61,17 +63,21 @@ async def after_model(
     reply: Reply, used: Usage, run: LiveRun, host: Host
 ) -> tuple[Reply, str | None]:
     """The reply as the hooks leave it, and any objection that they or the output type have."""
+    objection = None
     for function in [hooks.after_model for hooks in run.role.model_hooks if hooks.after_model]:
         try:
             changed = await host.call_either(function, await run.context(host), reply)
         except Retry as retry:
-            return reply, str(retry) or "The reply was not accepted. Try again."
+            # A reply that is sent back is still shown and stored, so later hooks must see it.
+            objection = objection or run.role.rules.outlet.text(str(retry) or _NOT_ACCEPTED)
+            continue
         if not isinstance(changed, str | Reply | None):
             raise TypeError("after_model must return None, text or `attrs.evolve(reply, ...)`.")
         if changed is not None:
             reply = _changed_to(reply, changed, used)
-    output = run.role.output
-    return reply, output.objection_to(reply.text) if output and not reply.calls else None
+    if objection is None and run.role.output and not reply.calls:
+        objection = run.role.output.objection_to(reply.text)
+    return reply, objection
 
 
 def _changed_to(reply: Reply, changed: str | Reply, used: Usage) -> Reply:
@@ -79,4 +85,9 @@ def _changed_to(reply: Reply, changed: str | Reply, used: Usage) -> Reply:
     paid_for = evolve(reply, input_tokens=used.input_tokens, output_tokens=used.output_tokens)
     if isinstance(changed, str):
         return evolve(paid_for, text=changed)
-    return evolve(paid_for, text=changed.text, calls=tuple(changed.calls), opaque=changed.opaque)
+    calls, opaque = tuple(changed.calls), tuple(changed.opaque)
+    if not all(isinstance(call, ToolCall) for call in calls):
+        raise TypeError("A reply's calls must be ToolCalls, as in `attrs.evolve(call, ...)`.")
+    if not all(isinstance(part, Opaque) for part in opaque):
+        raise TypeError("A reply's opaque parts can only be kept or left out.")
+    return evolve(paid_for, text=changed.text, calls=calls, opaque=opaque)

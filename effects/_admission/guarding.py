@@ -56,5 +56,5 @@ def _withheld(passage: Passage, result: CallResult, reason: str) -> CallResult:
 
 
 def _call(passage: Passage) -> ToolCall:
-    arguments_json = canonical_json(passage.call.arguments_json)
-    return ToolCall(name=passage.tool.name, arguments_json=arguments_json)
+    spec, arguments_json = passage.tool.spec, canonical_json(passage.call.arguments_json)
+    return ToolCall(name=spec.name, arguments_json=arguments_json, secret=spec.secret)

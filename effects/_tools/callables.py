@@ -45,6 +45,19 @@ def open_signature(function: Callable[..., Any]) -> inspect.Signature:
     )
 
 
+def check_callback(label: str, function: object, *arguments: str) -> None:
+    """Raise TypeError now if a user's `function` could not be called with these `arguments`."""
+    problem = f"{label} must be a function that takes ({', '.join(arguments)})."
+    if not callable(function):
+        raise TypeError(problem)
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*arguments)
+    except TypeError:
+        raise TypeError(problem) from None
+    except ValueError:
+        pass  # Some built-ins have no signature.
+
+
 def _is_bare_partial(function: Any) -> bool:
     return isinstance(function, partial) and not hasattr(function, "__name__")
 

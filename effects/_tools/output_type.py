@@ -9,9 +9,7 @@ from greenroom.effects._tools.scopes import Scope
 from greenroom.effects._tools.shapes.compiler import Compiler
 from greenroom.effects._tools.signature import schema_json
 
-_FENCE = re.compile(r"^```[a-zA-Z]*[ \t]*\r?\n(.*?)^```", re.DOTALL | re.MULTILINE)
-# Finding fences takes more than linear time in the worst case.
-_MOST_FENCES = 8
+_OPENING_FENCE = re.compile(r"^[ \t]*```[a-zA-Z]*\s", re.MULTILINE)
 
 
 class OutputType:
@@ -39,10 +37,11 @@ class OutputType:
         try:
             value = read_value(text)
         except Mismatch:
-            fenced = _FENCE.findall(text) if text.count("```") <= _MOST_FENCES else []
-            if len(fenced) != 1:
+            # Up to the last fence, since the value's own strings may hold others.
+            opening, closing = _OPENING_FENCE.search(text), text.rfind("```")
+            if opening is None or closing < opening.end():
                 raise
-            value = read_value(fenced[0])
+            value = read_value(text[opening.end() : closing])
         return self._shape.load(value, {})
 
     def objection_to(self, text: str) -> str | None:

@@ -4,7 +4,7 @@ import attrs
 import pytest
 import trio
 
-from greenroom import Agent, Blocked, Decision, Hooks, Limits, Message, Retry, open_runtime
+from greenroom import Agent, Blocked, Decision, Hooks, Limits, Message, Retry, open_runtime, tool
 from greenroom.simulation import Call, FunctionModel, ScriptedModel
 from support.agents import Till, add, results, transcript
 
@@ -13,12 +13,16 @@ def guarded(*script, tools=(add,), limits=Limits(), **hooks):
     return Agent(ScriptedModel(script), tools=tools, limits=limits, hooks=Hooks(**hooks))
 
 
-def refuse(*_):
+async def refuse(*_):
     raise Blocked("Not that.")
 
 
-def crash(*_):
+async def crash(*_):
     raise OSError("private")
+
+
+async def star_out(*_):
+    return "It is ****."
 
 
 async def test_an_input_guardrail_ends_the_run_before_any_model_is_asked():
@@ -47,7 +51,7 @@ async def test_a_changed_request_is_sent_and_not_stored(runtime, autojump_clock)
 
 @pytest.mark.parametrize(
     ("hook", "text"),
-    [(lambda context, reply: "It is ****.", "It is ****."), (refuse, ""), (crash, "")],
+    [(star_out, "It is ****."), (refuse, ""), (crash, "")],
 )
 async def test_nobody_sees_a_reply_before_its_hook_has(hook, text, runtime, autojump_clock):
     async def leak(request):
@@ -75,7 +79,7 @@ async def test_a_reply_is_paid_for_though_a_cancel_comes_during_its_hook(runtime
 
 
 async def test_a_reply_that_is_sent_back_runs_none_of_its_calls(runtime, autojump_clock):
-    def be_polite(context, reply):
+    async def be_polite(context, reply):
         if "please" not in reply.text:
             raise Retry("Say please.")
 
@@ -148,3 +152,36 @@ async def test_instructions_are_written_once_for_each_run(store):
         "You serve Bo of acme.",
     ]
     assert len(written) == 3 and isinstance(outcome.error.__cause__, KeyError)
+
+
+async def test_a_reply_that_is_sent_back_still_passes_the_later_hooks(runtime, autojump_clock):
+    async def be_polite(context, reply):
+        if "please" not in reply.text:
+            raise Retry("Say please.")
+
+    async def mask(context, reply):
+        return reply.text.replace("4111", "****")
+
+    hooks = [Hooks(after_model=be_polite), Hooks(after_model=mask)]
+    session = runtime.session(Agent(ScriptedModel(["4111", "4111, please"]), hooks=hooks))
+    await session.run("Go")
+    texts = [message.text for message in await session.history()]
+    assert texts == ["Go", "****", "Say please.", "****, please"]
+
+
+@pytest.mark.parametrize("change", [{"calls": [{"name": "add"}]}, {"opaque": ["thought"]}])
+async def test_a_malformed_reply_from_a_hook_ends_only_its_run(change):
+    agent = guarded("Hi.", after_model=lambda context, reply: attrs.evolve(reply, **change))
+    assert isinstance((await agent.run("Go")).error.__cause__, TypeError)
+
+
+def test_a_hook_with_the_wrong_parameters_is_refused_at_once():
+    with pytest.raises(TypeError, match=r"after_tool .* \(context, call, result\)"):
+        Hooks(after_tool=lambda context, result: None)
+
+
+async def test_a_hook_can_tell_that_a_call_is_secret():
+    seen, tools = [], [tool(lambda: "1234", name="pin", sensitivity="secret")]
+    agent = guarded(Call("pin"), "done", tools=tools, before_tool=lambda _, call: seen.append(call))
+    await agent.run("Go")
+    assert [call.secret for call in seen] == [True]

@@ -118,3 +118,12 @@ async def main(runtime: Runtime) -> None:
     assert_type((await session.run("Go")).output, Refund)
     assert_type((await (await session.start("Go")).wait()).output, Refund)
 """
+
+
+@pytest.mark.parametrize(
+    "form", ["```json\n{}```", "```json {}```", "So:\n  ```\n  {}\n  ```\nOK?"]
+)
+async def test_a_fence_need_not_be_tidy_and_may_hold_others(form):
+    snippets = ["```py\nx\n```"] * 9
+    model = ScriptedModel([form.format(json.dumps(snippets))])
+    assert (await Agent(model, output_type=list[str]).run("Go")).output == snippets

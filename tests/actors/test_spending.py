@@ -3,7 +3,7 @@
 import pytest
 import trio
 
-from greenroom import Agent, Limits, ModelError, Prices, open_runtime, tool
+from greenroom import Agent, Hooks, Limits, ModelError, Prices, open_runtime, tool
 from greenroom.simulation import Call, ScriptedModel
 from support.agents import Till, above, add, results, scripted
 
@@ -114,3 +114,16 @@ async def test_a_dry_run_checks_everything_and_runs_nothing_at_any_depth(store):
         assert phases == ["dry-run", "dry-run", "failed"]
         await runtime.session(agent).run("Go")
     assert len(till.paid) == 1
+
+
+async def test_a_paused_model_with_no_retries_is_not_waited_for(runtime, autojump_clock, caplog):
+    busy = ScriptedModel([ModelError("Busy.", kind="rate_limit", retry_after=200)] * 2, retries=0)
+    agent = Agent([busy, ScriptedModel([Call("add", a=1, b=1), "done"])], tools=[add])
+    assert (await runtime.session(agent).run("Go", timeout=100)).output == "done"
+    assert len(busy.requests) == 1 and "Busy." in caplog.text
+
+
+async def test_a_model_that_was_passed_over_is_not_blamed_for_a_hook():
+    models = [ScriptedModel([ModelError("No key.", kind="auth")]), ScriptedModel(["Hi."])]
+    outcome = await Agent(models, hooks=Hooks(after_model=lambda *_: 1 / 0)).run("Go")
+    assert str(outcome.error).startswith("A hook")
