@@ -68,9 +68,7 @@ async def approval(passage: Passage) -> None:
         passage.ask(Question(level=level, redacted_json=redacted_json))
     if call.approved is False:
         passage.deny("approval_denied", "it was denied.")
-    if call.approved and call.level < level:
-        reason = f"it needs an approver of level {level}, and was approved at level {call.level}."
-        passage.deny("approval_denied", reason)
+    passage.check_approver()
     passage.note("passed")
 
 

@@ -87,12 +87,21 @@ def go_back_to_the_key(passage: Passage) -> None:
 
 
 def _input_digest(passage: Passage) -> str:
-    """The same for the same input, whether a default is spelt out or left out."""
+    """The same for the same input, whether a default is spelt out or not, and 1 is 1 or 1.0."""
     arguments = read_object(passage.call.arguments_json)
     for name, default in passage.tool.signature.defaults.items():
         with suppress(Mismatch):
             arguments.setdefault(name, msgspec.json.decode(write_json(default)))
-    return hashlib.sha256(msgspec.json.encode(arguments, order="sorted")).hexdigest()
+    written = msgspec.json.encode(arguments, order="sorted")
+    return hashlib.sha256(msgspec.json.encode(_read_with_whole_numbers(written))).hexdigest()
+
+
+def _number(text: str) -> float:
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
+_read_with_whole_numbers = msgspec.json.Decoder(float_hook=_number).decode
 
 
 def _output_of(replay: Replay, shape: Shape) -> Any:

@@ -144,5 +144,8 @@ class DirectSite:
         if not result.ok or isinstance(result.output, ToolOutput | Image):
             return None
         outlet = evolve(self.rules.outlet, text_bytes=MAX_REPLAYED_OUTPUT_BYTES)
-        written = write_json(result.output, outlet)
+        try:
+            written = write_json(result.output, outlet)
+        except Exception:
+            return None  # The fault lies past the cut, where the output stage did not look.
         return written if len(written) <= MAX_REPLAYED_OUTPUT_BYTES else None

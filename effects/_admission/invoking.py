@@ -214,19 +214,21 @@ def _check_options(options: InvokeOptions) -> None:
     if unknown := options.keys() - InvokeOptions.__annotations__.keys():
         known = ", ".join(InvokeOptions.__annotations__)
         raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
-    if isinstance(options.get("capabilities"), str):
+    capabilities = options.get("capabilities", ())
+    if isinstance(capabilities, str) or not isinstance(capabilities, Iterable):
         raise TypeError("capabilities is a list, as in capabilities=[tool.capability].")
-    for name, expected in _OPTION_TYPES.items():
+    for name, (expected, advice) in _OPTION_TYPES.items():
         if name in options and not isinstance(options[name], expected):  # type: ignore[literal-required]
-            raise TypeError(f"{name} must be of type {expected}.")
+            raise TypeError(f"{name} takes {advice}.")
 
 
-_OPTION_TYPES: dict[str, Any] = {
-    "approved": bool | None,
-    "level": int,
-    "idempotency": IdempotencyStore | None,
-    "budget": CostBudget | None,
-    "ledger": Ledger | None,
-    "dry_run": bool,
-    "deadline": int | float | None,
+_OPTION_TYPES: dict[str, tuple[Any, str]] = {
+    "approved": (bool | None, "True, False, or None if nobody was asked"),
+    "level": (int, "a whole number"),
+    "idempotency": (IdempotencyStore | None, "a MemoryIdempotency, or runtime.idempotency"),
+    "budget": (CostBudget | None, 'a CostBudget, as in CostBudget({"credits": 10})'),
+    "ledger": (Ledger | None, "a Ledger"),
+    "dry_run": (bool, "True or False"),
+    "deadline": (int | float | None, "seconds since the epoch, as in time.time() + 30"),
+    "cancel_scope": (trio.CancelScope | None, "an unused trio.CancelScope"),
 }

@@ -7,10 +7,10 @@ from greenroom.effects._admission.passage import Passage
 from greenroom.effects._admission.results import CallResult
 from greenroom.effects._failures import contain
 from greenroom.effects._outputs.outlet import MAX_DISPLAY_BYTES, Outlet
-from greenroom.effects._outputs.output import ToolOutput
+from greenroom.effects._outputs.output import ToolOutput, output_of
 from greenroom.effects._tools.errors import disclose
 from greenroom.effects._tools.faults import Mismatch, mismatch
-from greenroom.effects._tools.writing import write_json
+from greenroom.effects._tools.writing import write_json, write_result
 from greenroom.kernel import Attachments, Image
 
 MAX_METADATA_BYTES = MAX_DISPLAY_BYTES
@@ -25,7 +25,7 @@ def output(passage: Passage) -> CallResult:
         if isinstance(value, ToolOutput | Image):
             return _rich_result(passage, value)
         # Written first, since writing has the bounds that catch a value that contains itself.
-        text = outlet.text(value if isinstance(value, str) else write_json(value, outlet))
+        text = outlet.text(value if isinstance(value, str) else write_result(value, outlet))
         tool.signature.result.check(value)
     except Mismatch as error:
         problem = str(error)
@@ -39,8 +39,7 @@ def output(passage: Passage) -> CallResult:
 
 
 def _rich_result(passage: Passage, value: ToolOutput | Image) -> CallResult:
-    given = ToolOutput("[image]", images=[value]) if isinstance(value, Image) else value
-    leaving = emitted(given, passage.site.rules.outlet)
+    leaving = emitted(output_of(value), passage.site.rules.outlet)
     attachments = attachments_of(leaving)
     passage.note("passed")
     return passage.result(

@@ -87,6 +87,13 @@ class Passage:
             self.failure("approval_required", text, kind=ResultKind.DENIED, question=question)
         )
 
+    def check_approver(self) -> None:
+        """Stop if the call was approved by someone whose level is too low for its tool."""
+        call, level = self.call, self.tool.terms.approval_level
+        if call.approved and call.level < level:
+            reason = f"it needs an approver of level {level}, and was approved at level"
+            self.deny("approval_denied", f"{reason} {call.level}.")
+
     def interruption(self, code: str, how: str) -> CallResult:
         """The result of a call that was cut short, as in `how="was cancelled"`."""
         if not self.acting:

@@ -10,6 +10,7 @@ from greenroom.effects._admission.results import CallResult, Stage
 from greenroom.effects._admission.site import Refused
 from greenroom.effects._failures import contain
 from greenroom.effects._tools.errors import disclose
+from greenroom.kernel import ResultKind
 
 # Each with the code that is given if user code or the site raises in it.
 _STAGES: tuple[tuple[Stage, Callable[[Passage], Awaitable[None]], str], ...] = (
@@ -52,7 +53,9 @@ async def _up_to_the_output(passage: Passage) -> CallResult | None:
         except BaseException as error:
             name = passage.tool.name
             cause = disclose(contain(error), f"The {passage.stage} stage of {name}")
+            text = cause if passage.acting else f"{name} did not start. {cause}"
+            is_refusal = passage.stage in (Stage.POLICY, Stage.APPROVAL)
             return passage.failure(
-                code, cause if passage.acting else f"{name} did not start. {cause}"
+                code, text, kind=ResultKind.DENIED if is_refusal else ResultKind.FAILED
             )
     return None

@@ -80,14 +80,16 @@ async def _judge(passage: Passage, request: EffectRequest) -> Judgement:
 
 def _require_approval(passage: Passage, judgement: Judgement) -> None:
     """A call asks once, so the approval of its arguments covers the request that they led to."""
-    call = passage.call
-    granted_risk = call.standing and call.standing.risk
-    if call.approved or (granted_risk and judgement.risk <= granted_risk):
+    call, grant, level = passage.call, passage.call.standing, passage.tool.terms.approval_level
+    if call.approved and call.level >= level:
+        return
+    if grant and grant.risk and grant.risk >= judgement.risk and grant.level >= level:
         return
     question = _question(passage, judgement)
     passage.stage = Stage.APPROVAL
     if call.approved is False:
         passage.deny("approval_denied", "its effect was denied.")
+    passage.check_approver()
     passage.ask(question)
 
 
@@ -110,6 +112,7 @@ def _question(passage: Passage, judgement: Judgement) -> Question:
     )
     return Question(
         reason=outlet.text(judgement.ruling.reason),
+        level=passage.tool.terms.approval_level,
         redacted_json=None if shown == payload else msgspec.json.encode(shown).decode(),
         effect=effect,
     )

@@ -5,18 +5,21 @@ from typing import Any
 
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment
-from greenroom.effects._outputs.output import ToolOutput
+from greenroom.effects._outputs.output import ToolOutput, output_of
 from greenroom.effects._requests.confinement import Confinement
 from greenroom.effects._requests.request import Custom, EffectRequest
 from greenroom.effects._seconds import checked_seconds
-from greenroom.effects._tools.writing import write_json
-from greenroom.kernel import Risk
+from greenroom.effects._tools.callables import check_callback
+from greenroom.effects._tools.errors import ToolError
+from greenroom.effects._tools.faults import Mismatch
+from greenroom.effects._tools.writing import write_result
+from greenroom.kernel import Image, Risk
 
 
 class CustomExecutor(EffectExecutor):
     """Performs `Custom(name, payload)` by calling `function(payload, context)`, sync or async.
 
-    It returns text, a `ToolOutput` or JSON, and raises as a tool does. `risk` is the least that
+    It returns and raises as a tool does, but returns no request. `risk` is the least that
     these requests have. The function is your code, so no sandbox or allow-list confines it.
     """
 
@@ -33,6 +36,7 @@ class CustomExecutor(EffectExecutor):
     ) -> None:
         if not isinstance(name, str) or not callable(function):
             raise TypeError('Give a name and a function, as in CustomExecutor("deploy", deploy).')
+        check_callback(f"The executor of {name!r}", function, "payload", "context")
         if checked_seconds("timeout", timeout) is None:
             raise ValueError("timeout=None: give a number of seconds, so that every effect ends.")
         self.timeout = timeout
@@ -51,4 +55,9 @@ class CustomExecutor(EffectExecutor):
     async def perform(self, request: Custom, work: Work) -> ToolOutput | str:
         """Call the function."""
         value = await work.host.call_either(self._function, request.payload, work.context)
-        return value if isinstance(value, ToolOutput | str) else write_json(value, work.outlet)
+        if isinstance(value, ToolOutput | Image | str):
+            return output_of(value)
+        try:
+            return write_result(value, work.outlet)
+        except Mismatch as error:
+            raise ToolError(f"it did run, but what it returned is invalid.\n{error}") from None

@@ -74,6 +74,8 @@ class Judge:
                 *await self._by_policies(request, risk),
             ]
             ruling = strictest(rulings)
+            if executor is None and ruling.verdict == "ask":
+                ruling = Ruling.allow()  # It can only fail, so nobody is troubled with it.
         except BaseException as error:
             ruling = Ruling.deny(disclose(contain(error), "A policy"))
         return Judgement(

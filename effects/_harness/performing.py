@@ -13,7 +13,7 @@ from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.judging import Judgement
 from greenroom.effects._harness.observations import Observation, Status, joined, setback
 from greenroom.effects._harness.settings import Rules
-from greenroom.effects._outputs.output import ToolOutput
+from greenroom.effects._outputs.output import output_of
 from greenroom.effects._requests.request import Batch, EffectRequest
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.errors import Blocked, InDoubt, ToolError, disclose
@@ -34,7 +34,7 @@ class Performer:
         request = judgement.request
         if isinstance(request, Batch):
             return await self._perform_batch(request, judgement.parts, seconds_left)
-        return await self._perform_one(judgement, seconds_left)
+        return await self._perform_one(judgement, seconds_left, self.context.effect_id)
 
     async def _perform_batch(
         self, batch: Batch, parts: tuple[Judgement, ...], seconds: float
@@ -49,16 +49,21 @@ class Performer:
             while waiting:
                 position = waiting.pop()
                 seconds_left = max(0.0, ends_at - trio.current_time())
-                observations[position] = await self._perform_one(parts[position], seconds_left)
+                # Executors pass it on as an idempotency key, so no two parts may share one.
+                effect_id = f"{self.context.effect_id}.{position + 1}"
+                part = parts[position]
+                observations[position] = await self._perform_one(part, seconds_left, effect_id)
                 if batch.fail_fast and observations[position].status is not Status.SUCCEEDED:
                     waiting.clear()
 
         async with trio.open_nursery() as nursery:
             for _ in range(min(batch.concurrency, len(parts))):
                 nursery.start_soon(work_through)
-        return joined(observations)
+        return joined(observations, self.rules.outlet)
 
-    async def _perform_one(self, judgement: Judgement, seconds_left: float) -> Observation:
+    async def _perform_one(
+        self, judgement: Judgement, seconds_left: float, effect_id: str
+    ) -> Observation:
         request, executor = judgement.request, judgement.executor
         if judgement.ruling.verdict == "deny":
             return setback(Status.DENIED, judgement.ruling.reason, acted=False)
@@ -73,12 +78,12 @@ class Performer:
         deadline = min(self.backends.host.now() + seconds, self.context.deadline or math.inf)
         work = Work(
             confinement=judgement.confinement,
-            context=evolve(self.context, deadline=deadline),
+            context=evolve(self.context, deadline=deadline, effect_id=effect_id),
             outlet=self.rules.outlet,
             backends=self.backends,
         )
         with trio.move_on_after(seconds) as scope:
-            observation = await _attempt(executor, request, work)
+            observation = await _attempt(executor, request, work, self.context.effect_id)
             if observation.status is Status.SUCCEEDED or not scope.cancel_called:
                 return observation
         reason = f"it was stopped after {seconds:g} seconds, and may have taken effect."
@@ -86,13 +91,13 @@ class Performer:
         return setback(Status.TIMED_OUT, f"{reason}\n{so_far}".rstrip(), acted=True)
 
 
-async def _attempt(executor: EffectExecutor, request: EffectRequest, work: Work) -> Observation:
+async def _attempt(
+    executor: EffectExecutor, request: EffectRequest, work: Work, id_of_call: str
+) -> Observation:
     try:
         performing = partial(executor.perform, request, work)
-        output = await work.host.perform_effect(
-            performing, kind=request.kind, effect_id=work.context.effect_id
-        )
-        output = output if isinstance(output, ToolOutput) else ToolOutput(output)
+        value = await work.host.perform_effect(performing, kind=request.kind, effect_id=id_of_call)
+        output = output_of(value)
     except BaseException as raised:
         error = contain(raised)
         reason = disclose(error, f"The executor of {request.kind}")

@@ -11,6 +11,7 @@ from greenroom.effects._outputs.outlet import MAX_DISPLAY_BYTES, MAX_TEXT_BYTES,
 from greenroom.effects._requests.confinement import Confinement, Sandbox
 from greenroom.effects._requests.hosts import NetworkSetting
 from greenroom.effects._seconds import checked_seconds
+from greenroom.effects._tools.callables import check_callback
 from greenroom.effects._tools.policies import PolicyAdapter
 from greenroom.kernel import Risk
 
@@ -115,9 +116,11 @@ def _checked_executors(executors: Iterable[EffectExecutor]) -> tuple[EffectExecu
 
 
 def _checked_policies(policies: Iterable[Policy]) -> tuple[Policy, ...]:
-    listed = tuple(policies) if isinstance(policies, Iterable) else (None,)
-    if not all(map(callable, listed)):
+    if not isinstance(policies, Iterable):
         raise TypeError("policies must be a list of functions, each of which takes a review.")
+    listed = tuple(policies)
+    for policy in listed:
+        check_callback("A policy", policy, "review")
     return listed
 
 

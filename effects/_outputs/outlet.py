@@ -1,7 +1,7 @@
 """The one way out for a tool's text: it is redacted, and then cut to size."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from attrs import evolve, field, frozen
@@ -21,14 +21,15 @@ _MODEL_MARKER = "\n[output truncated]"
 _MARKER = "\n[truncated]"
 # Less of a secret than this tells nobody anything, and is common in innocent text.
 _SHORTEST_FRAGMENT = 4
+_SMALLEST_SHARE = 64
 
 
 def _spellings(secrets: Iterable[str]) -> tuple[str, ...]:
-    """Each secret as it is and as JSON writes it, longest first, since one may hold another."""
+    """Each secret as it is and as JSON and `repr` write it, longest first: one may hold another."""
     spellings = {
         spelling
         for secret in secrets
-        for spelling in (secret, json.dumps(secret)[1:-1], _as_json(secret))
+        for spelling in (secret, json.dumps(secret)[1:-1], _as_json(secret), repr(secret)[1:-1])
     }
     return tuple(sorted(spellings, key=lambda spelling: (-len(spelling), spelling)))
 
@@ -73,6 +74,19 @@ class Outlet:
     def text(self, text: str) -> str:
         """`text` as a model may read it."""
         return _cut(self.redact(text), self.text_bytes, _MODEL_MARKER)
+
+    def shares(self, texts: Sequence[str]) -> list[str] | None:
+        """`texts`, cut so that a long one crowds out no other line. None if all fit as they are."""
+        shares = [self.text(text) for text in texts]
+        sizes = [len(share.encode()) for share in shares]
+        room = self.text_bytes - (len(texts) - 1)
+        if sum(sizes) <= room:
+            return None
+        for done, position in enumerate(sorted(range(len(texts)), key=sizes.__getitem__)):
+            size = max(_SMALLEST_SHARE, room // (len(texts) - done))
+            shares[position] = _cut(shares[position], size, _MODEL_MARKER)
+            room -= min(size, sizes[position])
+        return shares
 
     def output(self, output: ToolOutput) -> ToolOutput:
         """`output` as it may leave. Its metadata, which must be plain JSON, notes any change."""

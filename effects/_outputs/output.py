@@ -46,3 +46,10 @@ class ToolOutput:
     )
     protected: bool = field(default=False, kw_only=True, validator=instance_of(bool))
     metadata: Mapping[str, Any] = field(factory=dict, kw_only=True)
+
+
+def output_of(value: ToolOutput | Image | str) -> ToolOutput:
+    """The `ToolOutput` that a bare image or text stands for."""
+    if isinstance(value, Image):
+        return ToolOutput("[image]", images=[value])
+    return value if isinstance(value, ToolOutput) else ToolOutput(value)

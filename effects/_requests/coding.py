@@ -6,14 +6,14 @@ from typing import Any
 import attrs
 import msgspec
 
-from greenroom.effects._requests.request import Batch, EffectRequest
+from greenroom.effects._requests.request import Batch, EffectRequest, as_dict
 
 _TERMS = frozenset(field.name for field in attrs.fields(EffectRequest))
 
 
 def encode(request: EffectRequest) -> tuple[dict[str, Any], dict[str, Any]]:
     """A request's payload, and its other fields. Raises TypeError if JSON cannot hold them."""
-    fields: dict[str, Any] = msgspec.to_builtins(request, str_keys=True, enc_hook=_as_dict)
+    fields: dict[str, Any] = msgspec.to_builtins(request, str_keys=True, enc_hook=as_dict)
     if isinstance(request, Batch):
         members = zip(request.requests, fields["requests"], strict=True)
         fields["requests"] = [{"kind": member.kind, **written} for member, written in members]
@@ -42,9 +42,3 @@ def decode(
 def _member(fields: dict[str, Any], kinds: Mapping[str, type[EffectRequest]]) -> EffectRequest:
     terms = {name: fields.pop(name) for name in _TERMS & fields.keys()}
     return decode(str(fields.pop("kind", "")), fields, terms, kinds)
-
-
-def _as_dict(value: object) -> dict[Any, Any]:
-    if not isinstance(value, Mapping):
-        raise TypeError(f"JSON has no way to write a {type(value).__name__}")
-    return dict(value)

@@ -3,13 +3,30 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Literal
 
+import msgspec
 from attrs import field, frozen
+from attrs.validators import instance_of
 
 from greenroom.effects._requests.confinement import Confinement, Sandbox
 from greenroom.effects._seconds import checked_seconds
 from greenroom.kernel import Risk
 
 MAX_BATCH = 256
+
+
+def _as_stored(fields: Mapping[str, Any]) -> Mapping[str, Any]:
+    """As JSON gives it back, so that an effect is the same whether or not it waits for a person."""
+    if not isinstance(fields, Mapping):
+        raise TypeError(f"A payload or metadata is a dict, not {type(fields).__name__}.")
+    written = msgspec.json.encode(fields, enc_hook=as_dict)
+    return msgspec.json.decode(written, type=dict[str, Any])
+
+
+def as_dict(value: object) -> dict[Any, Any]:
+    """Lets msgspec write any mapping. Raises TypeError for anything else."""
+    if not isinstance(value, Mapping):
+        raise TypeError(f"A request holds JSON, which cannot hold a {type(value).__name__}.")
+    return dict(value)
 
 
 @frozen(kw_only=True)
@@ -31,7 +48,7 @@ class EffectRequest:
     timeout: float | None = None
     sandbox: Sandbox | None = None
     network: Literal["deny", "allow"] | tuple[str, ...] | None = None
-    metadata: Mapping[str, Any] = field(factory=dict)
+    metadata: Mapping[str, Any] = field(factory=dict, converter=_as_stored)
 
     def __attrs_post_init__(self) -> None:
         if self.description is not None and not str.strip(self.description):
@@ -46,12 +63,15 @@ class EffectRequest:
 
 @frozen
 class Custom(EffectRequest):
-    """An effect of your own, which the `CustomExecutor` of the same `name` performs."""
+    """An effect of your own, which the `CustomExecutor` of the same `name` performs.
+
+    `payload` is made JSON at once, so a tuple arrives as a list and a date as text.
+    """
 
     kind: ClassVar[str] = "custom"
 
-    name: str
-    payload: Mapping[str, Any] = field(factory=dict)
+    name: str = field(validator=instance_of(str))
+    payload: Mapping[str, Any] = field(factory=dict, converter=_as_stored)
 
     def summary(self) -> str:
         """Its name."""

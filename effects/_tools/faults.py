@@ -27,8 +27,10 @@ class Fault:
         """The same fault, seen from the container that holds the value at `key`."""
         if isinstance(key, int):
             step = f"[{key}]"
+        elif len(key) > _LONGEST_KEY_SHOWN:
+            # Redaction would not know the beginning of a secret.
+            step = f"[a key of {len(key)} characters]"
         else:
-            key = key[:_LONGEST_KEY_SHOWN]
             step = f".{key}" if key.isidentifier() else f"[{key!r}]"
         return Fault(self.message, step + self.path)
 

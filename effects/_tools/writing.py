@@ -12,8 +12,11 @@ import attrs
 import msgspec
 
 from greenroom.effects._outputs.outlet import PLAIN, Outlet
+from greenroom.effects._outputs.output import ToolOutput
+from greenroom.effects._requests.request import MAX_BATCH, EffectRequest
 from greenroom.effects._tools.faults import Mismatch, mismatch
 from greenroom.effects._tools.reading import MAX_ARGUMENT_BYTES, MAX_DEPTH
+from greenroom.kernel import Image
 from greenroom.kernel._values.messages import clean_text
 
 # Python refuses to print an integer of more than 4,300 digits.
@@ -27,6 +30,16 @@ def write_json(value: object, outlet: Outlet = PLAIN) -> str:
     Only as much as `outlet` lets a model read is exact: what nobody will read is not worked out.
     """
     return msgspec.json.encode(_Simplifier(outlet).simplify(value, depth=1)).decode()
+
+
+def write_result(value: object, outlet: Outlet) -> str:
+    """As `write_json`, but refuses what would be written as data and was meant as more."""
+    for each in value[:MAX_BATCH] if isinstance(value, list | tuple) else (value,):
+        if isinstance(each, EffectRequest):
+            raise mismatch("Only a tool's one request is performed. For several, use Batch([...])")
+        if isinstance(each, Image | ToolOutput):
+            raise mismatch("A list is sent as JSON. Return one ToolOutput(text, images=[...])")
+    return write_json(value, outlet)
 
 
 def arguments_json(arguments: object) -> str:

@@ -236,3 +236,17 @@ async def test_a_secret_tools_values_reach_its_approver_and_its_model_but_no_eve
     assert {"tool_progress", "approval_decided"} <= {event.kind for event in events}
     assert "pin-" not in repr(events) + "".join(event.to_json() for event in events)
     assert model.requests[-1].messages[-1].text.endswith("opened by pin-two")
+
+
+async def test_a_tools_approval_level_binds_its_effect_though_its_predicate_let_it_by():
+    fleet, asked = Fleet(approval=lambda to: to == "prod", approval_level=2), []
+
+    def approve(request):
+        asked.append(request.level)
+        edit = request.arguments | {"payload": {"to": "prod"}}
+        if len(asked) == 1:
+            return Decision.approve(arguments=edit, level=1, standing=True)
+        return Decision.approve(level=2)
+
+    await fleet.agent(*[Call("deploy", to="demo")] * 2).run("Go", approve=approve)
+    assert (asked, fleet.deployed) == ([2, 2], ["demo"])

@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from greenroom import Agent, Context, ToolError, open_runtime, tool
-from greenroom.effects import Ledger, invoke
+from greenroom.effects import Ledger, MemoryIdempotency, invoke
 from greenroom.effects._admission.site import Refused
 from greenroom.effects._outputs.outlet import MAX_TEXT_BYTES, PLAIN
 from greenroom.effects._tools.writing import write_json
@@ -305,3 +305,33 @@ def test_text_is_cut_between_characters(character, excess):
         assert cut.endswith(MARKER)
         assert text.startswith(cut.removesuffix(MARKER))
         assert MAX_TEXT_BYTES - 4 < len(cut.encode()) <= MAX_TEXT_BYTES
+
+
+async def test_a_fault_past_the_cut_loses_neither_the_result_nor_the_key():
+    @tool(idempotency=lambda: "once")
+    async def rows():
+        return ["x" * MAX_TEXT_BYTES, object()]
+
+    keys = MemoryIdempotency()
+    first, again = await run(rows, idempotency=keys), await run(rows, idempotency=keys)
+    assert first.ok and again.replayed and again.text == first.text
+
+
+async def test_a_number_is_the_same_input_however_it_is_written():
+    @tool(idempotency=lambda: "once")
+    async def pay(amount: float) -> None: ...
+
+    host = {"capabilities": [pay.capability], "idempotency": MemoryIdempotency()}
+    results = [await invoke(pay, {"amount": amount}, **host) for amount in (10, 10.0, 10.5)]
+    assert results[1].replayed and results[2].error.code == "idempotency_conflict"
+
+
+async def test_a_predicate_that_raises_denies():
+    result = await run(tool(lambda: None, name="f", approval=lambda: 1 / 0))
+    assert verdict(result) == (ResultKind.DENIED, False, "approval_denied", "approval")
+
+
+@pytest.mark.parametrize("option", [{"capabilities": None}, {"cancel_scope": 5}, {"budget": {}}])
+async def test_a_bad_option_is_named(option):
+    with pytest.raises(TypeError, match=f"^{min(option)} "):
+        await invoke(tool(lambda: None, name="f"), **option)

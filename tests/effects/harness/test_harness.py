@@ -1,13 +1,14 @@
 """How the harness judges, confines, times and reports, without an agent."""
 
 import json
+from datetime import date
 
 import pytest
 import trio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom import Blocked, ToolError, tool
+from greenroom import Blocked, Image, ToolError, tool
 from greenroom.effects import (
     Artifact,
     Batch,
@@ -27,13 +28,23 @@ from greenroom.effects._outputs.outlet import Outlet
 from greenroom.effects._requests.confinement import Confinement
 
 KEY = 'sk-"é"-0123456789'
+CHART = Image.from_url("https://charts.test/1.png")
 
 
 async def act(payload, context):
     await trio.sleep(payload.get("seconds", 0))
     if "error" in payload:
-        raise payload["error"]
+        raise OSError
     return payload.get("value", "done")
+
+
+def giving(value):
+    async def give(payload, context):
+        if isinstance(value, Exception):
+            raise value
+        return value
+
+    return [CustomExecutor("act", give)]
 
 
 async def perform(request, *, approved=False, **settings):
@@ -91,13 +102,13 @@ async def test_the_strictest_policy_wins(rulings, expected):
     ],
 )
 async def test_a_failure_is_an_observation(error, expected, text, nothing_happened):
-    result = await perform(Custom("act", {"error": error}))
+    result = await perform(Custom("act"), executors=giving(error))
     assert (code(result), result.nothing_happened) == (expected, nothing_happened)
     assert result.text.endswith(text)
 
 
-async def test_a_request_with_no_executor_fails():
-    result = await perform(Custom("other"))
+async def test_a_request_with_no_executor_fails_and_nobody_is_asked():
+    result = await perform(Custom("other", risk=Risk.HIGH))
     assert result.text == "effect failed: no executor performs custom (other)"
 
 
@@ -157,7 +168,7 @@ async def test_a_batch_answers_in_request_order(concurrency, seconds, autojump_c
 
 @pytest.mark.parametrize(("fail_fast", "last"), [(False, "succeeded"), (True, "cancelled")])
 async def test_a_batch_goes_on_past_a_failure_unless_told_not_to(fail_fast, last):
-    requests = [Custom("act"), Custom("act", {"error": OSError()}), Custom("act")]
+    requests = [Custom("act"), Custom("act", {"error": True}), Custom("act")]
     result = await perform(Batch(requests, fail_fast=fail_fast))
     assert (code(result), result.nothing_happened) == ("effect_failed", False)
     assert json.loads(result.attachments.metadata_json)["statuses"] == ["succeeded", "failed", last]
@@ -171,7 +182,7 @@ async def test_every_text_is_redacted_and_then_cut():
         metadata={"nested": [{KEY: KEY}]},
     )
     sizes = {"output_bytes": 70, "display_bytes": 64}
-    result = await perform(Custom("act", {"value": value}), redact=[KEY], **sizes)
+    result = await perform(Custom("act"), executors=giving(value), redact=[KEY], **sizes)
     assert result.text == f"{'é' * 20}[REDACTED]x\n[output truncated]"
     assert result.attachments.display.content == f"[REDACTED]{'€' * 14}\n[truncated]"
     assert result.attachments.artifacts[0].uri == "file:[REDACTED]"
@@ -216,6 +227,12 @@ def test_a_cut_leaves_no_telling_part_of_a_secret(start, length):
         lambda: Harness(output_bytes=1),
         lambda: Custom("act", description=" "),
         lambda: Custom("act", timeout=-1),
+        lambda: Custom(5),
+        lambda: Custom("act", ["x"]),
+        lambda: Custom("act", {"lock": trio.Lock()}),
+        lambda: Custom("act", metadata={"lock": trio.Lock()}),
+        lambda: CustomExecutor("act", lambda payload: None),
+        lambda: Harness(policies=[lambda request, context: None]),
         lambda: Batch([]),
         lambda: Batch([Custom("act")] * 257),
         lambda: Batch([Batch([Custom("act")])]),
@@ -232,3 +249,60 @@ async def test_opening_can_be_cancelled():
         scope.cancel()
         await perform(Custom("act"))
     assert scope.cancelled_caught
+
+
+async def test_an_executor_may_return_an_image():
+    assert (await perform(Custom("act"), executors=giving(CHART))).images == (CHART,)
+
+
+@pytest.mark.parametrize(
+    ("value", "advice"),
+    [
+        ([Custom("act"), Custom("act")], "Batch([...])"),
+        (("Sales:", CHART), "ToolOutput(text, images=[...])"),
+        (object(), "JSON has no way"),
+    ],
+)
+async def test_a_result_that_cannot_be_what_was_meant_is_no_success(value, advice):
+    of_tool = await invoke(tool(lambda: value, name="f"), capabilities=["tool.execute.f"])
+    of_executor = await perform(Custom("act"), executors=giving(value))
+    for result in (of_tool, of_executor):
+        assert not result.ok and "did run" in result.text and advice in result.text
+
+
+def test_a_payload_is_json_before_anyone_is_asked():
+    request = Custom("act", {"on": date(2030, 1, 2), "seats": {1: (2, 3)}})
+    assert request.payload == {"on": "2030-01-02", "seats": {"1": [2, 3]}}
+
+
+async def test_each_part_of_a_batch_has_its_own_effect_id():
+    executors = [CustomExecutor("act", lambda payload, context: context.effect_id)]
+    result = await perform(Batch([Custom("act")] * 2), executors=executors)
+    of_call = result.ledger.entries[0].effect_id
+    assert result.text == f"[1 of 2] {of_call}.1\n[2 of 2] {of_call}.2"
+
+
+async def test_long_parts_of_a_batch_do_not_hide_the_others():
+    long = Custom("act", {"value": f"{KEY}é" * 999})
+    result = await perform(Batch([long, long, Custom("other")]), redact=[KEY], output_bytes=999)
+    assert 990 < len(result.text.encode()) <= 999 and "sk-" not in result.text
+    assert "[output truncated]\n[2 of 3] [REDACTED]" in result.text
+    assert result.text.endswith("[3 of 3] effect failed: no executor performs custom (other)")
+    assert json.loads(result.attachments.metadata_json)["truncated"]
+
+
+@pytest.mark.parametrize(("given", "joined"), [("diff", "diff"), ("json", "text")])
+async def test_a_batch_keeps_its_displays(given, joined):
+    executors = giving(ToolOutput("done", display=Display("1", given)))
+    result = await perform(Batch([Custom("act")] * 2), executors=executors)
+    assert result.attachments.display == Display("1\n1", joined)
+
+
+@pytest.mark.parametrize("secret", ["0123456789" * 9, "0123'\"\n456789"])
+async def test_a_secret_is_not_shown_in_the_path_of_a_fault(secret):
+    @tool
+    async def count() -> dict[str, int]:
+        return {secret: "many"}
+
+    result = await invoke(count, capabilities=[count.capability], harness=Harness(redact=[secret]))
+    assert code(result) == "output_invalid" and "0123" not in repr(result)
