@@ -31,3 +31,11 @@ class RunNotCompleted(GreenroomError):
 
 class RunError(GreenroomError):
     """A run failed other than at its provider: in a callback, a tool server or its output."""
+
+
+class AgentChanged(UnknownAgent):
+    """A stored run has a pending call that its agent, as it is now, could not make."""
+
+
+class Unloaded(GreenroomError):
+    """A run has left this runtime's memory without ending. Its waiters follow it in the store."""

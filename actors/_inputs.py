@@ -44,6 +44,13 @@ def checked_label(name: str, label: object) -> str | None:
     return label
 
 
+def checked_cursor(after: int) -> int:
+    """The `after=` of a stream of events."""
+    if type(after) is not int or not 0 <= after < 2**63:
+        raise ValueError(f"after={after!r}: give the id of an event, or 0 for all of them.")
+    return after
+
+
 def checked_images(images: Iterable[Image]) -> tuple[Image, ...]:
     """The pictures of one message."""
     listed = tuple(images) if isinstance(images, Iterable) else (None,)

@@ -22,22 +22,22 @@ _RETRY_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 4.0, 4.0, 4.0, 4.0)
 class Ticket(Request[None]):
     """A write on its way. It lands, and `then` hears of it, even if its waiter is cancelled."""
 
-    __slots__ = ("_landed", "then", "write")
+    __slots__ = ("landed", "then", "write")
 
     def __init__(self, write: Write, then: Callable[[Exception | None], None] | None) -> None:
         self.write = write
         self.then = then
-        self._landed = False
+        self.landed = False
 
     async def wait_landed(self) -> None:
         """As `wait`, but it spares the scheduler a pass if the write has already landed."""
-        if not self._landed:
+        if not self.landed:
             await self.wait()
 
     def settle(self, refusal: Exception | None) -> None:
         """Give the store's verdict."""
         if refusal is None:
-            self._landed = True
+            self.landed = True
             self.answer(None)
         else:
             self.fail(refusal)

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from greenroom._agent import Agent
     from greenroom.actors._approvals.requests import ApprovalRequest, Decision
     from greenroom.actors._errors import (
+        AgentChanged,
         RunError,
         RunNotCompleted,
         RunNotFound,
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
         UnknownAgent,
     )
     from greenroom.actors._runs.outcome import Outcome
+    from greenroom.actors._runtime.doubts import DoubtfulCall
     from greenroom.actors._runtime.opening import open_runtime
     from greenroom.actors._runtime.run import Run
     from greenroom.actors._runtime.runtime import Runtime
@@ -37,12 +39,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "AgentChanged",
     "Anthropic",
     "ApprovalClosed",
     "ApprovalRequest",
     "Blocked",
     "Context",
     "Decision",
+    "DoubtfulCall",
     "GreenroomError",
     "Hooks",
     "Image",
@@ -76,12 +80,14 @@ __all__ = [
 # Loaded on first use, so that importing the kernel does not load trio.
 _HOMES = {
     "Agent": "greenroom._agent",
+    "AgentChanged": "greenroom.actors._errors",
     "Anthropic": "greenroom.effects._models.messages",
     "ApprovalClosed": "greenroom.effects._stores.errors",
     "ApprovalRequest": "greenroom.actors._approvals.requests",
     "Blocked": "greenroom.effects._tools.errors",
     "Context": "greenroom.effects._tools.context",
     "Decision": "greenroom.actors._approvals.requests",
+    "DoubtfulCall": "greenroom.actors._runtime.doubts",
     "GreenroomError": "greenroom.effects._errors",
     "Hooks": "greenroom.effects._hooks",
     "Image": "greenroom.kernel",

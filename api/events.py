@@ -3,6 +3,7 @@
 from greenroom.actors._runs.events import (
     ApprovalDecided,
     ApprovalRequested,
+    CallInDoubt,
     ChildRequested,
     Event,
     LimitReached,
@@ -20,6 +21,7 @@ from greenroom.actors._runs.events import (
 __all__ = [
     "ApprovalDecided",
     "ApprovalRequested",
+    "CallInDoubt",
     "ChildRequested",
     "Event",
     "LimitReached",

@@ -12,6 +12,7 @@ import trio
 
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.model import Model, ModelRequest
+from greenroom.effects._processes import has_ended, this_process
 from greenroom.kernel import Reply
 
 T = TypeVar("T")
@@ -43,6 +44,14 @@ class Host:
     def new_id(self, prefix: str) -> str:
         """An id that nobody has used and nobody can guess."""
         return f"{prefix}_{os.urandom(12).hex()}"
+
+    def process(self) -> str:
+        """Names this process to the other users of a store."""
+        return this_process()
+
+    def has_ended(self, process: str) -> bool:
+        """Whether the process of this name is certainly gone."""
+        return has_ended(process)
 
     async def ask_model(
         self,

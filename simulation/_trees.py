@@ -90,6 +90,7 @@ def _stock_calls() -> list[tuple[Tool, Call]]:
         tool(_at_once, name="keyed_briefly", idempotency=Idempotency(lambda n: n, lifetime=3)),
         tool(_slowly, name="costly", cost={"credits": 2.5}),
         tool(_requesting, name="requesting", idempotency=lambda n: n, cost={"credits": 1}),
+        tool(_slowly, name="repeatable", repeatable=True, idempotency=lambda n: n),
         tool(_failing, name="failing"),
         tool(_cleaning_up, name="cleaning_up"),
         tool(_fanning_out, name="fanning_out"),

@@ -1,6 +1,6 @@
 """Casts agents for one runtime: models resolved, and test doubles swapped in at every depth."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -33,6 +33,15 @@ class Roster:
             if self._resumable.setdefault(agent.name, agent) is not agent:
                 raise ValueError(f"Two agents are named {agent.name!r}. Give each its own name=.")
             self._doubles.meet(agent)
+
+    @property
+    def names(self) -> Collection[str] | None:
+        """Those of the agents that may be resumed. None if only `resumable` can tell."""
+        return self._resumable.keys()
+
+    def listed(self) -> list[Role]:
+        """The roles of the agents that may be resumed."""
+        return [self.cast(agent) for agent in self._resumable.values()]
 
     def resumable(self, request: RunRequest) -> Role | None:
         """The role of the root agent of a stored run, if that agent was listed."""

@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 import trio
 
-from greenroom.actors._approvals.requests import ApprovalRequest, Approver, Decision, request_of
-from greenroom.actors._errors import RuntimeClosed
+from greenroom.actors._approvals.requests import Approver, Decision, request_of
 from greenroom.actors._executors.executor import Executor
 from greenroom.actors._journal import Journal, Ticket
 from greenroom.actors._runs.jobs import Job, Jobs
@@ -22,9 +21,9 @@ _logger = logging.getLogger("greenroom.approvals")
 
 
 class ApprovalDesk(Executor):
-    """Puts each request to the callback, or else holds it for `next`. No task waits for a person.
+    """Puts each request to the callback, if there is one. No task waits for a person.
 
-    Either way the decision is stored before the session hears of it.
+    Whoever decides, the decision is stored before the session hears of it.
     """
 
     def __init__(
@@ -37,37 +36,24 @@ class ApprovalDesk(Executor):
         super().__init__()
         self.host = host
         self.approver = approver
-        self.unclaimed: dict[ApprovalJob, None] = {}  # A set that keeps its order.
         self._journal = journal
         self._find_run = find_run
-        self._waiters = trio.lowlevel.ParkingLot()
-        self._closed = False
 
     def _take(self, job: Job, jobs: Jobs) -> None:
         assert isinstance(job, ApprovalJob)
-        if self.expired(job.approval):
-            return  # Its timer settles it.
-        if self.approver is not None:
+        # One that has expired is settled by its timer.
+        if self.approver is not None and not self.expired(job.approval):
             jobs.start(job)
-        elif jobs.wants(job):
-            self.unclaimed[job] = None
-            self._waiters.unpark_all()
 
     def expired(self, approval: OpenApproval) -> bool:
         """Whether its time is up. The store cannot tell, since no timer runs between runtimes."""
         expires_at_ms = approval.request.expires_at_ms
         return expires_at_ms is not None and expires_at_ms <= self.host.now_ms()
 
-    async def next(self, viewer: str | None) -> ApprovalRequest:
-        """Wait for the oldest request that `viewer` may see and nobody has been given."""
-        await trio.lowlevel.checkpoint()
-        while not self._closed:
-            for job in self.unclaimed:
-                if job.approval.run.session.visible_to(viewer):
-                    del self.unclaimed[job]
-                    return request_of(job.approval)
-            await self._waiters.park()
-        raise RuntimeClosed
+    def is_open(self, approval: OpenApproval) -> bool:
+        """Whether a request that the store lists can still be answered."""
+        run = self._find_run(approval.run.id)
+        return not self.expired(approval) and not (run and run.cancel_reason)
 
     def decide(self, approval: OpenApproval, decision: Decision) -> Ticket:
         """Store a decision and, if it is the first, pass it to the run."""
@@ -80,11 +66,6 @@ class ApprovalDesk(Executor):
         write = Decide(approval_id=approval.id, token=self.host.new_id("decision"), answer=answer)
         return self._journal.submit(write, then=deliver)
 
-    def close(self) -> None:
-        """Release those who wait in `next`."""
-        self._closed = True
-        self._waiters.unpark_all()
-
 
 class ApprovalJob(Job):
     """One open request. It runs only to ask the callback."""
@@ -94,13 +75,13 @@ class ApprovalJob(Job):
     def __init__(self, approval: OpenApproval, run: LiveRun, desk: ApprovalDesk) -> None:
         self.effect_id = approval.request.id
         self.approval = approval
+        self.is_work = desk.approver is not None
         self._run = run
         self._desk = desk
         self._scope = trio.CancelScope()
 
     def release(self) -> None:
         """Take the question back."""
-        self._desk.unclaimed.pop(self, None)
         self._scope.cancel()
 
     async def perform(self) -> ApprovalError | None:

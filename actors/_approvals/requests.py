@@ -154,10 +154,17 @@ class Decision:
         reason = None if reason is None else checked_text("reason", reason)
         return cls(approved=False, reason=reason, by=checked_label("by", by))
 
+    def _check_level(self, approval: OpenApproval) -> None:
+        needed = approval.request.question.level
+        if self._approved and self._level < needed:
+            raise ValueError(f"This request needs level={needed} or more. It is still pending.")
+
     def _answer(self, approval: OpenApproval) -> ApprovalResult:
         edit = self._arguments_json
         if edit is not None and approval.request.question.redacted_json is not None:
             edit = _with_secrets_restored(edit, approval.request)
+        if edit is not None and json.loads(edit) == json.loads(_real_json(approval.request)):
+            edit = None
         return ApprovalResult(
             effect_id=approval.request.id,
             approved=self._approved,

@@ -11,10 +11,11 @@ class TimerJob(Job):
     """Sleeps until a stored moment, unless the wait that it bounds ends first."""
 
     name = "timer"
+    is_work = False
 
     def __init__(self, effect: SetTimer, host: Host) -> None:
         self.effect_id = effect.id
-        self._at_ms = effect.at_ms
+        self.due_ms = self._at_ms = effect.at_ms
         self._host = host
         self._scope = trio.CancelScope()
 

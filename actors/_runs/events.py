@@ -39,6 +39,18 @@ def _plain(value: object) -> object:
 
 
 @frozen(kw_only=True)
+class Notice(Event):
+    """An event that also comes in `runtime.events`, where its `id` is a place in that feed.
+
+    `session_id` is the conversation that it belongs to, and `path` the agents down to its own.
+    """
+
+    session_id: str
+    tenant: str | None
+    path: tuple[str, ...]
+
+
+@frozen(kw_only=True)
 class RunStarted(Event):
     """The user's message entered the conversation."""
 
@@ -118,7 +130,7 @@ class ToolFinished(Event):
 
 
 @frozen(kw_only=True)
-class ApprovalRequested(Event):
+class ApprovalRequested(Notice):
     """A call waits for a person. Answer it with `runtime.approvals` and `request_id`."""
 
     kind: ClassVar[str] = "approval_requested"
@@ -142,6 +154,21 @@ class ApprovalDecided(Event):
 
 
 @frozen(kw_only=True)
+class CallInDoubt(Notice):
+    """A call may or may not have taken effect. Settle `doubt_id` with `runtime.doubts`.
+
+    It comes only in `runtime.events`. A run's own events have the call's `ToolFinished`.
+    """
+
+    kind: ClassVar[str] = "call_in_doubt"
+    doubt_id: str
+    call_id: str
+    tool: str
+    arguments: dict[str, Any]
+    code: str
+
+
+@frozen(kw_only=True)
 class ChildRequested(Event):
     """A call went to a sub-agent. `get_run(child_id)` finds its run, unless it never started."""
 
@@ -160,7 +187,7 @@ class LimitReached(Event):
 
 
 @frozen(kw_only=True)
-class RunEnded(Event):
+class RunEnded(Notice):
     """The last event of every run."""
 
     kind: ClassVar[str] = "run_ended"

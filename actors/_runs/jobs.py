@@ -19,6 +19,9 @@ class Job(ABC):
     """Whether the world may have noticed it."""
     must_finish = False
     """Whether stopping it now would leave a tool call in doubt."""
+    is_work = True
+    """Whether it does more than wait for a person or for `due_ms`."""
+    due_ms: int | None = None
 
     @abstractmethod
     async def perform(self) -> Answer | None:
@@ -72,7 +75,7 @@ class Jobs:
         if job := self._jobs.pop(effect_id, None):
             job.release()
 
-    def close(self, *, cancel: bool = True) -> None:
+    def close(self, *, cancel: bool = True, reason: str | None = None) -> None:
         """Cancel every job, and the wait of the session actor with them.
 
         A run that has ended by itself has none left, and is spared the cost of a cancel.
@@ -80,7 +83,7 @@ class Jobs:
         if self.open:
             self.open = False
             if cancel:
-                self._nursery.cancel_scope.cancel()
+                self._nursery.cancel_scope.cancel(reason)
             for job in self._jobs.values():
                 job.release()
 

@@ -51,6 +51,9 @@ class LiveRun:
         self.jobs: Jobs | None = None
         self.alarm: trio.CancelScope | None = None
         self.on_cancel: Callable[[LiveRun, CancelReason], None] | None = None
+        self.on_lull: Callable[[], None] | None = None
+        self.is_parked = False
+        """Whether its session has stored all that it has, and waits for an answer."""
         self.cancel_reason: CancelReason | None = parent.cancel_reason if parent else None
         self.stopping: bool = parent.stopping if parent else False
         self.prompt_is_fresh = False
@@ -117,6 +120,20 @@ class LiveRun:
         for child in self.children.values():
             child.stop()
 
+    def cut_short(self, reason: str) -> None:
+        """Cancel the tools that a stopping run would have let finish."""
+        if self.jobs is not None:
+            self.jobs.close(reason=reason)
+        for child in self.children.values():
+            child.cut_short(reason)
+
+    def note_lull(self) -> None:
+        """Tell the tree's actor that this run has no work."""
+        if self.parent is not None:
+            self.parent.note_lull()
+        elif self.on_lull is not None:
+            self.on_lull()
+
     def close_if_stopped(self) -> None:
         """Cancel the jobs of a stopping run, once that would leave nothing in doubt."""
         if self.stopping and self.jobs and not any(job.must_finish for job in self.jobs):
@@ -135,6 +152,7 @@ class LiveRun:
 
     def finish(self, result: RunResult) -> None:
         """Tell the waiters, now that the ending is stored and nothing of the run is left."""
+        self._registry.settle_cancel(self.request)
         self.ending.answer(outcome_of(self.request.id, result, self.cause))
         self._leave()
 
@@ -149,7 +167,7 @@ class LiveRun:
 
     def _leave(self) -> None:
         self.disarm()
-        self.jobs = self.on_cancel = None
+        self.jobs = self.on_cancel = self.on_lull = None
         self.feed.wake()
         if self._registry.get(self.request.id) is self:
             del self._registry[self.request.id]
@@ -168,8 +186,13 @@ class LiveRuns(dict[str, LiveRun]):
         """Remember that a run which is still unfinished in the store must not go on."""
         self._owed.setdefault(request.root, {})[request.id] = reason
 
-    def repeat_cancels(self, root: SessionKey) -> None:
-        """Cancel again what was cancelled in a tree that has just been woken."""
-        for run_id, reason in self._owed.pop(root, {}).items():
-            if run := self.get(run_id):
-                run.cancel(reason)
+    def owed_cancels(self, root: SessionKey) -> dict[str, CancelReason]:
+        """What must be cancelled again when a tree is woken."""
+        return self._owed.get(root, {})
+
+    def settle_cancel(self, request: RunRequest) -> None:
+        """Forget the cancel of a run that has ended."""
+        if self._owed and (owed := self._owed.get(request.root)):
+            owed.pop(request.id, None)
+            if not owed:
+                del self._owed[request.root]

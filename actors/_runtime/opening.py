@@ -17,6 +17,7 @@ from greenroom.actors._runtime.options import Options
 from greenroom.actors._runtime.runtime import Runtime
 from greenroom.effects._host import Host
 from greenroom.effects._models.model import Model
+from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.urls import open_store
 from greenroom.supervision import cleanup_scope
 
@@ -24,7 +25,7 @@ from greenroom.supervision import cleanup_scope
 @asynccontextmanager
 async def open_runtime(
     *,
-    store: str | None = None,
+    store: str | Store | None = None,
     agents: Iterable[Definition] = (),
     deps: DepsFactory | None = None,
     approve: Approver | None = None,
@@ -32,12 +33,15 @@ async def open_runtime(
     tools: Mapping[str, Callable[..., Any]] | None = None,
     grace: float = 30.0,
     threads: int = 64,
+    lease: float = 20.0,
+    unload_after: float | None = 1.0,
     ledger_key: bytes | None = None,
 ) -> AsyncIterator[Runtime]:
     """Start a runtime for the length of an `async with` block. Nothing of it outlives the block.
 
     Args:
-        store: `sqlite:///path`, or None to keep sessions in memory.
+        store: `sqlite:///path`, `postgresql://...`, a `Store` of your own, which you close, or None
+            to keep sessions in memory.
         agents: The agents whose unfinished runs may be resumed. Any agent can start a session.
         deps: `fn(tenant, metadata)` builds the deps of a run that was given none.
         approve: Answers approval requests, with True, False or a `Decision`.
@@ -46,6 +50,9 @@ async def open_runtime(
         grace: With a store, leaving gives started tools this many seconds to finish, and runs
             stay resumable. In memory, leaving cancels them as `host_shutdown`.
         threads: How many sync tools run at once.
+        lease: With a store, the seconds of silence after which others take over this runtime's
+            sessions, and it stops working on them.
+        unload_after: With a store, the seconds after which a tree that only waits leaves memory.
         ledger_key: With this secret, each intent in the ledger has a keyed digest of its input.
     """
     if not trio.lowlevel.in_trio_task():
@@ -57,15 +64,18 @@ async def open_runtime(
         approve=approve,
         grace=grace,
         threads=threads,
+        lease=lease,
+        unload_after=unload_after,
         ledger_key=ledger_key,
     )
-    opened = await open_store(store)
+    opened = store if isinstance(store, Store) else await open_store(store)
     try:
         async with _serving(Core(options, opened, Host())) as core:
             yield Runtime(Link(core))
     finally:
-        with cleanup_scope(CLEANUP_SECONDS):
-            await opened.aclose()
+        if opened is not store:
+            with cleanup_scope(CLEANUP_SECONDS):
+                await opened.aclose()
 
 
 @asynccontextmanager

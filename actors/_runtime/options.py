@@ -18,6 +18,8 @@ class Options:
     approve: Approver | None = None
     grace: float = 30.0
     threads: int = 64
+    lease: float = 20.0
+    unload_after: float | None = 1.0
     ledger_key: bytes | None = field(default=None, repr=False)
 
     def __attrs_post_init__(self) -> None:
@@ -30,6 +32,9 @@ class Options:
             raise TypeError("approve= takes a function, such as `lambda request: True`.")
         if checked_seconds("grace", self.grace) is None:
             raise ValueError("grace=None: give a number of seconds, so that closing always ends.")
+        if not checked_seconds("lease", self.lease) or self.lease < 1:
+            raise ValueError(f"lease={self.lease!r}: give a number of seconds from 1 up.")
+        checked_seconds("unload_after", self.unload_after)
         checked_key("ledger_key", self.ledger_key)
         if type(self.threads) is not int or not 1 <= self.threads <= 512:
             raise ValueError(f"threads={self.threads!r}: give a whole number from 1 to 512.")

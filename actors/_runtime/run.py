@@ -1,15 +1,18 @@
 """The handle of a run, and of its events."""
 
+from contextlib import suppress
 from typing import Generic, Self
 
 import trio
 from attrs import evolve
 
 from greenroom.actors._agents.definition import Output
+from greenroom.actors._errors import Unloaded
+from greenroom.actors._inputs import checked_cursor
 from greenroom.actors._runs.events import Event, RunEnded
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.outcome import Outcome
-from greenroom.actors._runtime import operations
+from greenroom.actors._runtime import following
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._watching.cursor import Cursor
 from greenroom.effects._stores.records import RunRequest
@@ -27,6 +30,8 @@ class Run(Generic[Output]):
         self.session_id = request.session.id
         self.agent = request.path[-1]
         self._link = link
+        self._request = request
+        self._outcome: Outcome | None = None
         # Held so that the outcome can still be read once the runtime has closed.
         self._ending = live.ending if (live := self._live()) else None
         known = live.role.output if live else link.core.options.roster.output_type_of(request)
@@ -34,32 +39,31 @@ class Run(Generic[Output]):
 
     @property
     def children(self) -> list["Run"]:
-        """The sub-agent runs that are live now. Each can be cancelled alone."""
+        """The sub-agent runs that are live in this runtime. Each can be cancelled alone."""
         live = self._live()
         children = live.children.values() if live else ()
         return [Run(self._link, child.request) for child in children]
 
     async def wait(self) -> Outcome[Output]:
         """Wait for the end. Cancelling this wait leaves the run alone."""
-        if self._link.core.closed and self._ending is not None:
-            outcome = await self._ending.wait()
-        else:
-            outcome = await self._link.call(operations.wait, self.id)
-        return outcome._read_as(self._output_type)
+        if self._link.core.closed and self._ending is not None and self._outcome is None:
+            with suppress(Unloaded):
+                self._outcome = await self._ending.wait()
+        if self._outcome is None or not self._link.core.closed:
+            self._outcome = await self._link.call(following.wait, self._request)
+        return self._outcome._read_as(self._output_type)
 
     async def cancel(self) -> Outcome[Output]:
         """End the run, and return once every descendant has stopped and the ending is stored.
 
         A run that has already ended keeps its outcome.
         """
-        outcome = await self._link.call(operations.wait, self.id, CancelReason.USER)
+        outcome = await self._link.call(following.wait, self._request, CancelReason.USER)
         return outcome._read_as(self._output_type)
 
     def events(self, *, after: int = 0) -> "Events":
         """Watch the run: the stored events with an id above `after`, then all that follow."""
-        if type(after) is not int or not 0 <= after < 2**63:
-            raise ValueError(f"after={after!r}: give the id of an event, or 0 for all of them.")
-        cursor = Cursor(self.id, after)
+        cursor = Cursor(self._request, checked_cursor(after))
         if live := self._live():
             cursor.follow(live.feed)
         return Events(self, cursor)
@@ -93,7 +97,7 @@ class Events:
         while not cursor.ready:
             if cursor.ended:
                 raise StopAsyncIteration
-            await self.run._link.call(operations.advance, self.run.id, cursor)
+            await self.run._link.call(following.advance, self.run._request, cursor)
         event = cursor.ready.popleft()
         if isinstance(event, RunEnded):
             return evolve(event, outcome=event.outcome._read_as(self.run._output_type))

@@ -3,10 +3,12 @@
 from random import Random
 
 from greenroom.actors._agents.definition import Definition, Output, checked_agent
-from greenroom.actors._inputs import checked_label
+from greenroom.actors._inputs import checked_cursor, checked_label
 from greenroom.actors._keys import StoredKeys
-from greenroom.actors._runtime import operations
+from greenroom.actors._runtime import following, operations
 from greenroom.actors._runtime.approvals import Approvals
+from greenroom.actors._runtime.doubts import Doubts
+from greenroom.actors._runtime.feed import Notices
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.run import Run
 from greenroom.actors._runtime.session import Session
@@ -24,6 +26,7 @@ class Runtime:
     def __init__(self, link: Link, tenant: str | None = None) -> None:
         self.tenant = tenant
         self.approvals = Approvals(link, tenant)
+        self.doubts = Doubts(link, tenant)
         self._link = link
 
     def session(self, agent: Definition[Output], *, id: str | None = None) -> Session[Output]:
@@ -43,16 +46,26 @@ class Runtime:
 
     async def get_run(self, id: str) -> Run:
         """Find a run again, live or stored. Raises `RunNotFound`."""
-        run = await self._link.call(operations.find_run, checked_label("id", id), self.tenant)
+        run = await self._link.call(following.find_run, checked_label("id", id), self.tenant)
         return Run(self._link, run.request)
 
     async def resume(self) -> list[Run]:
-        """Go on with the unfinished runs of the agents in `agents=`, and return them.
+        """Go on with the unfinished runs of the agents in `agents=`, now and whenever one is free.
 
-        Finished calls are not run again. One that had started is reported to the model as in doubt.
+        Finished calls are not run again. One that had started is in doubt, unless it is repeatable.
+        It returns the runs that it woke, and the oldest 1,000 of those that wait for a person or
+        are with another runtime, which it does not load.
         """
         requests = await self._link.call(operations.resume, self.tenant)
         return [Run(self._link, request) for request in requests]
+
+    def events(self, *, after: int = 0) -> Notices:
+        """Every `ApprovalRequested`, `CallInDoubt` and root `RunEnded` of the store, as they come.
+
+        Keep the `id` of the last that you have dealt with. As `after`, it works in any process and
+        after any restart.
+        """
+        return Notices(self._link, self.tenant, checked_cursor(after))
 
     @property
     def idempotency(self) -> IdempotencyStore:

@@ -9,12 +9,12 @@ import trio
 from greenroom.actors._agents.definition import Definition, Output, checked_limits
 from greenroom.actors._inputs import checked_images, checked_label, checked_text, json_object
 from greenroom.actors._runs.outcome import Outcome
-from greenroom.actors._runtime import operations
+from greenroom.actors._runtime import following, operations, starting
 from greenroom.actors._runtime.core import CLEANUP_SECONDS
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.run import Events, Run
+from greenroom.actors._runtime.starting import IfBusy
 from greenroom.actors._sessions.children import CHILD_SESSION_ID
-from greenroom.actors._sessions.registry import IfBusy
 from greenroom.effects._errors import GreenroomError
 from greenroom.effects._ledger.ledger import Chain
 from greenroom.effects._seconds import checked_seconds
@@ -96,21 +96,21 @@ class Session(Generic[Output]):
     async def _start(self, request: RunRequest, options: RunOptions) -> Run[Output]:
         deps, if_busy = options.get("deps"), options.get("if_busy", "queue")
         try:
-            run = await self._link.call(operations.start, request, self._agent, deps, if_busy)
+            started = await self._link.call(starting.start, request, self._agent, deps, if_busy)
         except (trio.Cancelled, KeyboardInterrupt) as interruption:
             await self._cancel(request, interruption)
             raise
-        return Run(self._link, run.request, self._agent._output)
+        return Run(self._link, started, self._agent._output)
 
     async def _cancel(self, request: RunRequest, interruption: BaseException | None) -> None:
         """Cancel the run that `request` made. If its key found another caller's, it made none."""
-        if request.id not in self._link.core.services.runs:
+        if not self._link.core.sessions.casting.remembers(request.root, request.id):
             return
         timed_out = isinstance(interruption, trio.Cancelled) and interruption.source == "deadline"
         reason = CancelReason.DEADLINE if timed_out else CancelReason.USER
         # A run that was given up has stopped too, and the caller has an exception of its own.
         with cleanup_scope(CLEANUP_SECONDS), suppress(GreenroomError):
-            await self._link.call(operations.wait, request.id, reason)
+            await self._link.call(following.wait, request, reason)
 
     def _check_is_root(self) -> None:
         if CHILD_SESSION_ID.fullmatch(self.id):

@@ -44,7 +44,7 @@ def statistics_of(core: Core, viewer: str | None) -> Statistics:
     shared = [a for a in tree.children if a.name != core.session_pool.name]
     if viewer is not None:
         shared = [evolve(actor, children=()) for actor in shared]
-    sessions = evolve(tree.children[-1], children=tuple(roots))
+    sessions = evolve(core.session_pool.statistics(), children=tuple(roots))
     return Statistics(
         sessions=len({run.request.session for run in runs}),
         runs=len(runs),

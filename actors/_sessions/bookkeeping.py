@@ -1,36 +1,51 @@
-"""What the ledger and the idempotency keys learn from a session's steps."""
+"""What the ledger, the idempotency keys and the list of doubts learn from a session's steps."""
 
-from greenroom.effects._idempotency.records import EndKey, Replay, ending
+from collections.abc import Iterable
+
+from greenroom.effects._idempotency.records import EndKey, KeyState, Replay, ending
 from greenroom.effects._ledger.entries import LedgerEntry, outcome_entry
-from greenroom.effects._stores.records import Record, effect_id_of
-from greenroom.kernel import Message, MessageAdded, ToolSpec
+from greenroom.effects._stores.records import Doubt, Record, StoredSession, effect_id_of
+from greenroom.kernel import (
+    Effect,
+    ExecuteTool,
+    Message,
+    MessageAdded,
+    ResultKind,
+    ToolSpec,
+)
+from greenroom.kernel._loop.calls import without_edit_note
 
 
 class Bookkeeper:
     """Gathers the outcomes of tool calls, to be stored in the same append as their results.
 
     Every call ends as a message, whether a job, a person, a cancel or a crash ended it.
-    `claimants` are the open calls that may hold an idempotency key.
+    `claimants` are the open calls that may hold an idempotency key, and `calls` those that may
+    have started, as they would run.
     """
 
-    __slots__ = ("_entries", "_key_ends", "claimants")
+    __slots__ = ("calls", "claimants", "doubts", "entries", "key_ends")
 
-    def __init__(self) -> None:
-        self.claimants: tuple[str, ...] = ()
-        self._entries: tuple[LedgerEntry, ...] = ()
-        self._key_ends: tuple[EndKey, ...] = ()
+    def __init__(self, stored: StoredSession, pending: Iterable[Effect]) -> None:
+        self.calls = {each.call.id: each.call for each in pending if isinstance(each, ExecuteTool)}
+        # Which of the calls that started in an earlier life claimed a key is not known.
+        self.claimants = tuple(sorted(stored.intents))
+        self.entries: tuple[LedgerEntry, ...] = ()
+        self.key_ends: tuple[EndKey, ...] = ()
+        self.doubts: tuple[Doubt, ...] = ()
 
-    def note(self, record: Record, tools: tuple[ToolSpec, ...]) -> None:
-        """Take in one step."""
+    def note(self, record: Record, effects: Iterable[Effect], tools: tuple[ToolSpec, ...]) -> None:
+        """Take in one step, and the effects that it asked for."""
+        for effect in effects:
+            if type(effect) is ExecuteTool:
+                self.calls[effect.call.id] = effect.call
         for observation in record.observations:
             if type(observation) is MessageAdded and observation.message.role == "tool":
                 self._note_result(observation.message, record, tools)
 
-    def take(self) -> tuple[tuple[LedgerEntry, ...], tuple[EndKey, ...]]:
-        """All that has gathered since the last time."""
-        gathered = self._entries, self._key_ends
-        self._entries = self._key_ends = ()
-        return gathered
+    def clear(self) -> None:
+        """Drop what has been handed to the store."""
+        self.entries = self.key_ends = self.doubts = ()
 
     def _note_result(self, message: Message, record: Record, tools: tuple[ToolSpec, ...]) -> None:
         assert message.call_id is not None and message.result is not None
@@ -38,10 +53,25 @@ class Bookkeeper:
         if spec is not None and spec.sub_agent:
             return  # Its session has a chain of its own.
         effect_id = effect_id_of(record.run_id, message.call_id)
-        self._entries += (outcome_entry(spec, effect_id, record.at_ms, message.code),)
+        entry = outcome_entry(spec, effect_id, record.at_ms, message.code)
+        self.entries += (entry,)
+        in_doubt = message.result is ResultKind.IN_DOUBT
         if message.call_id in self.claimants:
             self.claimants = tuple(each for each in self.claimants if each != message.call_id)
-            replay = Replay(text=message.text, code=message.code, images=message.images)
+            text = without_edit_note(message.text)
+            replay = Replay(text=text, code=message.code, images=message.images)
             harmless = message.nothing_happened
             end = ending(effect_id, record.at_ms, message.result, replay, nothing_happened=harmless)
-            self._key_ends += (end,)
+            self.key_ends += (end,)
+            in_doubt = end.state is KeyState.IN_DOUBT
+        call = self.calls.pop(message.call_id, None)
+        if in_doubt and call is not None:
+            doubt = Doubt(
+                id=effect_id,
+                run_id=record.run_id,
+                call=call,
+                capability=entry.capability,
+                code=message.code or "",
+                at_ms=record.at_ms,
+            )
+            self.doubts += (doubt,)

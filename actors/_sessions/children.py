@@ -6,6 +6,7 @@ from attrs import evolve
 
 from greenroom.actors._agents.roles import Role
 from greenroom.actors._runs.live import LiveRun, LiveRuns
+from greenroom.actors._sessions.recovery import Recovered
 from greenroom.effects._stores.records import RunRequest, SessionKey, derived_id
 from greenroom.kernel import (
     Failure,
@@ -54,6 +55,15 @@ def live_child(
         return parent.children[request.id]
     role = parent.role.children.get(spawn.call.name) or Role(name=spawn.call.name)
     return LiveRun(request, role.under(parent.role), parent.caller, registry, parent=parent)
+
+
+def attach_children(parent: LiveRun, session: Recovered, registry: LiveRuns) -> None:
+    """Make a whole recovered tree live at once, so that no decision or cancel can miss a child."""
+    for effect_id, child in session.children.items():
+        if isinstance(child, Recovered):
+            spawn = session.log.kernel.pending[effect_id]
+            assert isinstance(spawn, SpawnChild)
+            attach_children(live_child(parent, spawn, child.runs[0], registry), child, registry)
 
 
 def completion(parent: LiveRun, effect_id: str, result: RunResult) -> SubAgentCompleted:

@@ -15,7 +15,7 @@ from greenroom.actors._sessions.dispatch import dispatch
 from greenroom.actors._sessions.log import SessionLog
 from greenroom.actors._sessions.recovery import Recovered
 from greenroom.actors._sessions.services import Services
-from greenroom.effects._stores.records import RunRequest, StoredSession, derived_id
+from greenroom.effects._stores.records import Inbox, RunRequest, StoredSession, Tree, derived_id
 from greenroom.effects._stores.writes import Submit
 from greenroom.kernel import (
     Answer,
@@ -27,8 +27,8 @@ from greenroom.kernel import (
     Done,
     Effect,
     Event,
+    ExecuteTool,
     Interrupted,
-    RequestApproval,
     RunResult,
     SpawnChild,
     StartRun,
@@ -49,6 +49,7 @@ class RunDriver:
         self._services = services
         self._result: RunResult | None = None
         self._unsent: list[Effect] = []
+        self._repeats: tuple[str, ...] = ()
         self._recovered_children: dict[str, RunDriver] = {}
         run.meter = Meter(run.request.limits, run.parent.meter if run.parent else None)
         run.feed.advance(self._log.observation_count)
@@ -61,6 +62,7 @@ class RunDriver:
             self._pick_up(session)
         else:
             request = run.request
+            self._log.take_notes(request.id)
             self._step(
                 StartRun(
                     text=request.prompt,
@@ -105,7 +107,6 @@ class RunDriver:
 
     async def _take_turns(self, jobs: Jobs, children: trio.Nursery) -> None:
         run = self._run
-        await self._collect_decisions()
         while run.cancel_reason is None:
             await self._save()
             run.close_if_stopped()
@@ -113,17 +114,23 @@ class RunDriver:
                 return
             waiting = run.answers.drain()
             self._send_effects(jobs, children, answered={answer.effect_id for answer in waiting})
-            for answer in waiting or await run.answers.receive_batch():
+            answers = waiting or await self._receive(jobs)
+            self._log.take_notes(run.request.id)
+            for answer in answers:
                 self._step(answer)
                 jobs.remove(answer.effect_id)
                 if isinstance(answer, ApprovalResult | ApprovalError | TimerFired):
                     self._drop_settled_jobs(jobs)
 
-    async def _collect_decisions(self) -> None:
-        """Read only now that the run is live, so that a decision is either read or delivered."""
-        if any(isinstance(effect, RequestApproval) for effect in self._unsent):
-            for decision in await self._services.store.decisions(self._log.key):
-                self._step(decision)
+    async def _receive(self, jobs: Jobs) -> list[Answer]:
+        run = self._run
+        run.is_parked = True
+        try:
+            if self._services.unload_after is not None and not any(job.is_work for job in jobs):
+                run.note_lull()
+            return await run.answers.receive_batch()
+        finally:
+            run.is_parked = False
 
     def _step(self, event: Event) -> None:
         for effect in self._log.step(self._run.request.id, event).effects:
@@ -162,8 +169,9 @@ class RunDriver:
         outcomes = {answer.effect_id: answer for answer in self._run.answers.drain()}
         for effect_id in self._log.kernel.pending:
             if effect_id not in outcomes:
-                job = jobs.get(effect_id)
-                unsent = Interrupted(effect_id=effect_id, started=False)
+                is_repeat = effect_id in self._repeats
+                job = None if is_repeat else jobs.get(effect_id)
+                unsent = Interrupted(effect_id=effect_id, started=is_repeat)
                 outcomes[effect_id] = job.interruption() if job else unsent
         return tuple(outcomes.values())
 
@@ -186,9 +194,20 @@ class RunDriver:
                 if ended := run.children.get(derived_id("run", run.request.id, effect.id)):
                     ended.finish(child)
         # What reached the mailbox before a restart is better than what the store can tell.
-        for answer in (*run.answers.drain(), *session.answers):
+        for answer in run.answers.drain():
             self._step(answer)
+        for effect_id in session.started:
+            if self._is_repeatable(kernel.pending.get(effect_id)):
+                self._repeats += (effect_id,)
+            else:
+                self._step(Interrupted(effect_id=effect_id, started=True))
         run.meter.charge(self._result.usage if self._result else kernel.usage)
+
+    def _is_repeatable(self, effect: Effect | None) -> bool:
+        tool = (
+            self._run.role.tools.get(effect.call.name) if isinstance(effect, ExecuteTool) else None
+        )
+        return tool is not None and tool.terms.repeatable
 
     def _spawn(self, children: trio.Nursery, spawn: SpawnChild) -> None:
         services = self._services
@@ -196,9 +215,10 @@ class RunDriver:
         if isinstance(request, RunResult):
             self._run.answers.tell_nowait(completion(self._run, spawn.id, request))
             return
-        log = SessionLog(request.session, StoredSession(), services)
-        log.follow(services.journal.submit(Submit(request)))
-        self._start_child(children, spawn.id, self._child(spawn, request, Recovered(log)))
+        inbox, lease = Inbox(tree=Tree(root=request.session)), self._log.lease
+        log = SessionLog(request.session, StoredSession(inbox=inbox), lease, services)
+        log.follow(services.journal.submit(Submit(request, lease)))
+        self._start_child(children, spawn.id, self._child(spawn, request, Recovered(log, inbox)))
 
     def _child(self, spawn: SpawnChild, request: RunRequest, session: Recovered) -> "RunDriver":
         child = live_child(self._run, spawn, request, self._services.runs)

@@ -1,7 +1,10 @@
 """A kernel whose every step is stored before anyone acts on it."""
 
+from collections.abc import Callable, Iterable
+
 from greenroom.actors._journal import Ticket
 from greenroom.actors._sessions.bookkeeping import Bookkeeper
+from greenroom.actors._sessions.notes import Notes
 from greenroom.actors._sessions.services import Services
 from greenroom.effects._admission.site import Intent
 from greenroom.effects._idempotency.records import BeginKey
@@ -9,6 +12,7 @@ from greenroom.effects._ledger.entries import intent_entry, keyed_digest
 from greenroom.effects._stores.errors import StoreError
 from greenroom.effects._stores.records import (
     Lease,
+    Letter,
     Record,
     SessionKey,
     StoredSession,
@@ -18,12 +22,13 @@ from greenroom.effects._stores.records import (
 from greenroom.effects._stores.writes import Append, Intend
 from greenroom.kernel import (
     Event,
-    ExecuteTool,
     FaultError,
     Input,
     Kernel,
-    RequestApproval,
+    PreloadHistory,
+    RunFinished,
     Step,
+    ToolGated,
     ToolSpec,
 )
 
@@ -33,22 +38,26 @@ _STEPS_PER_CHECKPOINT = 256
 class SessionLog:
     """Steps a session's kernel, and gathers the steps into appends."""
 
-    def __init__(self, key: SessionKey, stored: StoredSession, services: Services) -> None:
+    def __init__(
+        self, key: SessionKey, stored: StoredSession, lease: Lease, services: Services
+    ) -> None:
         """Rebuild the kernel. Raises `StoreError` if the stored session does not replay."""
         self.key = key
+        self.lease = lease
         self.kernel = self._replay(stored)
         self.observation_count = stored.observation_count
+        self.last_run_id = ""
         self._services = services
-        self._lease = Lease(stored.epoch + 1, services.owner)
         self._checkpoint_seq = stored.checkpoint.step_seq if stored.checkpoint else 0
         self._unsaved: list[Record] = []
         self._saving: Ticket | None = None
-        self._books = Bookkeeper()
-        # Which of the open calls claimed a key in an earlier life is not known.
-        pending = self.kernel.pending.values()
-        self._books.claimants = tuple(
-            e.call.id for e in pending if isinstance(e, ExecuteTool | RequestApproval)
-        )
+        self._books = Bookkeeper(stored, self.kernel.pending.values())
+        self._notes: Notes | None = None
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether the store has every step."""
+        return not self._unsaved and (self._saving is None or self._saving.landed)
 
     def step(self, run_id: str, event: Event) -> Step:
         """Apply an event. A fault, such as a second answer to one effect, leaves no record."""
@@ -64,9 +73,23 @@ class SessionLog:
                 first=self.observation_count + 1,
             )
             self._unsaved.append(record)
-            self._books.note(record, self.kernel.config.tools)
+            self.last_run_id = run_id
+            self._books.note(record, step.effects, self.kernel.config.tools)
             self.observation_count += len(step.observations)
         return step
+
+    def offer_notes(self, letters: Iterable[Letter]) -> None:
+        """Keep the notes among a root's letters, for `take_notes`."""
+        for letter in letters:
+            if isinstance(letter.event, PreloadHistory):
+                self._notes = self._notes or Notes()
+                self._notes.offer(letter.key, letter.event)
+
+    def take_notes(self, run_id: str) -> None:
+        """Step the notes that have come, so that the next model call has them."""
+        if self._notes is not None:
+            for note in self._notes.take():
+                self.step(run_id, note)
 
     def follow(self, ticket: Ticket) -> None:
         """Append nothing until this write has landed."""
@@ -88,20 +111,35 @@ class SessionLog:
         checkpoint = checkpoint or overdue or kernel.run_id is None
         if checkpoint:
             self._checkpoint_seq = kernel.step_seq
-        entries, key_ends = self._books.take()
+        books = self._books
         append = Append(
             session=self.key,
-            lease=self._lease,
+            lease=self.lease,
             after_seq=kernel.step_seq - len(records),
             records=records,
             message_count=len(kernel.history),
             checkpoint=kernel.checkpoint() if checkpoint else None,
-            entries=entries,
-            key_ends=key_ends,
+            entries=books.entries,
+            key_ends=books.key_ends,
+            doubts=books.doubts,
+            notes=self._notes.take_keys() if self._notes else (),
         )
-        self._saving = self._services.journal.submit(append)
+        books.clear()
+        self._saving = self._services.journal.submit(append, then=self._announcement(append))
         await self._saving.wait_landed()
         self._saving = None
+
+    def _announcement(self, append: Append) -> Callable[[Exception | None], None] | None:
+        """What tells those who wait here of the entries that an append adds to the feed."""
+        asks = has_news = False
+        for record in append.records:
+            for observation in record.observations:
+                asks = asks or type(observation) is ToolGated
+                has_news = has_news or type(observation) is RunFinished
+        if not (asks or has_news or append.doubts):
+            return None
+        bells, tenant = self._services.bells, self.key.tenant
+        return lambda _: bells.announce(tenant, approval=asks)
 
     def store_intent(self, call_id: str, spec: ToolSpec, intent: Intent) -> Ticket:
         """Submit the write that must land before a call of the present run starts."""
@@ -119,7 +157,7 @@ class SessionLog:
             self._books.claimants += (call_id,)
         write = Intend(
             session=self.key,
-            lease=self._lease,
+            lease=self.lease,
             after_seq=self.kernel.step_seq - len(self._unsaved),
             intent_id=intent_id(call_id, of_effect=intent.effect_kind is not None),
             entry=entry,

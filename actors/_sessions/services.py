@@ -3,24 +3,33 @@
 from attrs import field, frozen
 
 from greenroom.actors._approvals.desk import ApprovalDesk
+from greenroom.actors._bells import Bells
 from greenroom.actors._executors.models import ModelExecutors
 from greenroom.actors._executors.tools import ToolExecutor
 from greenroom.actors._journal import Journal
+from greenroom.actors._owners import Owners
 from greenroom.actors._runs.live import LiveRuns
 from greenroom.effects._host import Host
 from greenroom.effects._stores.store import Store
+from greenroom.supervision import Pool
 
 
 @frozen(kw_only=True, eq=False)
 class Services:
-    """The shared actors. `owner` names this runtime to the store; `runs` are those it has live."""
+    """The shared actors. `runs` are those that are live here.
+
+    A tree that only waits is unloaded after `unload_after` seconds, or never for None.
+    """
 
     host: Host
     store: Store
-    owner: str
+    owners: Owners
+    bells: Bells
+    alarms: Pool
     journal: Journal
     models: ModelExecutors
     tools: ToolExecutor
     approvals: ApprovalDesk
     runs: LiveRuns
+    unload_after: float | None = None
     ledger_key: bytes | None = field(default=None, repr=False)

@@ -6,8 +6,8 @@ from itertools import islice
 
 from greenroom.actors._runs.events import Event, Replied, RunEnded, TextDelta, TextReset
 from greenroom.actors._runs.feed import Feed
-from greenroom.actors._runs.outcome import outcome_of
-from greenroom.actors._watching.translation import event_of
+from greenroom.actors._watching.translation import event_of, run_ended
+from greenroom.effects._stores.records import RunRequest
 from greenroom.effects._stores.store import Store
 from greenroom.kernel import RunResult
 from greenroom.kernel._values.messages import clean_text
@@ -22,10 +22,10 @@ class Cursor:
     even if the model did not stream or the watcher was too slow to see it do so.
     """
 
-    def __init__(self, run_id: str, after: int) -> None:
+    def __init__(self, run: RunRequest, after: int) -> None:
         self.ready: deque[Event] = deque()
         self.ended = False
-        self._run_id = run_id
+        self._run = run
         self._position = after
         self._feed: Feed | None = None
         self._followed_from = 0
@@ -63,19 +63,18 @@ class Cursor:
         that a child exists by the time that anyone hears of it.
         """
         before = self._position
-        records = await store.records(self._run_id, after=self._position, limit=_RECORDS_PER_READ)
+        records = await store.records(self._run.id, after=self._position, limit=_RECORDS_PER_READ)
         for record in records:
             for number, observation in enumerate(record.observations, record.first):
                 if self._position < number <= up_to:
-                    self._take_stored(event_of(observation, number, self._run_id), number)
+                    self._take_stored(event_of(observation, number, self._run), number)
         return self._position > before
 
     def end(self, result: RunResult) -> None:
         """Close the sequence of a run that has no more stored events."""
         self.ended = True
         if self._position == 0:  # It was cancelled in the queue, and has no journal.
-            outcome = outcome_of(self._run_id, result)
-            self.ready.append(RunEnded(id=1, run_id=self._run_id, outcome=outcome))
+            self.ready.append(run_ended(result, 1, self._run))
 
     def _take_stored(self, event: Event | None, number: int) -> None:
         self._take_notes(before=number)
@@ -114,10 +113,10 @@ class Cursor:
 
     def _show(self, text: str) -> None:
         if text:
-            delta = TextDelta(id=self._position, run_id=self._run_id, text=clean_text(text))
+            delta = TextDelta(id=self._position, run_id=self._run.id, text=clean_text(text))
             self.ready.append(delta)
 
     def _reset(self) -> None:
         if self._shown:
             self._shown = []
-            self.ready.append(TextReset(id=self._position, run_id=self._run_id))
+            self.ready.append(TextReset(id=self._position, run_id=self._run.id))

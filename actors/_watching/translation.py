@@ -1,11 +1,14 @@
 """Turns the kernel's stored observations into the events that users see."""
 
+from typing import Any
+
 from attrs import evolve
 
+from greenroom.actors._agents.roster import Roster
 from greenroom.actors._approvals.requests import shown_arguments
 from greenroom.actors._runs import events
 from greenroom.actors._runs.outcome import outcome_of
-from greenroom.effects._stores.records import derived_id
+from greenroom.effects._stores.records import Notice, RunRequest, derived_id
 from greenroom.kernel import (
     ApprovalSettled,
     Attachments,
@@ -15,28 +18,23 @@ from greenroom.kernel import (
     Message,
     MessageAdded,
     Observation,
+    RequestApproval,
     ResultKind,
     RunFinished,
+    RunResult,
     ToolGated,
 )
 from greenroom.kernel._values.messages import parse_object
 
 
-def event_of(observation: Observation, id: int, run_id: str) -> events.Event | None:
+def event_of(observation: Observation, id: int, run: RunRequest) -> events.Event | None:
     """The event for an observation, if it has one."""
+    run_id = run.id
     match observation:
         case MessageAdded(message=message):
             return _event_of_message(message, id, run_id)
         case ToolGated(request=request):
-            return events.ApprovalRequested(
-                id=id,
-                run_id=run_id,
-                request_id=derived_id("approval", run_id, request.id),
-                call_id=request.call.id,
-                tool=request.call.name,
-                arguments={} if request.call.secret else shown_arguments(request),
-                reason="" if request.call.secret else request.question.reason,
-            )
+            return _approval_requested(request, id, run)
         case ApprovalSettled(arguments_json=edit):
             return events.ApprovalDecided(
                 id=id,
@@ -58,16 +56,67 @@ def event_of(observation: Observation, id: int, run_id: str) -> events.Event | N
         case BudgetExceeded(budget=budget):
             return events.LimitReached(id=id, run_id=run_id, budget=budget)
         case RunFinished(result=result):
-            return events.RunEnded(id=id, run_id=run_id, outcome=outcome_of(run_id, result))
+            return run_ended(result, id, run)
         case EffectFailed():
             return None
 
 
-def _event_of_message(message: Message, id: int, run_id: str) -> events.Event:
-    if message.role == "user" and message.code is not None:
+def event_of_notice(notice: Notice, roster: Roster) -> events.Notice:
+    """The event for an entry of the feed."""
+    subject, id, run = notice.subject, notice.number, notice.run
+    if isinstance(subject, RequestApproval):
+        return _approval_requested(subject, id, run)
+    if isinstance(subject, RunResult):
+        ended = run_ended(subject, id, run)
+        return evolve(ended, outcome=ended.outcome._read_as(roster.output_type_of(run)))
+    call = subject.call
+    return events.CallInDoubt(
+        **_place(id, run),
+        doubt_id=subject.id,
+        call_id=call.id,
+        tool=call.name,
+        arguments={} if call.secret else call.arguments,
+        code=subject.code,
+    )
+
+
+def run_ended(result: RunResult, id: int, run: RunRequest) -> events.RunEnded:
+    """The last event of a run."""
+    return events.RunEnded(**_place(id, run), outcome=outcome_of(run.id, result))
+
+
+def _approval_requested(
+    request: RequestApproval, id: int, run: RunRequest
+) -> events.ApprovalRequested:
+    call = request.call
+    return events.ApprovalRequested(
+        **_place(id, run),
+        request_id=derived_id("approval", run.id, request.id),
+        call_id=call.id,
+        tool=call.name,
+        arguments={} if call.secret else shown_arguments(request),
+        reason="" if call.secret else request.question.reason,
+    )
+
+
+def _place(id: int, run: RunRequest) -> dict[str, Any]:
+    root = run.root
+    return {
+        "id": id,
+        "run_id": run.id,
+        "session_id": root.id,
+        "tenant": root.tenant,
+        "path": run.path,
+    }
+
+
+def _event_of_message(message: Message, id: int, run_id: str) -> events.Event | None:
+    if message.role == "user" and message.code == "reply_rejected":
         return events.ReplyRejected(id=id, run_id=run_id, reason=message.text)
     if message.role == "user":
-        return events.RunStarted(id=id, run_id=run_id, prompt=message.text)
+        return (
+            None if message.code else events.RunStarted(id=id, run_id=run_id, prompt=message.text)
+        )
     if message.role == "assistant":
         return events.Replied(
             id=id,

@@ -1,6 +1,7 @@
 """`greenroom ledger`."""
 
 import os
+import re
 import sys
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,8 @@ from greenroom._cli.text import safe_line
 
 if TYPE_CHECKING:
     from greenroom.effects._ledger.verifying import StoredChain
+    from greenroom.effects._stores.records import SessionKey
+    from greenroom.effects._stores.store import Store
 
 
 @click.group(short_help="Check the ledger of a store.")
@@ -35,6 +38,8 @@ def verify(store: str, session: str | None, tenant: str | None, head: str | None
     """
     if head is not None and session is None:
         raise Failure("A head belongs to one chain. Add --session.")
+    if head is not None and not re.fullmatch("[0-9a-fA-F]{64}", head.strip()):
+        raise Failure("A head is 64 hexadecimal digits, as this command prints it.")
     url = store if "://" in store else f"sqlite:///{store}"
     path = os.path.expanduser(url.removeprefix("sqlite:///"))
     if url.startswith("sqlite:///") and not (os.path.isfile(path) and os.path.getsize(path)):
@@ -47,15 +52,16 @@ def verify(store: str, session: str | None, tenant: str | None, head: str | None
 
 
 async def _verify(url: str, session: str | None, tenant: str | None, head: str | None) -> int:
+    from greenroom.effects._stores.records import SessionKey
     from greenroom.effects._stores.urls import open_store
 
     store, damaged = await open_store(url), 0
     try:
-        keys = [key for key in await store.sessions() if key.visible_to(tenant)]
-        if session is not None:
-            keys = [key for key in keys if (key.tenant, key.id) == (tenant, session)]
-            if not keys:
-                raise Failure(f"There is no session {session!r}. A tenant's needs --tenant.")
+        keys = await _sessions(store, tenant) if session is None else [SessionKey(tenant, session)]
+        if session is not None and not await store.journal(keys[0], after=0, limit=1):
+            raise Failure(f"There is no session {session!r}. A tenant's needs --tenant.")
+        if tenant is not None and not keys:
+            raise Failure(f"The tenant {tenant!r} has no session.")
         for key in keys:
             chain = await store.chain(key)
             fault = _fault_in(chain, head)
@@ -65,6 +71,20 @@ async def _verify(url: str, session: str | None, tenant: str | None, head: str |
         await store.aclose()
     click.echo(f"{len(keys) - damaged} intact, {damaged} damaged.")
     return damaged
+
+
+async def _sessions(store: "Store", tenant: str | None) -> "list[SessionKey]":
+    """Each root, and then its descendants."""
+    keys: dict[SessionKey, None] = {}
+    after = 0
+    while page := await store.sessions(tenant, after=after, limit=1000):
+        for listing in page:
+            keys[listing.tree.root] = None
+            keys |= dict.fromkeys(
+                run.request.session for run in await store.runs(listing.tree.root)
+            )
+        after = page[-1].tree.number
+    return list(keys)
 
 
 def _fault_in(chain: "StoredChain", kept_head: str | None) -> str | None:

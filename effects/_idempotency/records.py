@@ -13,6 +13,7 @@ KEY_FORM = re.compile(r"[!-~]{1,255}")
 
 # The tool ran to its end, whatever then became of its result.
 _CODES_AFTER_THE_END = (None, "output_invalid", "output_blocked")
+_ERASED = "This was done already. Its result was deleted with its session."
 
 
 @frozen(kw_only=True)
@@ -109,3 +110,10 @@ def ended(claim: Claim, end: EndKey) -> Claim | None:
         return None
     expires_ms = end.at_ms + claim.lifetime_ms if end.state is KeyState.COMPLETED else None
     return evolve(claim, state=end.state, replay=end.replay, expires_ms=expires_ms)
+
+
+def without_result(claim: Claim) -> Claim:
+    """The claim of a call whose session is erased. It still keeps the call from being repeated."""
+    if claim.replay is None:
+        return claim
+    return evolve(claim, replay=Replay(text=_ERASED, code=claim.replay.code))

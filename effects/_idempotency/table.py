@@ -12,6 +12,7 @@ from greenroom.effects._idempotency.records import (
     KeyState,
     KeyTaken,
     ended,
+    without_result,
 )
 
 
@@ -54,6 +55,11 @@ class KeyTable:
         self._claims[key] = claim
         if claim.expires_ms is not None:
             heapq.heappush(self._expiries, (claim.expires_ms, claim.token))
+
+    def forget_result(self, token: str) -> None:
+        """Keep the claim of a token, if it has one, without what it would replay."""
+        if key := self._keys_by_token.get(token):
+            self._claims[key] = without_result(self._claims[key])
 
     def unsettled(self) -> list[Claim]:
         """The claims that have not completed, oldest first."""

@@ -76,7 +76,7 @@ def intent_entry(
         at=at,
         capability=spec.capability if effect_kind is None else f"effect.{effect_kind}",
         effect_id=effect_id,
-        target=_target(spec),
+        target=_target(spec.name),
         cost=spec.cost if effect_kind is None else NOTHING,
         digest=digest,
     )
@@ -90,9 +90,23 @@ def outcome_entry(spec: ToolSpec | None, effect_id: str, at: int, code: str | No
         capability=spec.capability if spec else "tool.unknown",
         phase=phase,
         effect_id=effect_id,
-        target=_target(spec) if spec else None,
+        target=_target(spec.name) if spec else None,
         cost=spec.cost if spec else NOTHING,
         code=code if phase is Phase.FAILED else None,
+    )
+
+
+def settlement_entry(
+    capability: str, tool: str, effect_id: str, at: int, *, happened: bool
+) -> LedgerEntry:
+    """The entry of a person's word on a call that was in doubt."""
+    return LedgerEntry(
+        at=at,
+        capability=capability,
+        phase=Phase.COMMITTED if happened else Phase.FAILED,
+        effect_id=effect_id,
+        target=_target(tool),
+        code=None if happened else "settled_as_not_done",
     )
 
 
@@ -108,5 +122,5 @@ def keyed_digest(key: bytes | None, payload_json: str) -> str | None:
     return None if key is None else hmac.new(key, payload_json.encode(), "sha256").hexdigest()
 
 
-def _target(spec: ToolSpec) -> str:
-    return f"tool:{spec.name}"[:_MAX_TARGET_CHARACTERS]
+def _target(tool: str) -> str:
+    return f"tool:{tool}"[:_MAX_TARGET_CHARACTERS]

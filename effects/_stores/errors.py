@@ -12,12 +12,12 @@ class StoreUnavailable(StoreError):
 
 
 class LeaseLost(StoreError):
-    """Another runtime has taken the session over, so this one may no longer write it."""
+    """The writer does not hold the lease on the tree, or could not get it."""
 
     def __init__(self, session: object) -> None:
         super().__init__(
-            f"Another runtime has taken over session {str(session)!r}, so this one stopped "
-            "working on it. Drive a session from one runtime at a time."
+            f"lease_lost: this runtime no longer owns session {str(session)!r}, so it has stopped "
+            "working on it."
         )
 
 
@@ -35,3 +35,13 @@ class ApprovalClosed(GreenroomError):
             "open ones."
         )
         self.approval_id = approval_id
+
+
+class NotInDoubt(GreenroomError):
+    """No call with this id is in doubt."""
+
+    def __init__(self, doubt_id: str) -> None:
+        super().__init__(
+            f"No call {doubt_id!r} is in doubt: it was settled, or never existed. "
+            "doubts.pending() lists the open ones."
+        )

@@ -2,19 +2,26 @@
 
 import hashlib
 
-from attrs import frozen
+from attrs import field, frozen
 
 from greenroom.effects._ledger.links import start_hash
 from greenroom.kernel import (
+    ApprovalResult,
+    CancelOperation,
     Checkpoint,
     Event,
     Image,
     Limits,
     Message,
     Observation,
+    PreloadHistory,
     RequestApproval,
     RunResult,
+    ToolCall,
 )
+
+NEVER = 2**62
+"""When a tree is due that waits for people alone."""
 
 
 def derived_id(prefix: str, run_id: str, effect_id: str) -> str:
@@ -55,10 +62,39 @@ class SessionKey:
 
 @frozen
 class Lease:
-    """Who may write a session: the highest epoch, and among equals the first owner to write."""
+    """The right of the runtime `owner` to write the tree of `root`. Each has a higher `epoch`."""
 
+    root: SessionKey
     epoch: int
     owner: str
+
+
+@frozen(kw_only=True)
+class Owner:
+    """A runtime that holds or seeks leases. They have `expired` if its heartbeat is late."""
+
+    id: str
+    process: str
+    expired: bool = False
+
+
+@frozen(kw_only=True)
+class Tree:
+    """Where a root session and its descendants stand. It is the unit of leasing.
+
+    `agent` is that of its oldest unfinished run, and `due_ms` when it next needs an owner; both
+    are None if it has no such run. `inputs` counts what others have sent it. `number` tells it
+    from an erased tree of the same name, and `change` is the store's clock at its last change.
+    """
+
+    root: SessionKey
+    number: int = 0
+    epoch: int = 0
+    owner: str | None = None
+    inputs: int = 0
+    agent: str | None = None
+    due_ms: int | None = None
+    change: int = 0
 
 
 @frozen(kw_only=True)
@@ -99,10 +135,13 @@ class StoredRun:
 
 @frozen
 class OpenApproval:
-    """A request that nobody has answered, and the run that waits for it."""
+    """A request that nobody has answered, and the run that waits for it. A later one has a
+    higher `number`.
+    """
 
     run: RunRequest
     request: RequestApproval
+    number: int = field(default=0, eq=False)
 
     @property
     def id(self) -> str:
@@ -123,16 +162,77 @@ class Record:
 
 
 @frozen(kw_only=True)
+class Doubt:
+    """A `call` that had started and has no known outcome. `id` is its effect id."""
+
+    id: str
+    run_id: str
+    call: ToolCall
+    capability: str
+    code: str
+    at_ms: int
+
+
+@frozen
+class OpenDoubt:
+    """A call in doubt that nobody has settled, and the run that made it."""
+
+    run: RunRequest
+    doubt: Doubt
+
+
+@frozen(kw_only=True)
+class Notice:
+    """An entry of the feed: a request for approval, a call in doubt, or the end of a root run."""
+
+    number: int
+    at_ms: int
+    run: RunRequest
+    subject: RequestApproval | Doubt | RunResult
+
+
+@frozen(kw_only=True)
+class Letter:
+    """An input from outside: a decision or a cancel for the run `run_id`, or a note for the root.
+
+    Its `key` is unique in the store.
+    """
+
+    key: str
+    run_id: str
+    event: ApprovalResult | CancelOperation | PreloadHistory
+
+
+@frozen(kw_only=True)
+class Inbox:
+    """A session's unfinished `runs` and a root's `letters` not yet journaled, oldest first."""
+
+    tree: Tree
+    runs: tuple[RunRequest, ...] = ()
+    letters: tuple[Letter, ...] = ()
+
+
+@frozen(kw_only=True)
 class StoredSession:
     """All that it takes to bring a session back.
 
     `messages` are those that the checkpoint refers to, and `tail` the records after it.
-    `runs` have not ended, oldest first.
+    `intents` are those of the calls that have no result yet.
     """
 
+    inbox: Inbox
     checkpoint: Checkpoint | None = None
     messages: tuple[Message, ...] = ()
     tail: tuple[Record, ...] = ()
     observation_count: int = 0
-    epoch: int = 0
-    runs: tuple[RunRequest, ...] = ()
+    intents: frozenset[str] = frozenset()
+
+
+@frozen(kw_only=True)
+class Listing:
+    """A root session in a list. `agent` is that of its latest run."""
+
+    tree: Tree
+    agent: str
+    message_count: int
+    updated_ms: int

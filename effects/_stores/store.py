@@ -1,42 +1,49 @@
 """What every store does."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import trio
 
 from greenroom.effects._idempotency.records import Claim, Key
 from greenroom.effects._ledger.verifying import StoredChain
 from greenroom.effects._stores.records import (
-    Lease,
+    Inbox,
+    Listing,
+    Notice,
     OpenApproval,
+    OpenDoubt,
+    Owner,
     Record,
     RunRequest,
     SessionKey,
     StoredRun,
     StoredSession,
+    Tree,
 )
 from greenroom.effects._stores.writes import Write
-from greenroom.kernel import ApprovalResult, Message
-
-
-def may_write(lease: Lease, holder: Lease | None) -> bool:
-    """Whether `lease` may write a session that was last written under `holder`."""
-    return holder is None or lease == holder or lease.epoch > holder.epoch
+from greenroom.kernel import Message
 
 
 class Store(ABC):
     """Keeps sessions. Any method may raise `StoreError`; a `viewer` is a tenant, or None for all.
 
-    Only the journal writes. Any task may read, and sees every write that has returned.
+    One task of each runtime writes. Any task may read, and sees every write that has returned.
+    Every `number` comes from one clock that rises in the order of commits, so a reader that goes
+    on `after` the last number that it saw misses nothing.
     """
 
     durable: bool
     """Whether what is written outlives the runtime."""
+    shared: bool
+    """Whether other runtimes may write to it at the same time, so that it must be polled."""
 
     @abstractmethod
     async def write(self, batch: Sequence[Write]) -> list[Exception | None]:
-        """Commit writes together, in order. Gives each one's refusal, or None if it landed."""
+        """Commit writes in order, and give each one's refusal, or None if it landed.
+
+        After `StoreUnavailable` the same batch is tried again, whether or not it had landed.
+        """
 
     def write_nowait(self, write: Write) -> Exception | None:
         """Commit one write if that takes no waiting, and else raise `trio.WouldBlock`."""
@@ -47,40 +54,24 @@ class Store(ABC):
         """A consistent picture of a session; an empty one if it is new."""
 
     @abstractmethod
-    async def is_idle_at(self, session: SessionKey, step_seq: int) -> bool:
-        """Whether that is the session's last step, and it has no unfinished run."""
-
-    @abstractmethod
-    async def decisions(self, session: SessionKey) -> list[ApprovalResult]:
-        """The decisions that were acknowledged and are not yet journaled, oldest first."""
-
-    @abstractmethod
-    async def stored_intents(self, session: SessionKey, intent_ids: Sequence[str]) -> list[str]:
-        """Those of `intent_ids` that are stored."""
-
-    @abstractmethod
-    async def chain(self, session: SessionKey) -> StoredChain:
-        """A session's ledger, unchecked."""
-
-    @abstractmethod
-    async def sessions(self) -> list[SessionKey]:
-        """Every session, oldest first."""
-
-    @abstractmethod
-    async def claim_on(self, key: Key, now_ms: int) -> Claim | None:
-        """The live claim on an idempotency key."""
-
-    @abstractmethod
-    async def unsettled_keys(self, viewer: str | None) -> list[Claim]:
-        """The claims that have not completed, oldest first."""
+    async def inbox(self, root: SessionKey) -> Inbox:
+        """The `inbox` of that picture alone."""
 
     @abstractmethod
     async def history(self, session: SessionKey) -> list[Message]:
         """The conversation, without the results of a turn that is still open."""
 
     @abstractmethod
+    async def journal(self, session: SessionKey, *, after: int, limit: int) -> list[Record]:
+        """A session's first `limit` records after the step `after`."""
+
+    @abstractmethod
     async def records(self, run_id: str, *, after: int, limit: int) -> list[Record]:
         """A run's first `limit` records that have an observation numbered above `after`."""
+
+    @abstractmethod
+    async def chain(self, session: SessionKey) -> StoredChain:
+        """A session's ledger, unchecked."""
 
     @abstractmethod
     async def run(self, run_id: str) -> StoredRun | None:
@@ -91,16 +82,58 @@ class Store(ABC):
         """The session's run with this key."""
 
     @abstractmethod
-    async def unfinished_runs(self, viewer: str | None) -> list[RunRequest]:
-        """The runs without a parent that have not ended, oldest first."""
+    async def runs(self, root: SessionKey) -> list[StoredRun]:
+        """Every run of a tree, at every depth, oldest first."""
+
+    @abstractmethod
+    async def unfinished_runs(self, viewer: str | None, *, limit: int) -> list[RunRequest]:
+        """The oldest runs without a parent that have not ended."""
+
+    @abstractmethod
+    async def sessions(self, viewer: str | None, *, after: int, limit: int) -> list[Listing]:
+        """The oldest root sessions whose `tree.number` is above `after`."""
 
     @abstractmethod
     async def approval(self, approval_id: str) -> OpenApproval | None:
         """The open request with this id."""
 
     @abstractmethod
-    async def approvals(self, viewer: str | None) -> list[OpenApproval]:
-        """The open requests, oldest first."""
+    async def approvals(self, viewer: str | None, *, after: int, limit: int) -> list[OpenApproval]:
+        """The oldest open requests whose `number` is above `after`."""
+
+    @abstractmethod
+    async def doubts(self, viewer: str | None, *, id: str | None = None) -> list[OpenDoubt]:
+        """The calls in doubt, oldest first, or the one with this `id`."""
+
+    @abstractmethod
+    async def notices(self, viewer: str | None, *, after: int, limit: int) -> list[Notice]:
+        """The oldest entries of the feed whose `number` is above `after`."""
+
+    @abstractmethod
+    async def claim_on(self, key: Key, now_ms: int) -> Claim | None:
+        """The live claim on an idempotency key."""
+
+    @abstractmethod
+    async def unsettled_keys(self, viewer: str | None) -> list[Claim]:
+        """The claims that have not completed, oldest first."""
+
+    @abstractmethod
+    async def clock(self) -> int:
+        """The last number that was given out."""
+
+    @abstractmethod
+    async def changed_trees(self, *, after: int, limit: int) -> list[Tree]:
+        """The trees whose owner or inputs have changed since `after`, in the order of `change`."""
+
+    @abstractmethod
+    async def due_trees(
+        self, viewer: str | None, agents: Collection[str] | None, *, by_ms: int, limit: int
+    ) -> list[Tree]:
+        """Up to `limit` trees of these `agents`, or of any, that have no owner and are due."""
+
+    @abstractmethod
+    async def owners(self) -> list[Owner]:
+        """Every owner that has not been evicted."""
 
     @abstractmethod
     async def aclose(self) -> None:

@@ -5,7 +5,7 @@ import re
 import trio
 
 from greenroom.effects._stores.errors import StoreError
-from greenroom.effects._stores.memory import MemoryStore
+from greenroom.effects._stores.memory.store import MemoryStore
 from greenroom.effects._stores.store import Store
 
 _SQLITE = "sqlite:///"
@@ -29,9 +29,10 @@ async def open_store(url: str | None) -> Store:
     if flaw is not None:
         raise StoreError(f"{flaw} {_FIX}")
 
-    from greenroom.effects._stores.sqlite import SqliteStore
+    from greenroom.effects._stores.sql.store import SqlStore
+    from greenroom.effects._stores.sqlite.opening import open_connections
 
-    return await SqliteStore.open(url.removeprefix(_SQLITE))
+    return SqlStore(*await open_connections(url.removeprefix(_SQLITE)))
 
 
 def _flaw_in(url: object) -> str | None:

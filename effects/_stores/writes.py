@@ -1,31 +1,84 @@
-"""What can be written. Each write is atomic, and repeating one that has landed succeeds."""
+"""What can be written. Each write is atomic, and repeating one that has landed succeeds.
+
+A write with a `lease` is refused with `LeaseLost` unless that is the lease on its tree.
+"""
 
 from attrs import frozen
 
 from greenroom.effects._idempotency.records import BeginKey, EndKey
 from greenroom.effects._ledger.entries import LedgerEntry
-from greenroom.effects._stores.records import Lease, Record, RunRequest, SessionKey
-from greenroom.kernel import ApprovalResult, Checkpoint, RunResult
+from greenroom.effects._stores.records import Doubt, Lease, Record, RunRequest, SessionKey
+from greenroom.kernel import ApprovalResult, CancelReason, Checkpoint, Message, RunResult
+
+
+@frozen(kw_only=True)
+class Heartbeat:
+    """Keep all the leases of `owner` for `lease_ms` more, by the store's own clock."""
+
+    owner: str
+    process: str
+    lease_ms: int
+
+
+@frozen(kw_only=True)
+class Evict:
+    """Forget an owner, and make each of its trees due at once.
+
+    With `only_if_expired`, a heartbeat that has come meanwhile saves it.
+    """
+
+    owner: str
+    only_if_expired: bool = False
+
+
+@frozen
+class Acquire:
+    """Take a tree that has no other owner, and that has had none since the epoch before `lease`.
+
+    So what the taker read at that epoch is still true. It counts as a `heartbeat`.
+    """
+
+    lease: Lease
+    heartbeat: Heartbeat
+
+
+@frozen(kw_only=True)
+class Release:
+    """Give a tree up, to be due at `due_ms`: or at once, if it has had more than `inputs_seen`.
+
+    It does nothing if the lease is gone already.
+    """
+
+    lease: Lease
+    inputs_seen: int
+    due_ms: int = 0
 
 
 @frozen
 class Submit:
-    """Put a run in its session's inbox. Refused with `DuplicateKey` if another has its key."""
+    """Queue a run. Refused with `DuplicateKey` if another of its session has its key.
+
+    Without a `lease` it is an input from outside, which makes its tree due.
+    """
 
     run: RunRequest
+    lease: Lease | None = None
 
 
-@frozen
+@frozen(kw_only=True)
 class Withdraw:
-    """End a run that never began. It has no effect on one that has ended."""
+    """End a run that never began, unless it has ended. A `quiet` write adds nothing to the feed."""
 
-    run_id: str
+    run: RunRequest
+    lease: Lease
     result: RunResult
+    at_ms: int
+    quiet: bool = False
 
 
 @frozen(kw_only=True)
 class Decide:
-    """Put a decision in a session's inbox, and close the request to all other decisions.
+    """Put a decision in a tree's inbox, and close the request to all other decisions.
 
     Refused with `ApprovalClosed` unless the request is open or was closed with this `token`.
     """
@@ -35,12 +88,33 @@ class Decide:
     answer: ApprovalResult
 
 
+@frozen
+class Cancel:
+    """Put the cancel of a run in its tree's inbox, unless the run has ended or has one there."""
+
+    run_id: str
+    reason: CancelReason
+
+
+@frozen(kw_only=True)
+class Settle:
+    """Close a doubt: add `entry` to its session's ledger, end its key, and leave its root a `note`.
+
+    Refused with `NotInDoubt` unless the doubt is open or was closed with this `token`.
+    """
+
+    doubt_id: str
+    token: str
+    entry: LedgerEntry
+    key_end: EndKey
+    note: Message
+
+
 @frozen(kw_only=True)
 class Intend:
     """Say that a tool call is about to start, with its ledger `entry` and the `claim` of its key.
 
-    Refused with `LeaseLost` to a former owner, and to a new one that has not seen every step:
-    `after_seq` is the last that it knows of.
+    `after_seq` is the session's last step. Refused with `KeyTaken`, and then nothing is written.
     """
 
     session: SessionKey
@@ -55,9 +129,10 @@ class Intend:
 class Append:
     """Add steps to a journal, directly after step `after_seq`, or be refused with `LeaseLost`.
 
-    Their observations also add messages, open and close approvals, consume decisions and end runs.
-    `message_count` is the length of history after the last step. `entries` and `key_ends` are the
-    outcomes of the tool calls that these steps closed.
+    Their observations also add messages, open and close approvals, consume letters and end runs.
+    `message_count` is the length of history after the last step. `entries`, `key_ends` and `doubts`
+    are the outcomes of the tool calls that these steps closed, and `notes` the keys of the notes
+    that they took in. A `quiet` write adds nothing to the feed.
     """
 
     session: SessionKey
@@ -68,6 +143,34 @@ class Append:
     checkpoint: Checkpoint | None = None
     entries: tuple[LedgerEntry, ...] = ()
     key_ends: tuple[EndKey, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    notes: tuple[str, ...] = ()
+    quiet: bool = False
 
 
-Write = Submit | Withdraw | Decide | Intend | Append | BeginKey | EndKey
+@frozen
+class Erase:
+    """Remove a tree for good. Its completed idempotency keys stay, without their results.
+
+    It does nothing if there is no such tree.
+    """
+
+    lease: Lease
+
+
+Write = (
+    Heartbeat
+    | Evict
+    | Acquire
+    | Release
+    | Submit
+    | Withdraw
+    | Decide
+    | Cancel
+    | Settle
+    | Intend
+    | Append
+    | Erase
+    | BeginKey
+    | EndKey
+)

@@ -23,6 +23,7 @@ from greenroom.kernel._values.endings import Termination
 from greenroom.kernel._values.messages import ResultKind, ToolCall
 from greenroom.kernel._values.permissions import Question
 
+_LONGEST_EDIT_SHOWN = 4000
 _EXPIRED = "The call was not started: nobody approved it in time."
 
 
@@ -59,7 +60,9 @@ def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) 
     if answer.standing:
         grants.add(draft.state, request, answer.level)
     if edit is not None:
-        draft.run.calls[call.id].edited_to = "others, which hold a secret" if holds_secret else edit
+        draft.run.calls[call.id].edited_to = (
+            "others, which hold a secret" if holds_secret else _shortened(edit)
+        )
         if proposed is None:
             call = evolve(call, arguments_json=edit)
         else:
@@ -69,6 +72,10 @@ def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) 
             id=draft.next_effect_id(), call=call, approved=True, level=answer.level, effect=proposed
         )
     )
+
+
+def _shortened(edit: str) -> str:
+    return edit if len(edit) <= _LONGEST_EDIT_SHOWN else f"{edit[:_LONGEST_EDIT_SHOWN]}..."
 
 
 def on_error(draft: Draft, request: RequestApproval, answer: ApprovalError) -> None:

@@ -12,6 +12,7 @@ from greenroom.kernel._values.messages import Message, ResultKind, ToolCall, Too
 NOT_STARTED = "The call was not started: the run ended first."
 IN_DOUBT = "The call had started when it was interrupted; it may or may not have taken effect."
 _CUT_OFF = "The call was not started: the reply was cut off before its arguments were complete."
+_EDITED = "[The approver changed the arguments to "
 _NO_BUDGET = "The call was not started: the budget for tool calls is spent."
 
 
@@ -19,7 +20,9 @@ def with_ids(
     calls: tuple[ToolCall, ...], offered: tuple[ToolSpec, ...], *, first_position: int
 ) -> tuple[ToolCall, ...]:
     """Name each call after the place of its result, since providers' ids cannot be trusted."""
-    secrets = [spec.name for spec in offered if spec.secret]
+    # If any tool is secret, so is a call to an unknown one, which may be that one misspelt.
+    has_secrets = any(spec.secret for spec in offered)
+    open_tools = [spec.name for spec in offered if not spec.secret] if has_secrets else None
     return tuple(
         ToolCall(
             id=f"call_{position}",
@@ -27,7 +30,7 @@ def with_ids(
             arguments_json=call.arguments_json,
             provider_id=call.provider_id,
             unfinished=call.unfinished,
-            secret=call.name in secrets,
+            secret=open_tools is not None and call.name not in open_tools,
         )
         for position, call in enumerate(calls, first_position)
     )
@@ -86,7 +89,7 @@ def close_call(
 def _close(draft: Draft, call_id: str, answer: ToolResult) -> None:
     call, text = draft.run.calls[call_id], answer.text
     if call.edited_to is not None:
-        text = f"[The approver changed the arguments to {call.edited_to}]\n{text}"
+        text = f"{_EDITED}{call.edited_to}]\n{text}"
     call.result = Message(
         "tool",
         text,
@@ -100,6 +103,11 @@ def _close(draft: Draft, call_id: str, answer: ToolResult) -> None:
         secret=call.secret,
     )
     draft.observe(MessageAdded(position=call.position, message=call.result))
+
+
+def without_edit_note(text: str) -> str:
+    """A result as the tool gave it."""
+    return text.partition("\n")[2] if text.startswith(_EDITED) else text
 
 
 def close_turn(draft: Draft) -> None:

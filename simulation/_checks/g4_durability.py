@@ -25,7 +25,8 @@ class Durability(Check):
 
     def tool_started(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:
         name = f"{call.call.name} ({call.call.id}) of {run}"
-        if call.starts:
+        tool = run.tool_named(call.call.name)
+        if call.starts > (run.crashes if tool and tool.terms.repeatable else 0):
             raise Broken(f"{name} ran a second time.")
         if not call.intended:
             raise Broken(f"{name} started before its intent was stored.")
@@ -41,7 +42,7 @@ class Durability(Check):
             return
         identity = (run.request.session.tenant, tool.name, str(key))
         earlier, self.facts.key_holders[identity] = self.facts.key_holders.get(identity), call
-        if earlier is None or (earlier.result is not None and not earlier.acted):
+        if earlier is None or earlier is call or (earlier.result is not None and not earlier.acted):
             return
         in_doubt = earlier.result is None or earlier.result.result is ResultKind.IN_DOUBT
         if in_doubt or self.facts.now_ms < (earlier.ended_ms or 0) + terms.lifetime * 1000:
@@ -51,7 +52,8 @@ class Durability(Check):
         name = f"The effect of {call.call.name} ({call.call.id}) of {run}"
         if not call.effect_intended:
             raise Broken(f"{name} started before its intent was stored.")
-        if call.effect_life not in (None, run.crashes):
+        tool = run.tool_named(call.call.name)
+        if call.effect_life not in (None, run.crashes) and not (tool and tool.terms.repeatable):
             raise Broken(f"{name} was performed again after a crash.")
 
     def outcome_returned(self, run: RunFacts, outcome: Outcome) -> None:

@@ -34,7 +34,8 @@ class Budgets(Check):
                 raise Broken(f"{run} made a model call after {payer} had spent its tokens.")
 
     def tool_started(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:
-        for payer in run.lineage():
+        # A repeat after a crash was paid for the first time.
+        for payer in () if call.starts else run.lineage():
             allowed = payer.request.limits.tool_calls
             if allowed is not None and _tool_calls(payer) >= allowed:
                 raise Broken(f"{run} made a tool call beyond the {allowed} of {payer}.")
@@ -68,7 +69,7 @@ def _model_calls(run: RunFacts) -> int:
 
 
 def _tool_calls(run: RunFacts) -> int:
-    return sum(call.starts for each in run.tree() for call in each.calls.values())
+    return sum(bool(call.starts) for each in run.tree() for call in each.calls.values())
 
 
 def _cost(run: RunFacts, call: CallFacts) -> Amounts:

@@ -60,6 +60,12 @@ class SimulatedHost(Host):
     def new_id(self, prefix: str) -> str:
         return f"{prefix}_{self._count(prefix)}"
 
+    def process(self) -> str:
+        return f"life {self._count('life')}"
+
+    def has_ended(self, process: str) -> bool:
+        return process != f"life {self._counts['life']}"
+
     async def call_blocking(self, function: Callable[[], T]) -> T:
         """Inline. As with a thread, a cancel can be too late to stop it yet lose its value."""
         await trio.lowlevel.checkpoint()

@@ -6,7 +6,7 @@ from typing import Any
 import trio
 
 from greenroom.actors._runs.outcome import Outcome
-from greenroom.actors._runtime import operations
+from greenroom.actors._runtime import following, operations, starting
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.link import Link
 from greenroom.effects._stores.errors import ApprovalClosed
@@ -31,12 +31,12 @@ class SimulatedLink(Link):
         self._people = people
         self._calls: dict[trio.CancelScope, None] = {}  # A set that keeps its order.
         self._watchers: dict[Operation, Operation] = {
-            operations.start: self._start,
-            operations.wait: self._wait,
+            starting.start: self._start,
+            following.wait: self._wait,
             operations.decide: self._decide,
             operations.next_approval: self._next_approval,
             operations.open_approvals: self._open_approvals,
-            operations.find_run: self._find_run,
+            following.find_run: self._find_run,
         }
 
     def reattach(self, core: Core) -> None:
@@ -72,19 +72,20 @@ class SimulatedLink(Link):
 
         async def start_once(core: Core) -> Any:
             if request.id in world.facts.runs:
-                return await operations.find_run(core, request.id)
-            return await operations.start(core, request, agent, deps, if_busy)
+                return request
+            return await starting.start(core, request, agent, deps, if_busy)
 
         if if_busy == "interrupt":
             world.facts.interrupted.add(request.session)
-        run = await self._call(start_once)
-        world.run(run.request.id)
-        return run
+        started = await self._call(start_once)
+        world.run(started.id)
+        return started
 
-    async def _wait(self, run_id: str, cancel: Any = None) -> Outcome:
+    async def _wait(self, request: RunRequest, cancel: Any = None) -> Outcome:
+        run_id = request.id
         if cancel is not None:
             self._world.cancel_requested(run_id, str(cancel))
-        outcome: Outcome = await self._call(operations.wait, run_id, cancel)
+        outcome: Outcome = await self._call(following.wait, request, cancel)
         if run := self._world.run(run_id):
             self._world.judge(Check.outcome_returned, run, outcome)
         return outcome
@@ -116,7 +117,7 @@ class SimulatedLink(Link):
         return approvals
 
     async def _find_run(self, run_id: str, viewer: str | None) -> Any:
-        run = await self._call(operations.find_run, run_id, viewer)
+        run = await self._call(following.find_run, run_id, viewer)
         self._check_tenant(viewer, run.request.session.tenant)
         return run
 

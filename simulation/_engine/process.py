@@ -6,9 +6,10 @@ from functools import partial
 import trio
 from attrs import evolve
 
-from greenroom.actors._runtime import operations
+from greenroom.actors._runtime import following, operations
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.options import Options
+from greenroom.actors._sessions.actor import SessionActor
 from greenroom.effects._stores.writes import Decide
 from greenroom.kernel import CancelReason
 from greenroom.simulation._engine.host import SimulatedHost
@@ -23,7 +24,7 @@ from greenroom.simulation._engine.witness import Witness
 from greenroom.simulation._engine.world import World
 from greenroom.supervision import ActorState
 
-_SHARED_ACTORS = ("journal", "approvals", "tools")
+_SHARED_ACTORS = ("journal", "approvals", "tools", "steward")
 
 
 class Process:
@@ -69,6 +70,10 @@ class Process:
         if kind == "crash":
             if fault(self._crash_points):
                 self._crash()
+        elif kind == "unload":
+            if root := fault(lambda: list(self._waiting_trees())):
+                self._world.excuses["all"] += 1  # It takes time to come back from a slow store.
+                self._waiting_trees()[root].stop()
         elif kind == "actor_crash":
             if name := fault(lambda: list(self._killers())):
                 self._kill(name)
@@ -81,6 +86,11 @@ class Process:
         """Shut the current life down, and wait for its tasks."""
         self._world.facts.closing = True
         await self._resumed.wait()
+        # In memory a runtime unloads nothing, so its shutdown looks for no tree that is.
+        for run in list(self._world.facts.unfinished.values()):
+            live = self.core.services.runs.get(run.request.id)
+            if run.parent is None and (live is None or live.stopping):
+                await following.wait(self.core, run.request, CancelReason.HOST_SHUTDOWN)
         await self.core.shut_down()
         await self._ended.wait()
 
@@ -117,6 +127,9 @@ class Process:
     def _cancellable(self, *, roots_only: bool) -> list[str]:
         runs = self.core.services.runs.values()
         return [run.request.id for run in runs if not (roots_only and run.parent)]
+
+    def _waiting_trees(self) -> dict[str, SessionActor]:
+        return {str(actor.key): actor for actor in self.core.sessions if actor.only_waits()}
 
     def _crash_points(self) -> list[str]:
         has_work = self.core.services.runs or self._world.facts.unfinished

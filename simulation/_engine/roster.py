@@ -33,6 +33,10 @@ class RememberingRoster(Roster):
         """Note what a run is being started with."""
         self._started[request.id] = (agent, deps if self._keep_deps else None)
 
+    @property
+    def names(self) -> None:
+        return None
+
     def resumable(self, request: RunRequest) -> Role | None:
         started = self._started.get(request.id)
         return self.cast(started[0]) if started else super().resumable(request)

@@ -6,11 +6,19 @@ from collections.abc import Callable, Sequence
 import trio
 from attrs import frozen
 
-from greenroom.effects._idempotency.records import BeginKey, EndKey
 from greenroom.effects._stores.errors import StoreUnavailable
-from greenroom.effects._stores.memory import MemoryStore
+from greenroom.effects._stores.memory.store import MemoryStore
 from greenroom.effects._stores.records import SessionKey, StoredSession
-from greenroom.effects._stores.writes import Append, Decide, Intend, Submit, Withdraw, Write
+from greenroom.effects._stores.writes import (
+    Acquire,
+    Append,
+    Decide,
+    Intend,
+    Release,
+    Submit,
+    Withdraw,
+    Write,
+)
 from greenroom.simulation._engine.witness import Witness
 from greenroom.simulation._engine.world import World
 from greenroom.simulation._faults.delays import between
@@ -103,13 +111,10 @@ def _name(write: Write) -> str:
             return f"{write.session}/step_{write.after_seq + 1}"
         case Intend():
             return f"{write.session}/{write.intent_id}"
-        case Submit():
-            return f"submit {write.run.id}"
-        case Withdraw():
-            return f"withdraw {write.run_id}"
+        case Submit() | Withdraw():
+            return f"{type(write).__name__.lower()} {write.run.id}"
+        case Acquire() | Release():
+            return f"{type(write).__name__.lower()} {write.lease.root}"
         case Decide():
             return write.approval_id
-        case BeginKey():
-            return f"claim {write.claim.key.tool}/{write.claim.key.value}"
-        case EndKey():
-            return "end of a claim"
+    return type(write).__name__.lower()

@@ -51,8 +51,8 @@ class Witness:
                 self._released(write.token)
             case Decide():
                 self._decided(write)
-            case Withdraw() if write.run_id in self._facts.unfinished:
-                self._ended(self._facts.runs[write.run_id], write.result)
+            case Withdraw() if write.run.id in self._facts.unfinished:
+                self._ended(self._facts.runs[write.run.id], write.result)
 
     def _intended(self, intent: Intend) -> None:
         if call := self._call_of(intent.entry.effect_id or ""):

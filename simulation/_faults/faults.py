@@ -14,7 +14,7 @@ def _check_chance(_: object, attribute: "Attribute[Any]", value: object) -> None
 class Faults:
     """The chance of each fault at each model call, tool call, decision or store access.
 
-    `cancel`, `actor_crash` and `crash` can strike after any scheduler step, less often as a run
+    `cancel`, `unload`, `actor_crash` and `crash` can strike after any step, less often as a run
     goes on; at 1 they strike a few times in its first 200 steps. Each seed drops about half
     of the kinds and weights the others anew, except a kind that stands alone or has chance 1.
     Each kind fires a bounded number of times, and every delay ends.
@@ -48,6 +48,7 @@ class Faults:
     """A write reports failure, before or after it has landed."""
     cancel: float = field(default=0.0, validator=_check_chance)
     """Some run or child is cancelled."""
+    unload: float = field(default=0.0, validator=_check_chance)
     actor_crash: float = field(default=0.0, validator=_check_chance)
     """Some actor dies, and its supervisor restarts it."""
     crash: float = field(default=0.0, validator=_check_chance)
@@ -74,6 +75,7 @@ class Faults:
             slow_store=0.15,
             store_failure=0.05,
             cancel=0.4,
+            unload=0.5,
             actor_crash=0.3,
             crash=0.3,
         )

@@ -18,7 +18,7 @@ from greenroom.simulation._faults.faults import Faults
 
 Choices: TypeAlias = Callable[[], Sequence[str]]
 
-_STEP_KINDS = ("cancel", "deadline", "actor_crash", "crash")
+_STEP_KINDS = ("cancel", "deadline", "unload", "actor_crash", "crash")
 _KINDS = frozenset(field.name for field in fields(Faults)) | {"deadline"}
 _LINE = re.compile(r"(?P<kind>\w+)@(?P<site>.+)=(?P<choice>[^=]*)", re.DOTALL)
 

@@ -23,6 +23,7 @@ _FAULTS = {
     "store_failure": "a write failed, {choice} it landed",
     "cancel": "{run} was cancelled",
     "deadline": "{run} reached its deadline",
+    "unload": "the tree of {choice!r}, which only waited, was unloaded",
     "actor_crash": "the actor {choice!r} crashed",
     "crash": "the runtime crashed, and a new one resumed",
 }

@@ -43,3 +43,8 @@ def sqlite(tmp_path):
 @pytest.fixture(params=["memory", "sqlite"])
 def store(request, sqlite):
     return None if request.param == "memory" else sqlite
+
+
+@pytest.fixture(params=["sqlite"])
+def durable(request):
+    return request.getfixturevalue(request.param)

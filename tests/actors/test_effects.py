@@ -227,7 +227,7 @@ async def test_a_secret_tools_values_reach_its_approver_and_its_model_but_no_eve
         assert request.arguments == {"pin": "pin-one"}
         return Decision.approve(arguments={"pin": "pin-two"})
 
-    model = ScriptedModel([Call("unlock", pin="pin-one"), "done"])
+    model = ScriptedModel([Call("unlok", pin="pin-one"), Call("unlock", pin="pin-one"), "done"])
     async with (
         open_runtime(approve=approve) as runtime,
         runtime.session(Agent(model, tools=[unlock])).stream("Go") as stream,

@@ -84,3 +84,27 @@ async def test_neither_a_rehearsal_nor_a_low_level_makes_a_grant_stand():
         codes = [message.code for message in await results(session)]
     assert (till.paid, len(person.asked)) == ([], 3)
     assert codes == ["dry_run", "approval_denied", "approval_denied"]
+
+
+async def test_too_low_a_level_leaves_the_request_for_someone_else(runtime, autojump_clock):
+    till = Till(approval_level=2)
+    run = await runtime.session(till.agent()).start("Go")
+    request = await runtime.approvals.next()
+    with pytest.raises(ValueError, match="level=2"):
+        await runtime.approvals.approve(request.id, level=1)
+    await runtime.approvals.approve(request.id, level=2)
+    assert ((await run.wait()).output, till.paid) == ("done", [500])
+
+
+async def test_the_note_of_an_edit_is_only_on_a_call_that_was_edited(runtime, autojump_clock):
+    async def key(cents):
+        return cents
+
+    till = Till(idempotency=key)
+    session = runtime.session(scripted(*refunds(9, 1), "done", tools=[till.refund]))
+    run = await session.start("Go")
+    for _ in range(2):
+        await runtime.approvals.approve((await runtime.approvals.next()).id, arguments={"cents": 1})
+    await run.wait()
+    edited, replayed = await results(session)
+    assert (edited.text.splitlines()[1:], replayed.text) == (["refunded 1"], "refunded 1")

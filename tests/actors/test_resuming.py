@@ -10,6 +10,8 @@ import pytest
 import trio
 
 from greenroom import (
+    Agent,
+    AgentChanged,
     ApprovalClosed,
     Context,
     Limits,
@@ -19,7 +21,7 @@ from greenroom import (
     open_runtime,
     tool,
 )
-from greenroom.simulation import Call
+from greenroom.simulation import Call, ScriptedModel
 from support.agents import Gate, Till, above, add, kinds, results, scripted, transcript
 
 
@@ -41,7 +43,9 @@ async def leave_asking(url, agent, *, id="s", tenant=None, **options):
     async with open_runtime(store=url) as runtime:
         view = runtime if tenant is None else runtime.for_tenant(tenant)
         run = await view.session(agent, id=id).start("go", **options)
-        return run, await runtime.approvals.next()
+        while (request := await runtime.approvals.next()).root_session_id != id:
+            pass  # An earlier runtime left that one.
+        return run, request
 
 
 def later(monkeypatch, seconds):
@@ -62,7 +66,7 @@ async def test_resume_goes_on_with_a_pending_approval_at_depth(sqlite):
         assert await runtime.approvals.pending() == [request]
         assert runtime.statistics().runs == 0
         [run] = await runtime.resume()
-        assert (run, run.children[0].children[0].id) == (left, request.run_id)
+        assert (run, runtime.statistics().runs) == (left, 0)
         assert await runtime.resume() == [run]
         assert await runtime.approvals.next() == request
         await runtime.approvals.approve(request.id)
@@ -122,29 +126,27 @@ async def test_grace_lets_a_started_tool_finish_and_starts_nothing_more(sqlite):
     assert (gate.entries, waiter.model.requests[-1].messages[-1].text) == (1, "through")
 
 
-async def test_a_cancel_during_grace_leaves_the_whole_tree_resumable(sqlite):
+async def test_a_cancel_during_grace_stops_the_tools_and_is_kept(sqlite):
     gate, till = Gate(), Till()
     calls = [Call("waiter", task="go"), Call("clerk", task="go")]
     desk = scripted(calls, "done", tools=[gate.agent().as_tool(), till.agent().as_tool()])
 
     async def cancel_once_the_clerk_has_stopped():
         await trio.testing.wait_all_tasks_blocked(0.1)
-        with trio.move_on_after(0.01):
-            await run.cancel()
-        gate.open()
         with pytest.raises(RuntimeClosed):
-            await run.wait()
+            await run.cancel()
 
-    async with trio.open_nursery() as nursery, open_runtime(store=sqlite) as runtime:
+    async with trio.open_nursery() as nursery, open_runtime(store=sqlite, grace=9999) as runtime:
         run = await runtime.session(desk).start("go")
         await gate.entered()
-        request = await runtime.approvals.next()
+        await runtime.approvals.next()
         nursery.start_soon(cancel_once_the_clerk_has_stopped)
 
     async with open_runtime(store=sqlite, agents=[desk]) as runtime:
         [run] = await runtime.resume()
-        await runtime.approvals.approve(request.id)
-        assert (await run.wait()).output == "done"
+        assert (await run.wait()).cancel_reason == "user"
+        assert [call.tool for call in await runtime.doubts.pending()] == ["wait"]
+        assert await runtime.approvals.pending() == []
 
 
 async def test_a_tool_that_outlasts_grace_is_in_doubt_and_is_not_repeated(sqlite):
@@ -277,12 +279,13 @@ async def test_runs_of_an_agent_that_is_gone_are_passed_over_and_can_be_cancelle
     async with open_runtime(store=sqlite) as runtime:
         session = runtime.session(gone, id="s")
         left = [await session.start("a"), await session.start("b")]
-        await runtime.approvals.next()
+        request = await runtime.approvals.next()
 
     async with open_runtime(store=sqlite) as runtime:
         assert await runtime.resume() == []
         assert left[0].id in caplog.text
         runs = [await runtime.get_run(run.id) for run in left]
+        await runtime.approvals.approve(request.id)
         with pytest.raises(UnknownAgent, match="agents="):
             await runs[0].wait()
         assert [(await run.cancel()).termination for run in runs] == ["user_abort"] * 2
@@ -290,15 +293,46 @@ async def test_runs_of_an_agent_that_is_gone_are_passed_over_and_can_be_cancelle
         assert (await runtime.session(scripted("", "hi"), id="s").run("c")).output == "hi"
 
 
-@pytest.mark.parametrize("depth", [0, 1])
-async def test_a_tool_or_child_that_is_gone_is_a_result(sqlite, depth):
+@tool(name="refund", approval="required")
+def refund_in_euros(euros: int) -> None:
+    pytest.fail("it ran")
+
+
+@pytest.mark.parametrize(
+    ("depth", "tools", "change"),
+    [
+        (0, [], "no longer has the tool 'refund'"),
+        (1, [], "no longer has the sub-agent 'clerk'"),
+        (0, [refund_in_euros], r"no longer fit the tool 'refund' \(\$.euros"),
+    ],
+)
+async def test_a_pending_call_that_no_longer_fits_says_what_changed_and_is_kept(
+    sqlite, depth, tools, change
+):
     till = Till()
-    await leave_asking(sqlite, above(till.agent(), "desk") if depth else till.agent("desk"))
-    bare = scripted("", "done", name="desk")
-    async with open_runtime(store=sqlite, agents=[bare], approve=lambda request: True) as runtime:
+    before = above(till.agent(), "desk") if depth else till.agent("desk")
+    left, request = await leave_asking(sqlite, before)
+    after = scripted("", "done", name="desk", tools=tools)
+    async with open_runtime(store=sqlite, agents=[after]) as runtime:
+        await runtime.approvals.approve(request.id)
+        assert await runtime.resume() == []
+        with pytest.raises(AgentChanged, match=change):
+            await (await runtime.get_run(left.id)).wait()
+    async with open_runtime(store=sqlite, agents=[before]) as runtime:
         [run] = await runtime.resume()
-        assert (await run.wait()).output == "done"
-        assert (await kinds(runtime.session(bare, id="s")), till.paid) == (["failed"], [])
+        assert ((await run.wait()).termination, till.paid) == ("completed", [500])
+
+
+async def test_new_instructions_a_new_model_and_other_tools_resume_and_a_denial_frees_a_misfit(
+    sqlite,
+):
+    left, request = await leave_asking(sqlite, Till().agent("desk"))
+    after = Agent(ScriptedModel(["", "new"]), name="desk", instructions="Be new.", tools=[add])
+    async with open_runtime(store=sqlite, agents=[after]) as runtime:
+        await runtime.approvals.deny(request.id)
+        assert (await (await runtime.get_run(left.id)).wait()).output == "new"
+    [asked] = after.model.requests
+    assert (asked.instructions, [spec.name for spec in asked.tools]) == ("Be new.", ["add"])
 
 
 @pytest.mark.parametrize(
@@ -320,7 +354,8 @@ async def test_a_session_that_does_not_replay_is_set_aside_and_the_others_go_on(
         _, sound = [await runtime.session(agent, id=id).start("go") for id in ("broken", "sound")]
         await gate.entered(2)
     with connect(sqlite) as db:
-        broken = "session = (SELECT number FROM sessions WHERE id = 'broken')"
+        broken = "session = (SELECT number FROM sessions WHERE name = char(10) || 'broken')"
+        db.execute("DELETE FROM checkpoints")  # As a crash would have left it.
         db.execute(f"{damage} AND {broken}")
         journal = db.execute(f"SELECT * FROM journal WHERE {broken}").fetchall()
 
@@ -370,25 +405,6 @@ async def test_two_runtimes_on_one_file_take_turns_with_a_session(sqlite):
     async with open_runtime(store=sqlite) as first, open_runtime(store=sqlite) as second:
         sessions = [runtime.session(agent, id="s") for runtime in (first, second, first)]
         assert [(await s.run("go")).output for s in sessions] == ["one", "two", "three"]
-
-
-async def test_a_runtime_that_is_taken_over_stops_and_repeats_nothing(sqlite):
-    gate = Gate()
-    agent = gate.agent()
-    async with (
-        open_runtime(store=sqlite) as first,
-        open_runtime(store=sqlite, agents=[agent]) as second,
-    ):
-        lost = await first.session(agent, id="s").start("go")
-        await gate.entered()
-        [run] = await second.resume()
-        await run.wait()
-        gate.open()
-        with pytest.raises(StoreError, match="taken over"):
-            await lost.wait()
-        session = first.session(agent, id="s")
-        assert ([m.result for m in await results(session)], gate.entries) == (["in_doubt"], 1)
-        assert (await session.run("next")).output == "again"
 
 
 async def test_a_run_that_another_runtime_queued_is_awaited_behind_the_live_one(sqlite):

@@ -120,6 +120,7 @@ async def test_statistics_count_live_work_and_draw_the_tree(autojump_clock, runt
         "models",
         "backends",
         "timeouts",
+        "steward",
         "sessions",
     ]
     [desk] = [actor for actor in actors["sessions"].children if "ticket" in actor.name]

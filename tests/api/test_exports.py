@@ -13,12 +13,14 @@ import greenroom
 
 EXPORTS = {
     "greenroom": """
-        Agent Anthropic ApprovalClosed ApprovalRequest Blocked Context Decision GreenroomError
+        Agent AgentChanged DoubtfulCall
+        Anthropic ApprovalClosed ApprovalRequest Blocked Context Decision GreenroomError
         Hooks Image Limits Message ModelError ModelSettings OpenAIChat OpenAIResponses Outcome
         Prices Retry Run RunError RunNotCompleted RunNotFound Runtime RuntimeClosed Session
         SessionBusy StoreError Termination Tool ToolError UnknownAgent Usage open_runtime tool
     """,
     "greenroom.events": """
+        CallInDoubt
         ApprovalDecided ApprovalRequested ChildRequested Event LimitReached Replied
         ReplyRejected RunEnded RunStarted TextDelta TextReset ToolFinished ToolProgress
         ToolStarted

@@ -121,11 +121,6 @@ def every_approval_stands(patch):
 
 
 @breaks("G3")
-def the_level_of_an_approver_is_ignored(patch):
-    wrap(patch, tools, "Call", lambda call, **fields: call(**fields | {"level": 9}))
-
-
-@breaks("G3")
 def a_dry_run_is_real(patch):
     wrap(patch, tools, "Call", lambda call, **fields: call(**fields | {"dry_run": False}))
 

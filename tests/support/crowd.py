@@ -112,5 +112,8 @@ async def answer(view, request, random):
             edit = random.choice([None, None, {"n": 1}, {"n": "invalid"}])
             if request.effect and edit:
                 edit = random.choice([edit, request.arguments | {"payload": {"n": 1}}])
-            terms = {"level": random.randint(0, 2), "standing": random.random() < 0.3}
+            terms = {
+                "level": request.level + random.randint(0, 1),
+                "standing": random.random() < 0.3,
+            }
             await view.approvals.approve(request.id, arguments=edit, **terms)

@@ -1,5 +1,1 @@
-"""The store in one SQLite file. Importing this loads sqlite3 and the codec."""
-
-from greenroom.effects._stores.sqlite.store import SqliteStore
-
-__all__ = ["SqliteStore"]
+"""The default durable store: one file, with a write-ahead log and full sync."""

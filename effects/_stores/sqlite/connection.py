@@ -1,7 +1,8 @@
 """A connection that tasks share and that never blocks their loop."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Concatenate, Literal, ParamSpec, TypeVar
@@ -9,7 +10,8 @@ from typing import Concatenate, Literal, ParamSpec, TypeVar
 import trio
 
 from greenroom.effects._stores.errors import StoreError
-from greenroom.effects._stores.sqlite.failures import store_error, unstorable
+from greenroom.effects._stores.sql.database import Database, Row, unstorable
+from greenroom.effects._stores.sqlite.failures import store_error
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,6 +32,21 @@ def transaction(db: sqlite3.Connection, begin: Begin) -> Iterator[None]:
         db.rollback()
 
 
+class _Database:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def query(self, sql: str, parameters: Row = ()) -> list[Row]:
+        return self._db.execute(sql, parameters).fetchall()
+
+    def execute(self, statements: Sequence[tuple[str, Sequence[Row]]]) -> None:
+        for sql, rows in statements:
+            self._db.executemany(sql, rows)
+
+    def now_ms(self) -> int:
+        return round(time.time() * 1000)
+
+
 class Connection:
     """Runs one transaction at a time, each in a single hop to a thread.
 
@@ -45,7 +62,7 @@ class Connection:
         self._closed = False
 
     async def run(
-        self, work: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kw: P.kwargs
+        self, work: Callable[Concatenate[Database, P], T], *args: P.args, **kw: P.kwargs
     ) -> T:
         """Call `work` in a transaction. Raises `StoreError`."""
 
@@ -54,7 +71,7 @@ class Connection:
                 raise StoreError(f"The store {self._path} is closed. Open it again to use it.")
             try:
                 with transaction(self._db, self._begin):
-                    return work(self._db, *args, **kw)
+                    return work(_Database(self._db), *args, **kw)
             except sqlite3.Error as error:
                 raise store_error(error, self._path) from error
             except (UnicodeEncodeError, OverflowError) as error:

@@ -31,14 +31,3 @@ def store_error(error: sqlite3.Error, path: Path) -> StoreError:
     if code in _PASSING:
         return StoreUnavailable(f"The store {path} is unavailable: {error}. {_PASSING[code]}")
     return StoreError(f"The store {path} cannot be used: {error}. {_LASTING.get(code, '')}".strip())
-
-
-def unstorable(error: Exception) -> StoreError:
-    """The error for a value that the format cannot hold. It does not quote the value."""
-    if isinstance(error, UnicodeEncodeError):
-        reason = "text with a lone surrogate. Replace or remove that character"
-    else:
-        reason = f"this value ({type(error).__name__}: {error})"
-    refusal = StoreError(f"The store cannot hold {reason}.")
-    refusal.__cause__ = error
-    return refusal

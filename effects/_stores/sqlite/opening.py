@@ -12,9 +12,11 @@ from pathlib import Path
 import trio
 
 from greenroom.effects._stores.errors import StoreError, StoreUnavailable
+from greenroom.effects._stores.sql.schema import FORMAT_VERSION, statements
 from greenroom.effects._stores.sqlite.connection import Connection, transaction
 from greenroom.effects._stores.sqlite.failures import store_error
-from greenroom.effects._stores.sqlite.schema import APPLICATION_ID, FORMAT_VERSION, create_tables
+
+APPLICATION_ID = int.from_bytes(b"GrRm")
 
 # A thread that waits for a lock cannot be cancelled, so it soon gives up and its caller retries.
 _BUSY_WAIT_MS = 250
@@ -57,9 +59,9 @@ def _open(path: Path) -> tuple[Connection, Connection]:
             _prepare(writer, path)
             reader = on_failure.enter_context(closing(_connect(path, "mode=rw")))
             reader.execute("PRAGMA query_only = ON")
-            # Damaged text then fails as one record is decoded, not as all rows are fetched.
-            reader.text_factory = bytes
             for db in (writer, reader):
+                # Damaged text then fails as one record is decoded, not as all rows are fetched.
+                db.text_factory = lambda data: data.decode(errors="surrogateescape")
                 db.execute(f"PRAGMA busy_timeout = {_BUSY_WAIT_MS}")
             on_failure.pop_all()
     except sqlite3.Error as error:
@@ -94,13 +96,21 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
     is_new = _needs_tables(db, path)
     db.execute("PRAGMA synchronous = FULL")
     db.execute("PRAGMA fullfsync = ON")  # On macOS a plain sync stops at the drive's cache.
-    db.execute("PRAGMA temp_store = MEMORY")  # Or savepoints spill into a temporary file.
+    db.execute("PRAGMA temp_store = MEMORY")
+    db.execute("PRAGMA secure_delete = ON")  # So that an erased session is gone from the file.
     if db.execute("PRAGMA journal_mode = WAL").fetchone() != ("wal",):
         raise StoreError(f"The store {path} cannot have a write-ahead log. Use a local disk.")
     if is_new:
         with transaction(db, "BEGIN IMMEDIATE"):
             if _needs_tables(db, path):  # Another process may have come first.
-                create_tables(db)
+                _create_tables(db)
+
+
+def _create_tables(db: sqlite3.Connection) -> None:
+    for statement in statements(integer="INTEGER", clustered="WITHOUT ROWID"):
+        db.execute(statement)
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def _needs_tables(db: sqlite3.Connection, path: Path) -> bool:

@@ -123,6 +123,8 @@ def test_mistakes_are_refused_and_make_no_store(path, chain):
         ([missing], "There is no store"),
         ([path, "--session", "other"], "no session 'other'"),
         ([path, "--head", chain.head], "Add --session"),
+        ([path, "--session", "ticket", "--head", "abc"], "64 hex"),
+        ([path, "--tenant", "typo"], "has no session"),
     ]:
         status, [line] = verify(*arguments)
         assert status == 1 and message in line

@@ -1,0 +1,1 @@
+"""The default store. It keeps the frozen records themselves, so nothing is encoded."""

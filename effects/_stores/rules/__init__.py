@@ -1,0 +1,1 @@
+"""What each write means, once for every built-in store."""

@@ -1,0 +1,36 @@
+"""The rule for each write. A rule refuses before it changes anything, so it needs no rollback."""
+
+from collections.abc import Callable
+from typing import Any
+
+from greenroom.effects._idempotency.records import BeginKey, EndKey, KeyTaken
+from greenroom.effects._stores import writes
+from greenroom.effects._stores.errors import ApprovalClosed, DuplicateKey, LeaseLost, NotInDoubt
+from greenroom.effects._stores.rules import inputs, leasing, steps
+from greenroom.effects._stores.rules.tables import Tables
+
+_RULES: dict[type, Callable[[Tables, Any], None]] = {
+    writes.Heartbeat: lambda tables, write: tables.note_heartbeat(write),
+    writes.Evict: leasing.evict,
+    writes.Acquire: leasing.acquire,
+    writes.Release: leasing.release,
+    writes.Erase: leasing.erase,
+    writes.Submit: inputs.submit,
+    writes.Decide: inputs.decide,
+    writes.Cancel: inputs.cancel,
+    writes.Settle: inputs.settle,
+    writes.Intend: steps.intend,
+    writes.Append: steps.append,
+    writes.Withdraw: steps.withdraw,
+    BeginKey: lambda tables, write: tables.begin_key(write, None),
+    EndKey: lambda tables, write: tables.end_key(write),
+}
+
+
+def apply(tables: Tables, write: writes.Write) -> Exception | None:
+    """Apply a write, or give its refusal."""
+    try:
+        _RULES[type(write)](tables, write)
+    except (LeaseLost, DuplicateKey, ApprovalClosed, NotInDoubt, KeyTaken) as refusal:
+        return refusal.with_traceback(None)
+    return None

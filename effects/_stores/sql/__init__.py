@@ -1,0 +1,1 @@
+"""What SQLite and PostgreSQL share: the tables, and the statements that read and write them."""

@@ -1,0 +1,148 @@
+"""The stored format. Stores outlive releases: any change here needs a new version.
+
+Every `number` comes from the one row of `clock`. `session` and `tree` columns hold the number of a
+session and of a root session. The operator's `tenant` is the empty text, which no tenant can be.
+"""
+
+FORMAT_VERSION = 1
+
+_STATEMENTS = (
+    "CREATE TABLE clock (number {integer} NOT NULL)",
+    "INSERT INTO clock VALUES (0)",
+    """CREATE TABLE owners (
+        id TEXT PRIMARY KEY,
+        process TEXT NOT NULL,
+        expires_ms {integer} NOT NULL
+    )""",
+    # `name` is the tenant, a newline and the id.
+    """CREATE TABLE sessions (
+        number {integer} PRIMARY KEY,
+        name TEXT NOT NULL UNIQUE,
+        tree {integer} NOT NULL,
+        written_in_epoch {integer} NOT NULL,
+        step_seq {integer} NOT NULL,
+        observation_count {integer} NOT NULL,
+        message_count {integer} NOT NULL,
+        updated_ms {integer} NOT NULL,
+        intents TEXT NOT NULL,
+        ledger_length {integer} NOT NULL,
+        ledger_head TEXT
+    )""",
+    "CREATE INDEX children ON sessions (tree) WHERE tree <> number",
+    """CREATE TABLE trees (
+        number {integer} PRIMARY KEY,
+        tenant TEXT NOT NULL,
+        epoch {integer} NOT NULL,
+        owner TEXT,
+        inputs {integer} NOT NULL,
+        due_ms {integer},
+        change {integer} NOT NULL,
+        queue TEXT NOT NULL,
+        latest_agent TEXT NOT NULL,
+        agent TEXT
+    )""",
+    "CREATE INDEX trees_by_tenant ON trees (tenant, number)",
+    "CREATE INDEX trees_by_change ON trees (change)",
+    "CREATE INDEX owned_trees ON trees (owner) WHERE owner IS NOT NULL",
+    "CREATE INDEX due_trees ON trees (agent, due_ms) WHERE owner IS NULL AND due_ms IS NOT NULL",
+    """CREATE TABLE checkpoints (
+        session {integer} PRIMARY KEY,
+        step_seq {integer} NOT NULL,
+        checkpoint TEXT NOT NULL
+    )""",
+    """CREATE TABLE journal (
+        session {integer} NOT NULL,
+        step_seq {integer} NOT NULL,
+        run_id TEXT NOT NULL,
+        last_observation {integer},
+        record TEXT NOT NULL,
+        PRIMARY KEY (session, step_seq)
+    )""",
+    """CREATE INDEX journal_by_run ON journal (run_id, last_observation)
+        WHERE last_observation IS NOT NULL""",
+    """CREATE TABLE messages (
+        session {integer} NOT NULL,
+        position {integer} NOT NULL,
+        message TEXT NOT NULL,
+        PRIMARY KEY (session, position)
+    )""",
+    """CREATE TABLE ledger (
+        session {integer} NOT NULL,
+        position {integer} NOT NULL,
+        entry TEXT NOT NULL,
+        hash TEXT NOT NULL,
+        PRIMARY KEY (session, position)
+    ) {clustered}""",
+    """CREATE TABLE runs (
+        number {integer} PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        tenant TEXT NOT NULL,
+        tree {integer} NOT NULL,
+        session {integer} NOT NULL,
+        key TEXT,
+        request TEXT NOT NULL,
+        result TEXT
+    )""",
+    "CREATE INDEX runs_by_tree ON runs (tree)",
+    "CREATE UNIQUE INDEX runs_by_key ON runs (session, key) WHERE key IS NOT NULL",
+    "CREATE INDEX unfinished_runs ON runs (session) WHERE result IS NULL",
+    "CREATE INDEX unfinished_roots ON runs (number) WHERE result IS NULL AND tree = session",
+    """CREATE TABLE approvals (
+        number {integer} PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        tenant TEXT NOT NULL,
+        tree {integer} NOT NULL,
+        run_id TEXT NOT NULL,
+        request TEXT NOT NULL
+    )""",
+    "CREATE INDEX approvals_by_tenant ON approvals (tenant, number)",
+    "CREATE INDEX approvals_by_tree ON approvals (tree)",
+    """CREATE TABLE doubts (
+        number {integer} PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        tenant TEXT NOT NULL,
+        tree {integer} NOT NULL,
+        run_id TEXT NOT NULL,
+        doubt TEXT NOT NULL
+    )""",
+    "CREATE INDEX doubts_by_tree ON doubts (tree)",
+    # An ending has no `subject`, since that is its run's result.
+    """CREATE TABLE feed (
+        number {integer} PRIMARY KEY,
+        tenant TEXT NOT NULL,
+        tree {integer} NOT NULL,
+        run_id TEXT NOT NULL,
+        at_ms {integer} NOT NULL,
+        kind TEXT NOT NULL,
+        subject TEXT
+    )""",
+    "CREATE INDEX feed_by_tenant ON feed (tenant, number)",
+    "CREATE INDEX feed_by_tree ON feed (tree)",
+    # A consumed row stays, without its event, so that the write which added it can be repeated.
+    """CREATE TABLE inbox (
+        number {integer} PRIMARY KEY,
+        key TEXT NOT NULL UNIQUE,
+        token TEXT NOT NULL,
+        tree {integer} NOT NULL,
+        run_id TEXT NOT NULL,
+        event TEXT
+    )""",
+    "CREATE INDEX inbox_by_tree ON inbox (tree)",
+    # Only a completed key has `expires_ms`, and only an agent's has a `tree`.
+    """CREATE TABLE idempotency (
+        number {integer} PRIMARY KEY,
+        key TEXT NOT NULL UNIQUE,
+        token TEXT NOT NULL UNIQUE,
+        tenant TEXT NOT NULL,
+        tree {integer},
+        claim TEXT NOT NULL,
+        expires_ms {integer}
+    )""",
+    "CREATE INDEX keys_by_expiry ON idempotency (expires_ms)",
+    "CREATE INDEX keys_by_tree ON idempotency (tree) WHERE tree IS NOT NULL",
+)
+
+
+def statements(*, integer: str, clustered: str = "") -> list[str]:
+    """What makes a blank database a store, with its type for 64-bit integers."""
+    return [each.format(integer=integer, clustered=clustered) for each in _STATEMENTS]
