@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
+from greenroom.effects._stores.errors import StoreError
 from greenroom.actors._errors import RuntimeClosed
 from greenroom.actors._runtime.core import Core
 
@@ -26,4 +27,9 @@ class Link:
         """Run an operation on the core. Raises `RuntimeClosed`."""
         if self.core.closed:
             raise RuntimeClosed
-        return await operation(self.core, *args, **kwargs)
+        try:
+            return await operation(self.core, *args, **kwargs)
+        except StoreError:
+            if self.core.closed:  # Its store was closed under the operation.
+                raise RuntimeClosed from None
+            raise
