@@ -2,6 +2,8 @@ import signal
 
 from hypothesis import settings
 
+pytest_plugins = ["support.postgres"]
+
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

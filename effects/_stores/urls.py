@@ -1,6 +1,7 @@
 """From a `store=` argument to an open store."""
 
 import re
+from importlib import import_module
 
 import trio
 
@@ -9,10 +10,12 @@ from greenroom.effects._stores.memory.store import MemoryStore
 from greenroom.effects._stores.store import Store
 
 _SQLITE = "sqlite:///"
+_POSTGRES = ("postgresql://", "postgres://")
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]{0,31})://")
 _FIX = (
     "Use 'sqlite:///desk.db' for a relative path or 'sqlite:////var/lib/desk.db' for an "
-    "absolute one, or leave the store out to keep sessions in memory."
+    "absolute one, or 'postgresql://user@host/database', or leave the store out to keep sessions "
+    "in memory."
 )
 
 
@@ -30,15 +33,34 @@ async def open_store(url: str | None) -> Store:
         raise StoreError(f"{flaw} {_FIX}")
 
     from greenroom.effects._stores.sql.store import SqlStore
-    from greenroom.effects._stores.sqlite.opening import open_connections
 
-    return SqlStore(*await open_connections(url.removeprefix(_SQLITE)))
+    if url.startswith(_POSTGRES):
+        await trio.to_thread.run_sync(_load_psycopg)
+        from greenroom.effects._stores.postgres import opening as postgres
+
+        return SqlStore(*await postgres.open_connections(url))
+
+    from greenroom.effects._stores.sqlite import opening as sqlite
+
+    return SqlStore(*await sqlite.open_connections(url.removeprefix(_SQLITE)))
+
+
+def _load_psycopg() -> None:
+    try:
+        import_module("psycopg")
+    except ImportError as error:
+        raise StoreError(
+            "A PostgreSQL store needs psycopg, from the extra 'postgres'. "
+            "Install it: pip install '.[postgres]' in a checkout."
+        ) from error
 
 
 def _flaw_in(url: object) -> str | None:
     """Why `url` names no store. It may hold a password, so only its scheme is ever quoted."""
     if not isinstance(url, str):
         return f"The store must be a URL in a string, not a {type(url).__name__}."
+    if url.startswith(_POSTGRES):
+        return None
     scheme = _SCHEME.match(url)
     if scheme is None:
         return "The store is not a URL."

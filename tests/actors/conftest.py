@@ -45,6 +45,6 @@ def store(request, sqlite):
     return None if request.param == "memory" else sqlite
 
 
-@pytest.fixture(params=["sqlite"])
+@pytest.fixture(params=["sqlite", "postgres"])
 def durable(request):
     return request.getfixturevalue(request.param)

@@ -1,0 +1,1 @@
+"""The store for several machines: a schema in a PostgreSQL database, through psycopg."""
