@@ -10,7 +10,7 @@ import trio
 from greenroom.actors._errors import RuntimeClosed
 from greenroom.effects._stores.errors import StoreError, StoreUnavailable
 from greenroom.effects._stores.store import Store
-from greenroom.effects._stores.writes import Write
+from greenroom.effects._stores.writes import Evict, Write
 from greenroom.supervision import Mailbox, Request
 
 _logger = logging.getLogger("greenroom.store")
@@ -46,6 +46,11 @@ class Ticket(Request[None]):
             then(refusal)
 
 
+# Most writes to memory are answered at once, and have no use for a ticket of their own.
+_LANDED = Ticket(Evict(owner=""), None)
+_LANDED.settle(None)
+
+
 class Journal:
     """Commits in order whatever has gathered during the last commit."""
 
@@ -65,16 +70,18 @@ class Journal:
         """
         if self.mailbox.closed:
             raise RuntimeClosed
-        ticket = Ticket(write, then)
         if self._last is None or self._last.done:
             try:
                 verdict = self._store.write_nowait(write)
             except trio.WouldBlock:
                 pass
             else:
+                if verdict is None and then is None:
+                    return _LANDED
+                ticket = Ticket(write, then)
                 ticket.settle(verdict)
                 return ticket
-        self._last = ticket
+        ticket = self._last = Ticket(write, then)
         self.mailbox.tell_nowait(ticket)
         return ticket
 

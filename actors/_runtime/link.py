@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import Concatenate, ParamSpec, TypeVar
 
-from greenroom.effects._stores.errors import StoreError
 from greenroom.actors._errors import RuntimeClosed
 from greenroom.actors._runtime.core import Core
+from greenroom.effects._stores.errors import StoreError
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -19,6 +19,18 @@ class Link:
     hash: str
 
 
+class _Written(msgspec.Struct, kw_only=True, omit_defaults=True, rename="camel"):
+    seq: int
+    at: int | msgspec.Raw
+    effect_id: str | None = None
+    capability: str
+    phase: str
+    target: str | None = None
+    cost: dict[str, int | msgspec.Raw] | None = None
+    digest: str | None = None
+    error: str | None = None
+
+
 def start_hash(method: str, path: str, declared: Iterable[str]) -> str:
     """Where a chain with this header begins."""
     header = {"method": method, "path": path, "declared": sorted(declared)}
@@ -40,19 +52,19 @@ def linked(entries: Iterable[LedgerEntry], *, after: str, first_seq: int = 0) ->
 
 def entry_text(seq: int, entry: LedgerEntry) -> str:
     """Compact JSON in a fixed order, without absent fields."""
-    fields = {
-        "seq": seq,
-        "at": _number(entry.at),
-        "effectId": entry.effect_id,
-        "capability": entry.capability,
-        "phase": entry.phase,
-        "target": entry.target,
-        "cost": {axis: _number(amount) for axis, amount in entry.cost.items()} or None,
-        "digest": entry.digest,
-        "error": entry.code,
-    }
-    present = {name: value for name, value in fields.items() if value is not None}
-    return msgspec.json.encode(present).decode()
+    cost = entry.cost
+    written = _Written(
+        seq=seq,
+        at=_number(entry.at),
+        effect_id=entry.effect_id,
+        capability=entry.capability,
+        phase=entry.phase,
+        target=entry.target,
+        cost={axis: _number(amount) for axis, amount in cost.items()} if cost else None,
+        digest=entry.digest,
+        error=entry.code,
+    )
+    return msgspec.json.encode(written).decode()
 
 
 def read_entry(text: str) -> LedgerEntry:

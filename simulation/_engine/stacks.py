@@ -63,8 +63,8 @@ def _waits(frames: list[tuple[FrameType, int]], tasks: Mapping[Task, TaskInfo]) 
             if holder is not None:
                 label = tasks[holder].label if holder in tasks else "a task that has ended"
                 yield f"waits for a lock held by {label}"
-        elif name in ("wait", "advance") and "run_id" in variables:
-            yield f"waits for {variables['run_id']}"
+        elif name in ("wait", "advance") and "request" in variables:
+            yield f"waits for {variables['request'].id}"
         elif name == "next_approval":
             yield "waits for an approval request"
         elif name == _WAIT_FOR_A_THREAD:

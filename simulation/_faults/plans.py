@@ -23,11 +23,12 @@ _KINDS = frozenset(field.name for field in fields(Faults)) | {"deadline"}
 _LINE = re.compile(r"(?P<kind>\w+)@(?P<site>.+)=(?P<choice>[^=]*)", re.DOTALL)
 
 # Fewer than the journal's retries and the supervisors' restarts, so the runtime must come through.
-_MOST = {"store_failure": 8, "actor_crash": 4, "crash": 4, "cancel": 8}
+_MOST = {"store_failure": 8, "actor_crash": 4, "crash": 4, "cancel": 8, "unload": 8}
 _MOST_OF_OTHER_KINDS = 64
 _STEPS_TO_HALVE_THE_RISK = 20
 # Few steps are a tool's, but that is where the time goes and where users' bugs are.
 _WEIGHT_OF_A_TOOLS_STEP = 10
+_RISK_OF_UNLOADING = 0.25
 
 
 def line(kind: str, site: str, choice: str) -> str:
@@ -77,7 +78,12 @@ class RandomPlan(Plan):
         # Falling with the step, so that short and long runs are both struck throughout.
         risk = (_WEIGHT_OF_A_TOOLS_STEP if of_tool else 1) / (step + _STEPS_TO_HALVE_THE_RISK)
         roll, chances = self._random.random, self._chances
-        return [kind for kind in self._step_kinds if roll() < chances[kind] * risk]
+        # A tree waits for few steps, and unloading harms nothing, so that risk does not fall.
+        return [
+            kind
+            for kind in self._step_kinds
+            if roll() < chances[kind] * (_RISK_OF_UNLOADING if kind == "unload" else risk)
+        ]
 
     def _choose(self, kind: str, site: str, choices: Choices) -> str | None:
         if kind not in _STEP_KINDS and self._random.random() >= self._chances[kind]:

@@ -33,12 +33,19 @@ def yes(request):
 
 @pytest.mark.parametrize("kind", [field.name for field in fields(Faults)])
 def test_each_kind_fires_alone_and_the_guarantees_hold(kind):
-    fired = set()
+    async def with_a_slow_person(runtime):
+        run = await runtime.session(clerk([])).start("Refund me.")
+        request = await runtime.approvals.next()
+        await trio.sleep(60)
+        await runtime.approvals.approve(request.id)
+        assert (await run.wait()).output == "The refund is made."
+
+    fired, unloads = set(), kind == "unload"
     report = explore(
-        refunding,
+        with_a_slow_person if unloads else refunding,
         seeds=15,
         faults=Faults(**{kind: 0.7}),
-        approve=yes,
+        approve=None if unloads else yes,
         invariants=[lambda trace: fired.update(line.split("@")[0] for line in trace.faults)],
     )
     assert fired == {kind} and report.faults >= 5

@@ -61,9 +61,9 @@ def test_a_crash_loses_the_cancel_of_a_run_that_it_loses_too():
 
     faults = [
         "cancel@scenario#1:3=run_1",
-        "slow_store@submit run_1/try_1=10",
+        "slow_store@acquire session_1/try_1=10",
         "crash@journal#1:1+slow_store=runtime",
-        "slow_store@submit run_1/try_2=10",
+        "slow_store@heartbeat/try_1=10",
     ]
     trace = simulate(scenario, faults=faults)
     assert (len(trace.faults), trace.result) == (4, "completed")

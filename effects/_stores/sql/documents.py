@@ -12,7 +12,10 @@ from greenroom.kernel import Event, Message, MessageAdded, Observation, _codec
 _OF_THE_MESSAGE = ("text", "opaque", "images", "attachments", "calls")
 _GIVEN_BY_THE_KERNEL = ("id", "secret")
 
-_unstructure = _codec.converter.unstructure
+# Looked up once, since hashing a union costs as much as encoding a small event.
+_event_fields = _codec.converter.get_unstructure_hook(Event)
+_observation_fields = _codec.converter.get_unstructure_hook(Observation)
+_message_fields = _codec.converter.get_unstructure_hook(Message)
 _encode = msgspec.json.Encoder().encode
 
 
@@ -41,10 +44,10 @@ def record_to_json(record: Record) -> tuple[str, dict[int, str]]:
     for each in record.observations:
         if type(each) is MessageAdded:
             observations.append(each.position)
-            messages[each.position] = _unstructure(each.message, Message)
+            messages[each.position] = _message_fields(each.message)
         else:
-            observations.append(_unstructure(each, Observation))
-    step = _Step(record.at_ms, record.first, _unstructure(record.event, Event), observations)
+            observations.append(_observation_fields(each))
+    step = _Step(record.at_ms, record.first, _event_fields(record.event), observations)
     if messages:
         step.shared = _leave_out_copies(step.event, next(iter(messages.values())))
     return _encode(step).decode(), {at: _encode(each).decode() for at, each in messages.items()}
@@ -70,7 +73,7 @@ def record_from_json(
     )
     if step.shared:
         first = next(each.message for each in observations if isinstance(each, MessageAdded))
-        message = _unstructure(first, Message)
+        message = _message_fields(first)
         _content_of(step.event).update({name: _as_sent(message, name) for name in step.shared})
     return Record(
         step_seq=step_seq,

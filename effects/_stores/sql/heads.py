@@ -1,6 +1,9 @@
 """The heads that a batch of writes works on: read together, and written back if they changed."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+
+from attrs import Factory, define
 
 from greenroom.effects._stores.records import SessionKey
 from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
@@ -9,6 +12,7 @@ from greenroom.effects._stores.sql.database import Row, marks
 from greenroom.effects._stores.sql.pending import Pending
 
 NAMES_PER_QUERY = 500
+_HEADS_REMEMBERED = 4096
 
 _ADD_SESSION = f"INSERT INTO sessions VALUES (?, ?, ?, {marks(rows.SESSION_STATE)})"
 _ADD_TREE = f"INSERT INTO trees VALUES (?, ?, {marks(rows.TREE_STATE)})"
@@ -17,23 +21,53 @@ _SAVE_TREE = f"UPDATE trees SET {' = ?, '.join(rows.TREE_STATE)} = ? WHERE numbe
 _TREE_STATE_BEGINS = 3 + len(rows.SESSION_STATE)
 
 
+Pair: TypeAlias = tuple[SessionHead, TreeHead | None]
+
+
+@define
+class Memo:
+    """Heads with their rows, as a writer left them when the store's clock stood at `clock`.
+
+    Every batch moves the clock, so while it still stands there nobody else has written.
+    """
+
+    clock: int = -1
+    heads: dict[SessionKey, tuple[Pair, Row]] = Factory(dict)
+
+
 class Heads:
     """A session that is known not to exist is None here."""
 
-    def __init__(self, pending: Pending) -> None:
+    def __init__(self, pending: Pending, remembered: dict[SessionKey, tuple[Pair, Row]]) -> None:
         self._pending = pending
-        self._heads: dict[SessionKey, tuple[SessionHead, TreeHead | None] | None] = {}
+        self._remembered = remembered
+        self._heads: dict[SessionKey, Pair | None] = {}
         self._as_stored: dict[SessionKey, Row] = {}
 
     def fetch(self, keys: Iterable[SessionKey]) -> None:
         """Read those of these that have not been read."""
-        new = [key for key in dict.fromkeys(keys) if key not in self._heads]
-        self._heads.update(dict.fromkeys(new))
+        new = []
+        for key in keys:
+            if key in self._heads:
+                continue
+            if known := self._remembered.pop(key, None):
+                self._heads[key], self._as_stored[key] = known
+            else:
+                self._heads[key] = None
+                new.append(key)
         for start in range(0, len(new), NAMES_PER_QUERY):
             names = [rows.name_of(key) for key in new[start : start + NAMES_PER_QUERY]]
             self._keep(self._pending.query(f"{rows.HEADS} WHERE name IN ({marks(names)})", *names))
 
-    def get(self, key: SessionKey) -> tuple[SessionHead, TreeHead | None] | None:
+    def memo(self, clock: int) -> Memo:
+        """What the next batch may start from, once this one is saved and committed."""
+        remembered = self._remembered if len(self._remembered) < _HEADS_REMEMBERED else {}
+        for key, heads in self._heads.items():
+            if heads is not None:
+                remembered[key] = (heads, self._as_stored[key])
+        return Memo(clock, remembered)
+
+    def get(self, key: SessionKey) -> Pair | None:
         """The heads of a session."""
         if key not in self._heads:
             self.fetch([key])
@@ -54,6 +88,7 @@ class Heads:
 
     def forget_tree(self, number: int) -> None:
         """Drop the sessions of a tree that is being erased."""
+        self._remembered.clear()
         for key, heads in self._heads.items():
             if heads and heads[0].root == number:
                 self._heads[key] = None

@@ -23,6 +23,8 @@ from greenroom.effects._stores.records import (
 )
 from greenroom.effects._stores.sql import finding, keys, reading
 from greenroom.effects._stores.sql.database import Connection
+from greenroom.effects._stores.sql.heads import Memo
+from greenroom.effects._stores.sql.sharing import SharedReads
 from greenroom.effects._stores.sql.writing import write_batch
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Write
@@ -40,11 +42,15 @@ class SqlStore(Store):
 
     def __init__(self, writer: Connection, reader: Connection) -> None:
         self._writer = writer
-        self._reader = reader
+        self._reader = SharedReads(reader)
+        self._memo = Memo()
 
     async def write(self, batch: Sequence[Write]) -> list[Exception | None]:
         try:
-            return await self._writer.run(write_batch, batch)
+            # Taken out, since a transaction that fails leaves it wrong.
+            memo, self._memo = self._memo, Memo()
+            verdicts, self._memo = await self._writer.run(write_batch, batch, memo)
+            return verdicts
         except StoreUnavailable:
             raise
         except StoreError as error:

@@ -23,7 +23,7 @@ from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
 from greenroom.effects._stores.sql import keys, rows
 from greenroom.effects._stores.sql.database import Database, Row, marks, unstorable
 from greenroom.effects._stores.sql.documents import record_to_json, to_json
-from greenroom.effects._stores.sql.heads import NAMES_PER_QUERY, Heads
+from greenroom.effects._stores.sql.heads import NAMES_PER_QUERY, Heads, Memo
 from greenroom.effects._stores.sql.pending import Pending
 from greenroom.effects._stores.writes import Append, Heartbeat, Intend, Submit, Write
 from greenroom.kernel import Checkpoint, Event, RequestApproval, RunResult
@@ -32,15 +32,16 @@ _BY_SESSION = ("checkpoints", "journal", "messages", "ledger")
 _BY_TREE = ("runs", "approvals", "doubts", "feed", "inbox")
 
 
-def write_batch(db: Database, batch: Sequence[Write]) -> list[Exception | None]:
+def write_batch(
+    db: Database, batch: Sequence[Write], memo: Memo
+) -> tuple[list[Exception | None], Memo]:
     """Apply each write or give its refusal. One that cannot be stored fails the transaction."""
     try:
-        tables = SqlTables(db, batch)
+        tables = SqlTables(db, batch, memo)
         verdicts = [apply(tables, write) for write in batch]
-        tables.finish()
+        return verdicts, tables.finish()
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
         raise unstorable(error) from error
-    return verdicts
 
 
 def _sessions_in(batch: Sequence[Write]) -> Iterator[SessionKey]:
@@ -56,11 +57,12 @@ def _sessions_in(batch: Sequence[Write]) -> Iterator[SessionKey]:
 class SqlTables:
     """See `Tables`. What most writes need is read once for the whole batch."""
 
-    def __init__(self, db: Database, batch: Sequence[Write]) -> None:
+    def __init__(self, db: Database, batch: Sequence[Write], memo: Memo) -> None:
         self._db = db
         self._pending = pending = Pending(db)
-        self._clock = self._clock_before = int(pending.query("SELECT number FROM clock")[0][0])
-        self._heads = Heads(pending)
+        self._clock = int(pending.query("SELECT number FROM clock")[0][0])
+        self._heads = Heads(pending, memo.heads if memo.clock == self._clock else {})
+        memo.clock = -1  # Its heads are about to change.
         self._heads.fetch(_sessions_in(batch))
         self._last_heartbeat: Heartbeat | None = None
         new_runs = [write.run.id for write in batch if isinstance(write, Submit)]
@@ -70,12 +72,12 @@ class SqlTables:
             found = pending.query(f"SELECT id FROM runs WHERE id IN ({marks(ids)})", *ids)
             self._absent_runs -= {id for (id,) in found}
 
-    def finish(self) -> None:
+    def finish(self) -> Memo:
         """Run all that was held back."""
         self._heads.save()
-        if self._clock != self._clock_before:
-            self._pending.change("UPDATE clock SET number = ?", self._clock)
+        self._pending.change("UPDATE clock SET number = ?", self.next_number())
         self._pending.flush()
+        return self._heads.memo(self._clock)
 
     @cached_property
     def _now_ms(self) -> int:
