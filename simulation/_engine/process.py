@@ -125,7 +125,8 @@ class Process:
             ended.set()
 
     def _cancellable(self, *, roots_only: bool) -> list[str]:
-        runs = self.core.services.runs.values()
+        # One that is stopping is cancelled through its inbox, which takes more than an instant.
+        runs = [run for run in self.core.services.runs.values() if not run.stopping]
         return [run.request.id for run in runs if not (roots_only and run.parent)]
 
     def _waiting_trees(self) -> dict[str, SessionActor]:
