@@ -101,6 +101,11 @@ class Mailbox(Generic[T]):
             # An idle actor should not keep its last message alive.
             del message
 
+    @property
+    def is_awaited(self) -> bool:
+        """Whether a task is blocked on it. That ends as a message is sent, before the task runs."""
+        return self._sender.statistics().tasks_waiting_receive > 0
+
     def close(self) -> None:
         """Refuse blocked and later senders, fail the requests left and drop the other messages."""
         self._closed = True

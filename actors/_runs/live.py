@@ -52,8 +52,7 @@ class LiveRun:
         self.alarm: trio.CancelScope | None = None
         self.on_cancel: Callable[[LiveRun, CancelReason], None] | None = None
         self.on_lull: Callable[[], None] | None = None
-        self.is_parked = False
-        """Whether its session has stored all that it has, and waits for an answer."""
+        self._is_about_to_park = False
         self.cancel_reason: CancelReason | None = parent.cancel_reason if parent else None
         self.stopping: bool = parent.stopping if parent else False
         self.prompt_is_fresh = False
@@ -67,6 +66,11 @@ class LiveRun:
     def deadline(self) -> float | None:
         """When the root's timeout cancels the tree, in seconds since the epoch."""
         return self.parent.deadline if self.parent else self.request.deadline
+
+    @property
+    def is_parked(self) -> bool:
+        """Whether its session has stored all that it has, and waits for an answer."""
+        return self._is_about_to_park or self.answers.is_awaited
 
     async def context(
         self, host: Host, call_id: str | None = None, report: Callable[[str], None] = lambda _: None
@@ -128,11 +132,14 @@ class LiveRun:
             child.cut_short(reason)
 
     def note_lull(self) -> None:
-        """Tell the tree's actor that this run has no work."""
-        if self.parent is not None:
-            self.parent.note_lull()
-        elif self.on_lull is not None:
-            self.on_lull()
+        """Tell the tree's actor that this run, which is about to wait, has no work."""
+        root = self
+        while root.parent is not None:
+            root = root.parent
+        if root.on_lull is not None:
+            self._is_about_to_park = True
+            root.on_lull()
+            self._is_about_to_park = False
 
     def close_if_stopped(self) -> None:
         """Cancel the jobs of a stopping run, once that would leave nothing in doubt."""

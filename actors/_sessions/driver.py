@@ -78,7 +78,7 @@ class RunDriver:
         try:
             jobs = await self._work()
         finally:
-            if backends.serves(run.request.id):
+            if backends.were_used_by(run.request.id):
                 await backends.end_run(run.request.id)
 
         if self._result is None and run.cancel_reason is not None:
@@ -114,23 +114,16 @@ class RunDriver:
                 return
             waiting = run.answers.drain()
             self._send_effects(jobs, children, answered={answer.effect_id for answer in waiting})
-            answers = waiting or await self._receive(jobs)
+            may_unload = self._services.unload_after is not None and not waiting
+            if may_unload and not any(job.is_work for job in jobs):
+                run.note_lull()
+            answers = waiting or await run.answers.receive_batch()
             self._log.take_notes(run.request.id)
             for answer in answers:
                 self._step(answer)
                 jobs.remove(answer.effect_id)
                 if isinstance(answer, ApprovalResult | ApprovalError | TimerFired):
                     self._drop_settled_jobs(jobs)
-
-    async def _receive(self, jobs: Jobs) -> list[Answer]:
-        run = self._run
-        run.is_parked = True
-        try:
-            if self._services.unload_after is not None and not any(job.is_work for job in jobs):
-                run.note_lull()
-            return await run.answers.receive_batch()
-        finally:
-            run.is_parked = False
 
     def _step(self, event: Event) -> None:
         for effect in self._log.step(self._run.request.id, event).effects:

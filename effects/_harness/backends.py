@@ -20,6 +20,8 @@ class Backend(ABC):
     """One supervised task owns it, for the life of a runtime. Effects only send it messages."""
 
     name: str
+    keeps_state = False
+    """Whether a run would lose something, such as an open page, to an early `end_run`."""
 
     @abstractmethod
     async def serve(self) -> None:
@@ -55,9 +57,13 @@ class Backends:
             self._used_by.setdefault(run_id, {})[backend] = None
         return cast(B, backend)
 
-    def serves(self, run_id: str) -> bool:
-        """Whether the run has used any."""
+    def were_used_by(self, run_id: str) -> bool:
+        """Whether `end_run` has anything to do."""
         return run_id in self._used_by
+
+    def serves(self, run_id: str) -> bool:
+        """Whether one keeps something for the run that cannot be stored."""
+        return any(backend.keeps_state for backend in self._used_by.get(run_id, ()))
 
     async def end_run(self, run_id: str) -> None:
         """Have those that a run used close what was its own. This goes on through a cancel."""

@@ -36,7 +36,7 @@ class Process:
         self._world = world
         self._scheduler = scheduler
         self._nursery = nursery
-        witness = Witness(world)
+        self._witness = witness = Witness(world)
         self._people = People(world, witness)
         self._host = SimulatedHost(world, seed, setup.playback())
         self.store = SimulatedStore(world, seed, witness, self._decided)
@@ -172,3 +172,7 @@ class Process:
 
     def _decided(self, decision: Decide) -> None:
         self._people.answer_again(self.core, decision)
+        # Nobody polls this store, and the tree may be unloaded.
+        root = self._witness.approvals[decision.approval_id].run.root
+        if (actor := self.core.sessions.actor_of(root)) is None or actor.is_leaving:
+            self.core.steward.visit_soon(root)

@@ -22,6 +22,7 @@ _logger = logging.getLogger("greenroom.tools")
 class BrowserBackend(Backend):
     """Gives each run a visit, and performs a run's actions one at a time, in order."""
 
+    keeps_state = True
     name = "browser"
 
     def __init__(self, executable: str | None, host: Host) -> None:
