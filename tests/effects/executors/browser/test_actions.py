@@ -4,6 +4,8 @@ import base64
 import re
 import struct
 
+import trio
+
 from greenroom import Agent, open_runtime
 from greenroom.effects import Chromium
 from greenroom.simulation import Call, ScriptedModel
@@ -60,11 +62,13 @@ async def test_a_page_outlasts_a_wait_for_approval(chromium, site, tmp_path):
     url = site.page("/", "<button onclick=\"this.innerText = 'Bought'\">Buy</button>")
     model = ScriptedModel([Call("browser_open", url=url), Call("browser_click", ref="e2"), "done"])
     agent = Agent(model, tools=[Chromium(allow=[site.host], ask_before=["click"])])
-    async with open_runtime(store=f"sqlite:///{tmp_path}/runs.db", agents=[agent]) as runtime:
+    async with open_runtime(store=f"sqlite:///{tmp_path}/runs.db", unload_after=0) as runtime:
         session = runtime.session(agent)
         run = await session.start("Buy it")
         request = await runtime.approvals.next()
         assert request.effect.description == "click e2"
+        await trio.testing.wait_all_tasks_blocked(0.05)
+        assert runtime.statistics().runs == 1
         await runtime.approvals.approve(request.id)
         await run.wait()
         assert 'button "Bought"' in (await session.history())[-2].text
