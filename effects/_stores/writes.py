@@ -1,6 +1,7 @@
 """What can be written. Each write is atomic, and repeating one that has landed succeeds.
 
-A write with a `lease` is refused with `LeaseLost` unless that is the lease on its tree.
+A write with a `lease` is refused with `LeaseLost` unless that is the lease on its tree, even
+if it is a repeat.
 """
 
 from attrs import frozen
@@ -115,6 +116,8 @@ class Intend:
     """Say that a tool call is about to start, with its ledger `entry` and the `claim` of its key.
 
     `after_seq` is the session's last step. Refused with `KeyTaken`, and then nothing is written.
+    If its own lease has added steps since, it is a repeat and writes nothing; but it is still
+    refused unless its `claim` holds the key.
     """
 
     session: SessionKey

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import Factory, define, evolve
 
-from greenroom.effects._idempotency.records import BeginKey, EndKey
+from greenroom.effects._idempotency.records import BeginKey, Claim, EndKey, Key
 from greenroom.effects._idempotency.table import KeyTable
 from greenroom.effects._ledger.entries import LedgerEntry
 from greenroom.effects._stores.records import (
@@ -169,6 +169,9 @@ class MemoryTables:
 
     def consume_letter(self, tree: int, key: str) -> None:
         self.letters.get(tree, {}).pop(key, None)
+
+    def claim_on(self, key: Key, now_ms: int) -> Claim | None:
+        return self.keys.find(key, now_ms)
 
     def begin_key(self, write: BeginKey, tree: int | None) -> None:
         if refusal := self.keys.begin(write):

@@ -48,7 +48,7 @@ def evict(tables: Tables, write: Evict) -> None:
     """Leave all the trees of an owner without one."""
     owner = tables.owner(write.owner)
     if owner is not None and (owner.expired or not write.only_if_expired):
-        for tree in tables.remove_owner(write.owner):
+        for tree in sorted(tables.remove_owner(write.owner), key=lambda tree: tree.number):
             _free(tables, tree, 0)
 
 

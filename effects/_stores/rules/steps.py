@@ -1,5 +1,6 @@
 """What only a tree's owner may write: intents, steps and endings."""
 
+from greenroom.effects._idempotency.records import BeginKey, KeyTaken
 from greenroom.effects._stores.errors import LeaseLost
 from greenroom.effects._stores.records import Doubt, Record, derived_id, intent_id
 from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
@@ -31,12 +32,23 @@ def intend(tables: Tables, write: Intend) -> None:
     """Note that a call starts. A later owner may intend it again, if its contract allows that."""
     tree, session = _heads(tables, write)
     epoch = write.lease.epoch
-    if session.step_seq > write.after_seq or session.intents.get(write.intent_id) == epoch:
+    if session.intents.get(write.intent_id) == epoch:
+        return
+    if session.step_seq > write.after_seq:
+        # A repeat. Either its call has ended since, or it was refused and must be again.
+        if write.claim is not None:
+            _check_still_held(tables, write.claim)
         return
     if write.claim is not None:
         tables.begin_key(write.claim, tree.number)
     session.intents[write.intent_id] = epoch
     tables.extend_ledger(session, [write.entry])
+
+
+def _check_still_held(tables: Tables, begin: BeginKey) -> None:
+    holder = tables.claim_on(begin.claim.key, begin.at_ms)
+    if holder is None or holder.token != begin.claim.token:
+        raise KeyTaken(holder or begin.claim)
 
 
 def append(tables: Tables, write: Append) -> None:

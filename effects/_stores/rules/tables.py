@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from greenroom.effects._idempotency.records import BeginKey, EndKey
+from greenroom.effects._idempotency.records import BeginKey, Claim, EndKey, Key
 from greenroom.effects._ledger.entries import LedgerEntry
 from greenroom.effects._stores.records import (
     Doubt,
@@ -104,6 +104,9 @@ class Tables(Protocol):
 
     def consume_letter(self, tree: int, key: str) -> None:
         """Take a letter out of the inbox of the tree with this number, if it is there."""
+
+    def claim_on(self, key: Key, now_ms: int) -> Claim | None:
+        """The live claim on a key."""
 
     def begin_key(self, write: BeginKey, tree: int | None) -> None:
         """Claim a key for a call of the tree with this number. Raises `KeyTaken`."""

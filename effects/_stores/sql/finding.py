@@ -1,6 +1,7 @@
 """The queries that look across sessions. A listing leaves out what is damaged, and logs it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import TypeVar
 
 from greenroom.effects._stores.records import (
     Listing,
@@ -16,15 +17,25 @@ from greenroom.effects._stores.records import (
 from greenroom.effects._stores.sql import rows
 from greenroom.effects._stores.sql.database import Database, Row, marks
 
+T = TypeVar("T")
 
-def _page(
-    db: Database, query: str, table: str, viewer: str | None, after: int, limit: int
-) -> list[Row]:
-    """The rows of `query` that the viewer may see, in the order of their numbers in `table`."""
+
+def _first(db: Database, query: str, values: Row, limit: int, build: Callable[..., T]) -> list[T]:
+    """Damaged rows do not count, since a short page tells its reader that there is no more."""
+    found = db.query(f"{query} LIMIT ?", [*values, limit])
+    built, read = rows.readable(found, build), len(found)
+    while len(built) < limit <= read and found:
+        found = db.query(f"{query} LIMIT ? OFFSET ?", [*values, limit, read])
+        built += rows.readable(found, build)
+        read += len(found)
+    return built[:limit]
+
+
+def _page(query: str, table: str, viewer: str | None, after: int) -> tuple[str, Row]:
+    """Narrow `query` to what the viewer may see, in the order of the numbers in `table`."""
     # With the tenant in the text only when there is one, each case gets its own index.
     seen, tenant = ("", []) if viewer is None else (f"AND {table}.tenant = ?", [viewer])
-    paging = f"{table}.number > ? {seen} ORDER BY {table}.number LIMIT ?"
-    return db.query(f"{query} {paging}", [after, *tenant, limit])
+    return f"{query} {table}.number > ? {seen} ORDER BY {table}.number", [after, *tenant]
 
 
 def run(db: Database, run_id: str) -> StoredRun | None:
@@ -49,13 +60,13 @@ def runs(db: Database, root: SessionKey) -> list[StoredRun]:
 def unfinished_runs(db: Database, viewer: str | None, *, limit: int) -> list[RunRequest]:
     """The oldest root runs that have not ended."""
     query = f"{rows.RUNS} WHERE result IS NULL AND runs.tree = session AND"
-    found = _page(db, query, "runs", viewer, 0, limit)
-    return [stored.request for stored in rows.readable(found, rows.run)]
+    found = _first(db, *_page(query, "runs", viewer, 0), limit, rows.run)
+    return [stored.request for stored in found]
 
 
 def sessions(db: Database, viewer: str | None, *, after: int, limit: int) -> list[Listing]:
     """A page of root sessions."""
-    found = _page(db, f"{rows.TREES} WHERE", "trees", viewer, after, limit)
+    found = _first(db, *_page(f"{rows.TREES} WHERE", "trees", viewer, after), limit, rows.heads)
     return [
         Listing(
             tree=tree.snapshot(),
@@ -63,7 +74,7 @@ def sessions(db: Database, viewer: str | None, *, after: int, limit: int) -> lis
             message_count=session.message_count,
             updated_ms=session.updated_ms,
         )
-        for session, tree in rows.readable(found, rows.heads)
+        for session, tree in found
         if tree is not None
     ]
 
@@ -76,17 +87,14 @@ def approval(db: Database, approval_id: str) -> OpenApproval | None:
 
 def approvals(db: Database, viewer: str | None, *, after: int, limit: int) -> list[OpenApproval]:
     """A page of open requests."""
-    while found := _page(db, f"{rows.APPROVALS} WHERE", "approvals", viewer, after, limit):
-        if page := rows.readable(found, rows.approval):
-            return page
-        after = found[-1][3]  # An empty page would hide all that comes after the damage.
-    return []
+    page = _page(f"{rows.APPROVALS} WHERE", "approvals", viewer, after)
+    return _first(db, *page, limit, rows.approval)
 
 
 def doubts(db: Database, viewer: str | None, *, id: str | None) -> list[OpenDoubt]:
     """The calls in doubt."""
     if id is None:
-        found = _page(db, f"{rows.DOUBTS} WHERE", "doubts", viewer, 0, 2**62)
+        found = db.query(*_page(f"{rows.DOUBTS} WHERE", "doubts", viewer, 0))
     else:
         found = db.query(f"{rows.DOUBTS} WHERE doubts.id = ?", [id])
     return [
@@ -96,11 +104,7 @@ def doubts(db: Database, viewer: str | None, *, id: str | None) -> list[OpenDoub
 
 def notices(db: Database, viewer: str | None, *, after: int, limit: int) -> list[Notice]:
     """A page of the feed."""
-    while found := _page(db, f"{rows.FEED} WHERE", "feed", viewer, after, limit):
-        if page := rows.readable(found, rows.notice):
-            return page
-        after = found[-1][3]
-    return []
+    return _first(db, *_page(f"{rows.FEED} WHERE", "feed", viewer, after), limit, rows.notice)
 
 
 def clock(db: Database) -> int:
@@ -110,9 +114,7 @@ def clock(db: Database) -> int:
 
 def changed_trees(db: Database, *, after: int, limit: int) -> list[Tree]:
     """The trees that have changed."""
-    return _trees(
-        db.query(f"{rows.TREES} WHERE change > ? ORDER BY change LIMIT ?", [after, limit])
-    )
+    return _trees(db, "change > ? ORDER BY change", [after], limit)
 
 
 def due_trees(
@@ -125,12 +127,9 @@ def due_trees(
         conditions.append(f"agent IN ({marks(list(agents)) or 'NULL'})")
         values += agents
     if viewer is not None:
-        # As an expression, or the index of tenants might be preferred to that of due trees.
-        conditions.append("tenant || '' = ?")
+        conditions.append("tenant = ?")
         values.append(viewer)
-    return _trees(
-        db.query(f"{rows.TREES} WHERE {' AND '.join(conditions)} LIMIT ?", [*values, limit])
-    )
+    return _trees(db, " AND ".join(conditions), values, limit)
 
 
 def owners(db: Database) -> list[Owner]:
@@ -139,5 +138,6 @@ def owners(db: Database) -> list[Owner]:
     return [Owner(id=id, process=process, expired=at <= now_ms) for id, process, at in found]
 
 
-def _trees(found: list[Row]) -> list[Tree]:
-    return [tree.snapshot() for _, tree in rows.readable(found, rows.heads) if tree is not None]
+def _trees(db: Database, condition: str, values: Row, limit: int) -> list[Tree]:
+    found = _first(db, f"{rows.TREES} WHERE {condition}", values, limit, rows.heads)
+    return [tree.snapshot() for _, tree in found if tree is not None]

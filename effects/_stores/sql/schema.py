@@ -45,6 +45,8 @@ _STATEMENTS = (
     "CREATE INDEX trees_by_change ON trees (change)",
     "CREATE INDEX owned_trees ON trees (owner) WHERE owner IS NOT NULL",
     "CREATE INDEX due_trees ON trees (agent, due_ms) WHERE owner IS NULL AND due_ms IS NOT NULL",
+    """CREATE INDEX due_trees_by_tenant ON trees (tenant, agent, due_ms)
+        WHERE owner IS NULL AND due_ms IS NOT NULL""",
     """CREATE TABLE checkpoints (
         session {integer} PRIMARY KEY,
         step_seq {integer} NOT NULL,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from greenroom.effects._idempotency.records import BeginKey, EndKey
+from greenroom.effects._idempotency.records import BeginKey, Claim, EndKey, Key
 from greenroom.effects._ledger.entries import LedgerEntry
 from greenroom.effects._ledger.links import linked
 from greenroom.effects._stores.records import (
@@ -238,6 +238,10 @@ class SqlTables:
 
     def consume_letter(self, tree: int, key: str) -> None:
         self._pending.change("UPDATE inbox SET event = NULL WHERE key = ?", key)
+
+    def claim_on(self, key: Key, now_ms: int) -> Claim | None:
+        self._pending.flush()
+        return keys.find(self._db, key, now_ms)
 
     def begin_key(self, write: BeginKey, tree: int | None) -> None:
         keys.begin(self._pending, write, self.next_number(), tree)
