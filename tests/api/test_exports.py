@@ -41,6 +41,13 @@ EXPORTS = {
         SimulationFailure Trace TraceEvent always cancel_everywhere cancel_twice_everywhere
         crash_everywhere deadline_everywhere explore random_agent simulate
     """,
+    "greenroom.stores": """
+        Acquire Append BeginKey Cancel Claim Decide Doubt DuplicateKey EndKey Erase Evict
+        Heartbeat Inbox Intend Key KeyState KeyTaken Lease LeaseLost Letter Link Listing
+        NotInDoubt Notice OpenApproval OpenDoubt Owner Record Release RunRequest SessionKey
+        Settle Store StoreUnavailable StoredChain StoredRun StoredSession Submit Tree Withdraw
+        Write check_store ended intent_id linked without_result
+    """,
     "greenroom.supervision": """
         ActorState ActorStatistics ActorStopped Child Deadline FairLimiter LimiterStatistics
         Mailbox MailboxStatistics Pool Request Restart RestartPolicy Strategy Supervisor

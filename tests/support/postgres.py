@@ -112,6 +112,13 @@ def sql(url, statement, parameters=None):
         return cursor.fetchall() if cursor.description else []
 
 
+def empty(url):
+    """Make a store as new, far sooner than its tables could be made again."""
+    found = sql(url, "SELECT tablename FROM pg_tables WHERE schemaname = 'greenroom'")
+    tables = {name for (name,) in found} - {"clock", "greenroom_format"}
+    sql(url, "".join(f"DELETE FROM {name};" for name in tables) + "UPDATE clock SET number = 0")
+
+
 @contextmanager
 def running_server():
     with tempfile.TemporaryDirectory(prefix="greenroom-postgres-") as folder:

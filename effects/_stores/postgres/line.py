@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import TypeVar
 
 import psycopg
+from psycopg.pq import TransactionStatus
 
-from greenroom.effects._stores.errors import StoreError
+from greenroom.effects._stores.errors import StoreError, StoreUnavailable
 from greenroom.effects._stores.postgres.address import Address
 from greenroom.effects._stores.postgres.database import PostgresDatabase
 from greenroom.effects._stores.postgres.failures import first_connection_error, store_error
@@ -37,11 +38,12 @@ class Line:
             return self._transact(work)
         except psycopg.Error as error:
             failure = (store_error if self._proven else first_connection_error)(error, self.address)
-            self.hang_up()
+            if isinstance(failure, StoreUnavailable):
+                self.hang_up()
         except UnicodeEncodeError as error:
             failure = unstorable(error)
         finally:
-            if self.closed:
+            if self.closed or not self._is_idle():
                 self.hang_up()
         # Out here it has no context, and psycopg's errors hold the connection with its password.
         raise failure
@@ -68,13 +70,15 @@ class Line:
         self._begin(db)
         try:
             result = work(PostgresDatabase(db))
-        except psycopg.Error:
-            raise
         except BaseException:
-            db.rollback()
+            with suppress(psycopg.Error):
+                db.rollback()
             raise
         db.commit()
         return result
+
+    def _is_idle(self) -> bool:
+        return self._db is not None and self._db.info.transaction_status is TransactionStatus.IDLE
 
     def _check_open(self) -> None:
         if self.closed:
@@ -89,7 +93,11 @@ class Line:
             raise psycopg.OperationalError(str(error)) from error
         with self._socket_lock:
             self._socket = duplicate
-        db.execute(self.role.settings, prepare=False)
+        try:
+            db.execute(self.role.settings, prepare=False)
+        except psycopg.Error:
+            self.hang_up()
+            raise
         return db
 
     def _begin(self, db: psycopg.Connection[Row]) -> None:

@@ -6,8 +6,9 @@ SCHEMA = "greenroom"
 STALL_SECONDS = 3
 """How long a silent writer may keep the others waiting."""
 
-# Every statement has an index. A plan made while a table was small must not go on scanning it.
-_SETTINGS = f"""SET search_path = {SCHEMA}; SET enable_seqscan = off; SET jit = off;
+# Every statement looks rows up by index. A plan made while a table was small must not scan it.
+_SETTINGS = f"""SET search_path = {SCHEMA}; SET jit = off;
+    SET enable_seqscan = off; SET enable_hashjoin = off; SET enable_mergejoin = off;
     SET lock_timeout = '1s'; SET statement_timeout = '30s';"""
 
 # The server's own timeout misses a writer that was paused halfway through a pipeline or a reply.

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import trio
 
+from greenroom.effects._stores.contract.author import Author
 from greenroom.effects._stores.errors import StoreError, StoreUnavailable
 from greenroom.effects._stores.urls import open_store
 
@@ -71,7 +72,7 @@ async def test_a_tilde_is_home(tmp_path, monkeypatch):
         ("desk.db", "not a URL.*sqlite:///desk.db"),
         ("user=ana password=hunter2", "not a URL"),
         (Path("desk.db"), "in a string"),
-        ("postgresql://ana:hunter2@localhost/desk", "no store for postgresql://.*sqlite:///"),
+        ("mysql://ana:hunter2@localhost/desk", "no store for mysql://.*sqlite:///"),
         ("sqlite://desk.db", "three slashes"),
         ("sqlite://ana:hunter2@localhost/desk.db", "no host"),
         ("sqlite:///", "names no file"),
@@ -129,8 +130,8 @@ async def test_a_newer_format_is_refused(store, path, db):
     await assert_refused_untouched(path, "format 2.*upgrade")
 
 
-async def test_a_store_is_recovered_from_its_log(store, path, drive):
-    session = drive()
+async def test_a_store_is_recovered_from_its_log(store, path):
+    session = Author()
     await store.write(session.until_gated("run"))
     recovered = await open_store(f"sqlite:///{as_a_crash_leaves_it(path)}")
     assert (await recovered.load(session.key)).tail == tuple(session.records)
@@ -164,7 +165,7 @@ from greenroom.effects._stores.urls import open_store
 
 async def open_and_read(url):
     store = await open_store(url)
-    print(await store.unfinished_runs(None), flush=True)
+    print(await store.unfinished_runs(None, limit=1), flush=True)
     await store.aclose()
 
 for line in sys.stdin:
