@@ -17,6 +17,8 @@ if TYPE_CHECKING:
         SessionBusy,
         UnknownAgent,
     )
+    from greenroom.actors._past.errors import ImportRefused, SessionExists, SessionNotFound
+    from greenroom.actors._past.listing import SessionInfo
     from greenroom.actors._runs.outcome import Outcome
     from greenroom.actors._runtime.doubts import DoubtfulCall
     from greenroom.actors._runtime.opening import open_runtime
@@ -50,6 +52,7 @@ __all__ = [
     "GreenroomError",
     "Hooks",
     "Image",
+    "ImportRefused",
     "Limits",
     "Message",
     "ModelError",
@@ -67,6 +70,9 @@ __all__ = [
     "RuntimeClosed",
     "Session",
     "SessionBusy",
+    "SessionExists",
+    "SessionInfo",
+    "SessionNotFound",
     "StoreError",
     "Termination",
     "Tool",
@@ -91,6 +97,7 @@ _HOMES = {
     "GreenroomError": "greenroom.effects._errors",
     "Hooks": "greenroom.effects._hooks",
     "Image": "greenroom.kernel",
+    "ImportRefused": "greenroom.actors._past.errors",
     "Limits": "greenroom.kernel",
     "Message": "greenroom.kernel",
     "ModelError": "greenroom.effects._models.errors",
@@ -108,6 +115,9 @@ _HOMES = {
     "RuntimeClosed": "greenroom.actors._errors",
     "Session": "greenroom.actors._runtime.session",
     "SessionBusy": "greenroom.actors._errors",
+    "SessionExists": "greenroom.actors._past.errors",
+    "SessionInfo": "greenroom.actors._past.listing",
+    "SessionNotFound": "greenroom.actors._past.errors",
     "StoreError": "greenroom.effects._stores.errors",
     "Termination": "greenroom.kernel",
     "Tool": "greenroom.effects._tools.contract",

@@ -1,11 +1,15 @@
 """The handle of a runtime."""
 
+from collections.abc import AsyncIterator, Callable
+from datetime import timedelta
 from random import Random
 
 from greenroom.actors._agents.definition import Definition, Output, checked_agent
 from greenroom.actors._inputs import checked_cursor, checked_label
 from greenroom.actors._keys import StoredKeys
-from greenroom.actors._runtime import following, operations
+from greenroom.actors._past.exports.reading import Reader, Source
+from greenroom.actors._past.listing import SessionInfo
+from greenroom.actors._runtime import following, operations, past
 from greenroom.actors._runtime.approvals import Approvals
 from greenroom.actors._runtime.doubts import Doubts
 from greenroom.actors._runtime.feed import Notices
@@ -66,6 +70,52 @@ class Runtime:
         after any restart.
         """
         return Notices(self._link, self.tenant, checked_cursor(after))
+
+    def sessions(self) -> AsyncIterator[SessionInfo]:
+        """The stored conversations, oldest first, for `async for`. They are read as they go."""
+        return past.sessions(self._link, self.tenant)
+
+    async def fork_session(
+        self, id: str, *, turn: int | None = None, into: str | None = None
+    ) -> str:
+        """As `Session.fork`, for a session known by its `id`. It gives the id of the fork."""
+        return (await self._link.call(past.fork, past.key_of(self.tenant, id), turn, into)).id
+
+    def export_session(self, id: str) -> AsyncIterator[bytes]:
+        """As `Session.export`, for a session known by its `id`."""
+        return past.export(self._link, past.key_of(self.tenant, id))
+
+    async def import_session(
+        self, export: Source, *, max_bytes: int = past.MAX_IMPORT_BYTES
+    ) -> SessionInfo:
+        """Store an exported session under the id and tenant that it had, without running anything.
+
+        `export` is bytes, whole or in pieces of any size. If it raises `ImportRefused`, or is
+        cancelled, nothing is left behind.
+        """
+        if type(max_bytes) is not int or max_bytes < 1:
+            raise ValueError(f"max_bytes={max_bytes!r}: give a whole number from 1 up.")
+        return await self._link.call(past.import_, self.tenant, Reader(export, max_bytes))
+
+    async def delete_session(self, id: str, *, cancel: bool = False) -> None:
+        """As `Session.delete`, for a session known by its `id`."""
+        root = past.key_of(self.tenant, id)
+        await self._link.call(past.delete, root, past.checked_flag("cancel", cancel))
+
+    async def prune(
+        self,
+        *,
+        older_than: timedelta,
+        dry_run: bool = False,
+        report: Callable[[SessionInfo], object] | None = None,
+    ) -> int:
+        """Delete the finished sessions that have been silent for so long, and count them.
+
+        One with a call in doubt stays. `report` is called with each that is deleted, or that would
+        be but for `dry_run`.
+        """
+        dry_run = past.checked_flag("dry_run", dry_run)
+        return await self._link.call(past.prune, self.tenant, older_than, dry_run, report)
 
     @property
     def idempotency(self) -> IdempotencyStore:

@@ -9,7 +9,7 @@ import trio
 from greenroom.actors._agents.definition import Definition, Output, checked_limits
 from greenroom.actors._inputs import checked_images, checked_label, checked_text, json_object
 from greenroom.actors._runs.outcome import Outcome
-from greenroom.actors._runtime import following, operations, starting
+from greenroom.actors._runtime import following, operations, past, starting
 from greenroom.actors._runtime.core import CLEANUP_SECONDS
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.run import Events, Run
@@ -92,6 +92,29 @@ class Session(Generic[Output]):
     async def ledger(self) -> Chain:
         """What its tools were about to do, and what came of it. Raises `StoreError` if damaged."""
         return await self._link.call(operations.ledger, self._key)
+
+    async def fork(self, *, turn: int | None = None, into: str | None = None) -> "Session[Output]":
+        """A new session, with the id `into`, that begins with this one's conversation.
+
+        A turn is one reply of the model with the results of its calls. The fork has those up to
+        `turn`, counted from 1, or all that are whole. Nothing is run, and only messages are copied.
+        """
+        key = await self._link.call(past.fork, self._key, turn, into)
+        return Session(self._link, self._agent, key)
+
+    def export(self) -> AsyncIterator[bytes]:
+        """All that is stored of it and its children as JSON Lines, for `async for`.
+
+        Raises `SessionBusy` rather than finish an export in which a started call would run again.
+        """
+        return past.export(self._link, self._key)
+
+    async def delete(self, *, cancel: bool = False) -> None:
+        """Remove it for good, with its children. Raises `SessionNotFound`.
+
+        With an unfinished run it raises `SessionBusy`, unless it is told to `cancel` that first.
+        """
+        await self._link.call(past.delete, self._key, past.checked_flag("cancel", cancel))
 
     async def _start(self, request: RunRequest, options: RunOptions) -> Run[Output]:
         deps, if_busy = options.get("deps"), options.get("if_busy", "queue")

@@ -13,7 +13,7 @@ import greenroom
 
 EXPORTS = {
     "greenroom": """
-        Agent AgentChanged DoubtfulCall
+        Agent AgentChanged DoubtfulCall ImportRefused SessionExists SessionInfo SessionNotFound
         Anthropic ApprovalClosed ApprovalRequest Blocked Context Decision GreenroomError
         Hooks Image Limits Message ModelError ModelSettings OpenAIChat OpenAIResponses Outcome
         Prices Retry Run RunError RunNotCompleted RunNotFound Runtime RuntimeClosed Session

@@ -1,0 +1,1 @@
+"""Stored sessions as wholes: listing, forking, exporting, importing, deleting and pruning."""

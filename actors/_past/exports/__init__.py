@@ -1,0 +1,1 @@
+"""A tree of sessions as JSON Lines."""

@@ -1,0 +1,104 @@
+"""Which sessions a store has, and where each stands."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Literal, TypeAlias
+
+from attrs import evolve, frozen
+
+from greenroom.actors._past.errors import SessionNotFound
+from greenroom.actors._sessions.children import CHILD_SESSION_ID
+from greenroom.effects._host import Host
+from greenroom.effects._stores.errors import StoreError, StoreUnavailable
+from greenroom.effects._stores.records import Listing, SessionKey
+from greenroom.effects._stores.store import Store
+from greenroom.kernel import Kernel
+
+State: TypeAlias = Literal["finished", "running", "waiting", "stopped", "incomplete"]
+
+SESSIONS_PER_READ = 256
+
+SEAL = evolve(Kernel().checkpoint(), message_count=-1)
+"""A root's checkpoint until its import is whole. No runtime can load it, so none can run it."""
+
+
+@frozen(kw_only=True)
+class SessionInfo:
+    """A conversation in the store. `agent` is that of its latest run, and None in a new fork.
+
+    `state` is `finished` if every run has ended, `running` if a runtime has it, `waiting` if it is
+    unloaded until a person or a timer wakes it, and `stopped` if it needs `resume()`. It is
+    `incomplete` while a fork or an import is making it, or if a crash cut that short.
+    """
+
+    id: str
+    tenant: str | None
+    agent: str | None
+    state: State
+    message_count: int
+    updated_at: datetime
+
+
+async def find(store: Store, root: SessionKey) -> Listing | None:
+    """The listing of a root session, if it exists."""
+    if number := (await store.inbox(root)).tree.number:
+        for listing in await store.sessions(root.tenant, after=number - 1, limit=1):
+            if listing.tree.root == root:
+                return listing
+    return None
+
+
+def not_found(key: SessionKey) -> SessionNotFound:
+    """The error for a session that is not there."""
+    return SessionNotFound(f"There is no session {key.id!r} here. Check the id, tenant and store.")
+
+
+def check_is_root(key: SessionKey) -> None:
+    """Raise ValueError for the id of a sub-agent's session."""
+    if CHILD_SESSION_ID.fullmatch(key.id):
+        raise ValueError(
+            f"The id {key.id!r} is a sub-agent's, whose session goes with that of its root. "
+            "Give the id of a conversation."
+        )
+
+
+async def is_incomplete(store: Store, listing: Listing) -> bool:
+    """Whether it is blank or has the `SEAL`. Either way, it counts no messages."""
+    if listing.message_count:
+        return False
+    if not listing.agent:
+        return True
+    try:
+        return (await store.load(listing.tree.root)).checkpoint == SEAL
+    except StoreUnavailable:
+        raise
+    except StoreError:
+        return True  # A store may itself refuse to load the seal.
+
+
+async def describe(store: Store, host: Host, listings: Collection[Listing]) -> list[SessionInfo]:
+    """Listings as users see them."""
+    owners = await store.owners() if any(each.tree.owner for each in listings) else []
+    alive = {each.id for each in owners if not each.expired and not host.has_ended(each.process)}
+    return [
+        SessionInfo(
+            id=each.tree.root.id,
+            tenant=each.tree.root.tenant,
+            agent=each.agent or None,
+            state=await _state(store, each, alive, host.now_ms()),
+            message_count=each.message_count,
+            updated_at=datetime.fromtimestamp(each.updated_ms / 1000, UTC),
+        )
+        for each in listings
+    ]
+
+
+async def _state(store: Store, listing: Listing, alive: set[str], now_ms: int) -> State:
+    tree = listing.tree
+    if await is_incomplete(store, listing):
+        return "incomplete"
+    if tree.agent is None:
+        return "finished"
+    if tree.owner is not None:
+        return "running" if tree.owner in alive else "stopped"
+    return "waiting" if (tree.due_ms or 0) > now_ms else "stopped"
