@@ -7,6 +7,13 @@ from greenroom._cli.failures import reporting_failures
 from greenroom._cli.ledger import ledger
 from greenroom._cli.run import run
 from greenroom._cli.simulate.command import simulate
+from greenroom._cli.stores.answering import approvals, approve, deny, settle
+from greenroom._cli.stores.cancelling import cancel
+from greenroom._cli.stores.moving import export, import_
+from greenroom._cli.stores.sessions import delete, fork, prune, sessions, show
+
+_ON_SESSIONS = [sessions, show, fork, export, import_, delete, prune]
+_ON_RUNS = [approvals, approve, deny, cancel, settle]
 
 
 class _Commands(click.Group):
@@ -15,7 +22,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
 
 
-@click.group(cls=_Commands, commands=[demo, ledger, run, simulate])
+@click.group(cls=_Commands, commands=[demo, ledger, run, simulate, *_ON_SESSIONS, *_ON_RUNS])
 @click.help_option("-h", "--help")
 @click.version_option(package_name="greenroom", message="%(prog)s %(version)s")
 def commands() -> None:

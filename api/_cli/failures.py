@@ -1,6 +1,7 @@
 """How a command fails: one line for what the user can put right, a traceback for their code."""
 
 import logging
+import re
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -13,12 +14,19 @@ from greenroom._cli.status import Status
 from greenroom._cli.text import safe_line, safe_text
 from greenroom.effects._groups import first_leaf
 
+_PASSWORD = re.compile(r"(://[^\s:/]*:)\S+(?=@)|(password=)[^\s&]+", re.IGNORECASE)
+
+
+def _without_passwords(message: str) -> str:
+    """A store's URL that is given in the wrong place gets quoted as whatever belongs there."""
+    return _PASSWORD.sub(r"\1\2***", message)
+
 
 class Failure(click.ClickException):
     """Ends the command with one line on stderr."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(safe_line(message))
+        super().__init__(safe_line(_without_passwords(message)))
 
 
 @contextmanager
@@ -44,6 +52,9 @@ def reporting_failures() -> Iterator[None]:
                 sys.exit(Status.PIPE_CLOSED)
             case GreenroomError() | Failure() as error:
                 raise Failure(str(error)) from None
+            case click.UsageError() as mistake if _PASSWORD.search(mistake.format_message()):
+                message = _without_passwords(mistake.format_message())
+                raise click.UsageError(message, mistake.ctx) from None
         raise
 
 

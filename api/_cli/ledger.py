@@ -1,6 +1,5 @@
 """`greenroom ledger`."""
 
-import os
 import re
 import sys
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ import click
 
 from greenroom._cli.failures import Failure
 from greenroom._cli.status import Status
+from greenroom._cli.stores.location import store_argument, store_url
 from greenroom._cli.text import safe_line
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def ledger() -> None:
 
 
 @ledger.command(short_help="Name the first entry that was changed, removed or moved.")
-@click.argument("store", metavar="STORE")
+@store_argument
 @click.option("--session", metavar="ID", help="Check this session alone.")
 @click.option("--tenant", metavar="NAME", help="Check this tenant's sessions alone.")
 @click.option(
@@ -40,10 +40,7 @@ def verify(store: str, session: str | None, tenant: str | None, head: str | None
         raise Failure("A head belongs to one chain. Add --session.")
     if head is not None and not re.fullmatch("[0-9a-fA-F]{64}", head.strip()):
         raise Failure("A head is 64 hexadecimal digits, as this command prints it.")
-    url = store if "://" in store else f"sqlite:///{store}"
-    path = os.path.expanduser(url.removeprefix("sqlite:///"))
-    if url.startswith("sqlite:///") and not (os.path.isfile(path) and os.path.getsize(path)):
-        raise Failure(f"There is no store at {path}.")
+    url = store_url(store)
 
     import trio
 
