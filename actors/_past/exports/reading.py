@@ -18,7 +18,10 @@ L = TypeVar("L", bound=lines.Line)
 _BYTES_THAT_SHOW_THE_ENCODING = 4
 _LONGEST_HEADER = 64 * 1024
 _AGAIN = "Use the export as it was written, or export the session again."
-_NOT_OURS = "this is not a Greenroom export. Give what `greenroom export` or export() wrote."
+_NOT_OURS = (
+    "this is not a Greenroom export, which is JSON Lines with its header alone on the first line. "
+    "Give what `greenroom export` or export() wrote, with nothing around it."
+)
 
 
 class Reader:
@@ -86,8 +89,10 @@ class Reader:
 
     def _check_header(self, fields: dict[str, Any]) -> None:
         version = fields.get("version")
-        if fields.get("kind") != lines.HEADER_KIND or type(version) is not int:
+        if fields.get("kind") != lines.HEADER_KIND:
             raise self.refusal(_NOT_OURS if self._size else f"the input is empty. {_AGAIN}")
+        if type(version) is not int:
+            raise self.damage("its version was changed")
         if version != lines.VERSION:
             raise self.refusal(
                 f"the export has version {version}, and this Greenroom reads version "

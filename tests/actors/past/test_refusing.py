@@ -45,11 +45,12 @@ async def test_every_cut_and_every_missing_line(store):
         (b"SQLite format 3\0\xff\n", 1, "not a Greenroom export"),
         (iter(lambda: b"x" * 4096, None), 1, "not a Greenroom export"),
         (b'{"kind":"greenroom_export","version":2,"new":1}\n', 1, "Upgrade"),
+        (LINES[0].replace(b":1,", b':"1",'), 1, "was changed"),
         ([LINES[0], b"[" * 100_000, b"\n", *LINES[1:]], 2, "not a JSON object"),
         ([LINES[0], LINES[1].replace(b"Hello", b"Hallo"), *LINES[2:]], 2, "was changed"),
         ([*LINES, *LINES], len(LINES) + 1, "one export at a time"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 async def test_the_line_and_the_fix_are_named(export, line, words):
     async with open_runtime() as runtime:

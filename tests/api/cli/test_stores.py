@@ -58,8 +58,8 @@ async def fill(url):
         await runtime.approvals.next()
 
 
-async def finish(url, child):
-    async with open_runtime(store=url) as runtime:
+async def finish(url, child, approve=None):
+    async with open_runtime(store=url, approve=approve) as runtime:
         for run in await runtime.session(DESK, id="ticket").resume():
             await run.wait()
         return [message.text for message in await runtime.session(CLERK, id=child).history()]
@@ -144,14 +144,7 @@ def test_deny_and_settle(db):
     assert [each["tenant"] for each in objects("approvals", db) + objects("settle", db)] == [
         "acme"
     ] * 2
-
-    async def go_on():
-        async with open_runtime(store=f"sqlite:///{db}") as runtime:
-            [run] = await runtime.session(DESK, id="ticket").resume()
-            await runtime.approvals.deny((await runtime.approvals.next()).id)
-            await run.wait()
-
-    trio.run(go_on)
+    trio.run(finish, f"sqlite:///{db}", request["session_id"], lambda request: False)
     assert "denied: too dear" in text("show", db, request["session_id"])
     assert "It left today." in text("show", db, "ticket")
 
