@@ -13,7 +13,7 @@ from trio.testing import MockClock
 from greenroom import StoreError, open_runtime, tool
 from greenroom.events import RunEnded
 from greenroom.simulation import Call
-from support.agents import Gate, Till, kinds, results, scripted, transcript
+from support.agents import Gate, Till, kinds, scripted, transcript
 from support.postgres import sql
 from support.proxy import open_proxy
 from support.shop import desk
@@ -178,12 +178,17 @@ async def test_a_lost_answer_lets_no_duplicate_past_its_key(postgres):
     async def pay(order: int) -> None:
         paid.append(order)
 
-    calls = [Call("unknown"), *[Call("pay", order=7)] * 8]
+    async def order(turns_before):
+        # The bad call's result shares a commit with the intent of the good one.
+        script = [Call("pay")] * turns_before + [[Call("pay", order=7), Call("pay")], "done"]
+        assert (await runtime.session(scripted(*script, tools=[pay])).run("go")).output == "done"
+
     async with open_proxy(postgres) as proxy, open_runtime(store=proxy.url) as runtime:
         proxy.interfere = at_every_other_commit("lose answer")
-        session = runtime.session(scripted(calls, "done", tools=[pay]))
-        await session.run("go")
-        assert (paid, len(await results(session))) == ([7], 9)
+        async with trio.open_nursery() as nursery:
+            for n in range(20):
+                nursery.start_soon(order, n % 3)
+    assert paid == [7]
 
 
 async def test_an_owner_that_is_cut_off_stops_its_tools_and_another_goes_on(postgres):
