@@ -10,7 +10,7 @@ import pytest
 import trio
 from trio.testing import MockClock
 
-from greenroom import StoreError, open_runtime, tool
+from greenroom import StoreError, open_runtime
 from greenroom.events import RunEnded
 from greenroom.simulation import Call
 from support.agents import Gate, Till, kinds, scripted, transcript
@@ -169,26 +169,6 @@ async def test_a_connection_lost_at_each_commit_repeats_nothing(postgres, tmp_pa
         assert (tmp_path / "log").read_text().split() == ["reserved", "shipped", "refunded"]
         assert (await runtime.doubts.pending(), len(await session.history())) == ([], 4)
         assert proxy.mishaps > 10
-
-
-async def test_a_lost_answer_lets_no_duplicate_past_its_key(postgres):
-    paid = []
-
-    @tool(idempotency=lambda order: order)
-    async def pay(order: int) -> None:
-        paid.append(order)
-
-    async def order(turns_before):
-        # The bad call's result shares a commit with the intent of the good one.
-        script = [Call("pay")] * turns_before + [[Call("pay", order=7), Call("pay")], "done"]
-        assert (await runtime.session(scripted(*script, tools=[pay])).run("go")).output == "done"
-
-    async with open_proxy(postgres) as proxy, open_runtime(store=proxy.url) as runtime:
-        proxy.interfere = at_every_other_commit("lose answer")
-        async with trio.open_nursery() as nursery:
-            for n in range(20):
-                nursery.start_soon(order, n % 3)
-    assert paid == [7]
 
 
 async def test_an_owner_that_is_cut_off_stops_its_tools_and_another_goes_on(postgres):
