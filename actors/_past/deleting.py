@@ -1,6 +1,7 @@
 """Removes sessions for good: one by its id, or many by their age."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import timedelta
 
 import trio
@@ -11,7 +12,7 @@ from greenroom.actors._past import listing
 from greenroom.actors._past.keeper import Keeper
 from greenroom.actors._past.listing import SessionInfo
 from greenroom.actors._sessions.services import Services
-from greenroom.effects._stores.errors import StoreError, StoreUnavailable
+from greenroom.effects._stores.errors import LeaseLost, StoreError, StoreUnavailable
 from greenroom.effects._stores.records import Listing, RunRequest, SessionKey, Tree
 from greenroom.effects._stores.writes import Erase
 
@@ -67,14 +68,16 @@ async def _cancel_all(runs: tuple[RunRequest, ...], cancel: Canceller) -> bool:
 
 async def _erase(keeper: Keeper, trees: list[Tree]) -> set[SessionKey]:
     """Erase those that have had no owner and no input since they were read, and name them."""
-    as_read, unchanged = {tree.root: (tree.number, tree.inputs) for tree in trees}, []
+    as_read, erased = {tree.root: tree for tree in trees}, set()
     async with keeper.holding():
         for lease in await keeper.take(trees):
-            tree = (await keeper.services.store.inbox(lease.root)).tree
-            if (tree.number, tree.inputs) == as_read[lease.root]:
-                unchanged.append(lease)
-                await keeper.write(Erase(lease))  # At once, since an input needs no lease.
-    return {lease.root for lease in unchanged}
+            tree = as_read[lease.root]
+            # Another tree of that name may have come to the same epoch.
+            if (await keeper.services.store.inbox(lease.root)).tree.number == tree.number:
+                with suppress(LeaseLost):
+                    await keeper.write(Erase(lease, tree.inputs))
+                    erased.add(lease.root)
+    return erased
 
 
 async def prune(

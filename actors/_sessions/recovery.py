@@ -4,6 +4,7 @@ from attrs import Factory, evolve, frozen
 
 from greenroom.actors._sessions.log import SessionLog
 from greenroom.actors._sessions.services import Services
+from greenroom.effects._stores.errors import StoreError
 from greenroom.effects._stores.records import (
     Inbox,
     Lease,
@@ -58,6 +59,10 @@ async def recover(
                 started.append(effect.id)
         elif isinstance(effect, SpawnChild):
             child = await services.store.run(derived_id("run", run_id, effect.id))
+            if child is not None and child.request.root != lease.root:
+                raise StoreError(
+                    f"The id of a sub-agent of {str(key)!r} is taken by another session."
+                )
             if child is not None:
                 session = child.request.session
                 children[effect.id] = child.result or await recover(session, services, lease)

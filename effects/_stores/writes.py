@@ -155,10 +155,12 @@ class Append:
 class Erase:
     """Remove a tree for good. Its completed idempotency keys stay, without their results.
 
-    It does nothing if there is no such tree.
+    It does nothing if there is no such tree. With `inputs_seen`, it is refused with `LeaseLost` if
+    the tree has had more, so that it takes no acknowledged input with it.
     """
 
     lease: Lease
+    inputs_seen: int | None = None
 
 
 Write = (

@@ -41,7 +41,9 @@ async def check_erasing_removes_one_tree_and_all_that_it_had(store: Store) -> No
     (root, child, writes), (other, _, others) = _busy_tree("gone"), _busy_tree("kept")
     await land(store, *writes, *others)
     kept = await store.load(other.key)
-    await land(store, Erase(root.lease))
+    inputs = (await store.inbox(root.key)).tree.inputs
+    await refuse(store, LeaseLost, Erase(root.lease, inputs - 1))
+    await land(store, Erase(root.lease, inputs))
     await land(store, Erase(root.lease))
     for author in (root, child):
         key = author.key

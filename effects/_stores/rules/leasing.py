@@ -60,4 +60,7 @@ def _free(tables: Tables, tree: TreeHead, due_ms: int) -> None:
 def erase(tables: Tables, write: Erase) -> None:
     """Remove a tree."""
     if tables.tree(write.lease.root) is not None:
-        tables.erase(held_tree(tables, write.lease))
+        tree = held_tree(tables, write.lease)
+        if write.inputs_seen not in (None, tree.inputs):
+            raise LeaseLost(tree.root)
+        tables.erase(tree)
