@@ -61,7 +61,7 @@ class Adoption:
         Gives the runs that were woken.
         """
         due_ms, rest = tree.due_ms, self._resting.pop(tree.root, None)
-        if due_ms is None or not self._wants(tree):
+        if due_ms is None or self._sessions.closed or not self._wants(tree):
             return []
         now_ms = self._services.host.now_ms()
         if rest is not None and rest[0] == tree.inputs and now_ms < rest[1]:
@@ -79,14 +79,15 @@ class Adoption:
         # Nobody polls a store that is not shared, so there the later ones get alarms now.
         by_ms = self._horizon_ms() if store.shared else max(self._horizon_ms(), NEVER - 1)
         woken = []
-        while True:
+        while not self._sessions.closed:
             limit = _TREES_PER_READ + len(self._resting) + len(self._alarm_of) * (not store.shared)
             trees = await store.due_trees(viewer, agents, by_ms=by_ms, limit=limit)
             for tree in trees:
                 woken += await self.consider(tree)
             if len(trees) < limit:
-                return woken
+                break
             await self._services.journal.wait_settled()  # Or the same ones would be read again.
+        return woken
 
     def _horizon_ms(self) -> int:
         """A callback can answer what a tree waits for, so to it every unfinished tree is due."""

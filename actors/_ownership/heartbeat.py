@@ -15,7 +15,7 @@ _BEATS_PER_LEASE = 4
 
 @trio.lowlevel.enable_ki_protection
 async def keep_leases(owners: Owners, sessions: Sessions, adoption: Adoption) -> None:
-    """Beat while there is a lease to keep or to seek.
+    """Beat while there is a lease to keep or to seek, or a dormant run that it would wake.
 
     Leases run out in real time, whatever clock trio has been given.
     """
@@ -24,7 +24,7 @@ async def keep_leases(owners: Owners, sessions: Sessions, adoption: Adoption) ->
     while True:
         await trio.sleep(interval)
         sent_at = time.monotonic()
-        if not sessions.has_trees and not adoption.viewers:
+        if not (sessions.has_trees or adoption.viewers or sessions.casting.remembers_any):
             renewed_at = sent_at  # Taking a tree is a heartbeat too.
             continue
         # A process that was only paused gets time to learn that nobody has taken its place.

@@ -56,7 +56,7 @@ class Steward:
             try:
                 await self._make_round()
             except RuntimeClosed:
-                await trio.sleep_forever()
+                pass  # It takes up no more trees, but those that have grace still need it.
             except StoreError as error:
                 if not self._is_failing:
                     _logger.error("The store cannot be watched, and is tried again: %s", error)

@@ -11,13 +11,15 @@ from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.outcome import Outcome, outcome_of
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._watching.cursor import Cursor
-from greenroom.effects._stores.errors import LeaseLost, StoreError
+from greenroom.effects._stores.errors import LeaseLost, StoreError, StoreUnavailable
 from greenroom.effects._stores.records import NEVER, RunRequest, StoredRun, Tree
 from greenroom.effects._stores.writes import Cancel
 from greenroom.kernel import CancelReason, RunResult
 
 # An erased tree rings no bell, so those who follow a run in a shared store look now and then.
 _LONGEST_SILENCE_SECONDS = 30.0
+# About as long as the journal tries, so a caller lasts as long whether or not its run is loaded.
+_PAUSES_IN_AN_OUTAGE = (0.1, 0.4, 1.5, *[2.0] * 10)
 
 
 async def find_run(core: Core, run_id: str, viewer: str | None = None) -> StoredRun:
@@ -50,6 +52,9 @@ async def _cancel(core: Core, request: RunRequest, reason: CancelReason) -> None
     services = core.services
     live = services.runs.get(request.id)
     if live is not None and not live.stopping:
+        if live.children and services.store.durable:
+            # Their endings are stored first. After a crash, the run must not go on without them.
+            services.journal.submit(Cancel(request.id, reason))
         live.cancel(reason)
         return
     await services.journal.submit(Cancel(request.id, reason)).wait()
@@ -74,6 +79,16 @@ async def _look(
     core: Core, request: RunRequest, cursor: Cursor | None = None
 ) -> LiveRun | RunResult | None:
     """The run if it is live here, or its result. Else wait for a change, and give None."""
+    for pause in _PAUSES_IN_AN_OUTAGE:
+        with suppress(StoreUnavailable):
+            return await _look_once(core, request, cursor)
+        await trio.sleep(pause)
+    return await _look_once(core, request, cursor)
+
+
+async def _look_once(
+    core: Core, request: RunRequest, cursor: Cursor | None
+) -> LiveRun | RunResult | None:
     services, root = core.services, request.root
     if live := services.runs.get(request.id):
         return live
@@ -84,7 +99,7 @@ async def _look(
         if result is not None:
             core.sessions.casting.forget(root, request.id)
             return result
-        if core.sessions.closed:
+        if core.closed:
             raise RuntimeClosed
         if request.id in services.runs or changed.is_set():
             return None
@@ -101,6 +116,8 @@ async def _look(
 async def _prod(core: Core, request: RunRequest, tree: Tree, *, is_watching: bool) -> float:
     """Get the tree moving if that is ours to do. Gives the seconds that it may be left alone."""
     services = core.services
+    if core.sessions.closed:
+        return math.inf  # A caller that was sent away during the grace would cancel its run.
     if (actor := core.sessions.actor_of(tree.root)) is not None:
         await actor.read_inbox()
         return math.inf
@@ -121,4 +138,6 @@ async def _prod(core: Core, request: RunRequest, tree: Tree, *, is_watching: boo
         if not await services.owners.others():
             raise
         return 1.0  # One of them may have the agent.
+    except RuntimeClosed:
+        pass  # It began to close during the read.
     return 0.0

@@ -100,7 +100,12 @@ class SessionActor:
             # A run that ended during the read would be taken for a new one.
             if endings == self._endings:
                 break
-        if not self.is_leaving and inbox.tree.inputs >= self.inputs_seen:
+        if self.is_leaving:
+            # A cancel does not wait out the grace. The tree's next owner stores the ending.
+            for run_id, reason in self._casting.cancels_in(inbox).items():
+                if (run := self._services.runs.get(run_id)) and run.stopping:
+                    run.cut_short(reason)
+        elif inbox.tree.inputs >= self.inputs_seen:
             try:
                 self.take(inbox, *self._casting.book(inbox, None))
             except ValueError as error:

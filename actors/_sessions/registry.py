@@ -96,9 +96,18 @@ class Sessions:
             stored = await services.store.load(root)
             owner = stored.inbox.tree.owner
             if owner in (None, services.owners.id):
-                return await recover(root, services, stored=stored)
-            if owner in await services.owners.others():
+                session = await recover(root, services, stored=stored)
+                if await self._is_of_one_moment(session):
+                    return session
+            elif owner in await services.owners.others():
                 return stored.inbox
+
+    async def _is_of_one_moment(self, session: Recovered) -> bool:
+        """Children are read after their parent, and another runtime may have run them since."""
+        store, tree = self._services.store, session.inbox.tree
+        if not session.children or not store.shared:
+            return True
+        return (await store.inbox(tree.root)).tree.epoch == tree.epoch
 
     def _revive(self, session: Recovered, role: Role | None) -> SessionActor:
         inbox = session.inbox
