@@ -5,6 +5,8 @@ import logging
 import math
 from itertools import count
 
+import trio
+
 from greenroom.actors._errors import UnknownAgent
 from greenroom.actors._sessions.registry import Sessions
 from greenroom.actors._sessions.services import Services
@@ -61,7 +63,7 @@ class Adoption:
         Gives the runs that were woken.
         """
         due_ms, rest = tree.due_ms, self._resting.pop(tree.root, None)
-        if due_ms is None or self._sessions.closed or not self._wants(tree):
+        if due_ms is None or self._sessions.closed or not self.wants(tree):
             return []
         now_ms = self._services.host.now_ms()
         if rest is not None and rest[0] == tree.inputs and now_ms < rest[1]:
@@ -73,17 +75,19 @@ class Adoption:
             self._set_alarm(tree.root, due_ms)
         return []
 
-    async def take_due(self, viewer: str | None) -> list[RunRequest]:
-        """Wake every tree of the listed agents that is due, and give their runs."""
+    async def take_due(self, viewer: str | None, *, seconds: float = math.inf) -> list[RunRequest]:
+        """Wake the due trees of the listed agents, for at most `seconds`, and give their runs."""
         store, agents = self._services.store, self._sessions.casting.roster.names
         # Nobody polls a store that is not shared, so there the later ones get alarms now.
         by_ms = self._horizon_ms() if store.shared else max(self._horizon_ms(), NEVER - 1)
-        woken = []
+        woken, until = [], trio.current_time() + seconds
         while not self._sessions.closed:
             limit = _TREES_PER_READ + len(self._resting) + len(self._alarm_of) * (not store.shared)
             trees = await store.due_trees(viewer, agents, by_ms=by_ms, limit=limit)
             for tree in trees:
                 woken += await self.consider(tree)
+                if woken and trio.current_time() >= until:
+                    return woken
             if len(trees) < limit:
                 break
             await self._services.journal.wait_settled()  # Or the same ones would be read again.
@@ -94,7 +98,8 @@ class Adoption:
         services = self._services
         return NEVER if services.approvals.approver is not None else services.host.now_ms()
 
-    def _wants(self, tree: Tree) -> bool:
+    def wants(self, tree: Tree) -> bool:
+        """Whether it would take the tree up if that were free and due."""
         casting = self._sessions.casting
         names = casting.roster.names
         is_listed = names is None or tree.agent in names

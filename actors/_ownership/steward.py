@@ -76,12 +76,16 @@ class Steward:
         for release in releases:
             self._submit(release, revisit=True)
         self._to_visit |= dict.fromkeys(self.adoption.rung())
-        while self._to_visit:
+        # Loading trees takes turns with polling, so that a cancel never waits behind a backlog.
+        until = trio.current_time() + POLL_SECONDS
+        while self._to_visit and trio.current_time() < until:
             root = next(iter(self._to_visit))
             del self._to_visit[root]
             await self._visit(root)
         if self._services.store.shared:
             await self._poll()
+        if self._to_visit:
+            self.wake()
 
     async def _visit(self, root: SessionKey) -> None:
         try:
@@ -107,12 +111,17 @@ class Steward:
             await self._pass_on_news(after=self._seen)
         self._seen = now
         for viewer in list(self.adoption.viewers):
-            await self.adoption.take_due(viewer)
+            if await self.adoption.take_due(viewer, seconds=POLL_SECONDS):
+                self.wake()  # There may be more.
 
     async def _tend_changed_trees(self, after: int) -> None:
         while trees := await self._services.store.changed_trees(after=after, limit=_ROWS_PER_READ):
             for tree in trees:
-                await self._tend(tree)
+                is_free = tree.owner is None and self._sessions.actor_of(tree.root) is None
+                if is_free and self.adoption.wants(tree):
+                    self.visit_soon(tree.root)
+                else:
+                    await self._tend(tree)
             if len(trees) < _ROWS_PER_READ:
                 return
             after = trees[-1].change

@@ -150,3 +150,28 @@ async def test_the_caller_of_a_dormant_run_sits_out_an_outage(store):
         await until(lambda: len(failures) == 2)
         await runtime.approvals.approve(request.id)
     assert outputs == ["done"]
+
+
+async def test_a_cancel_does_not_wait_behind_the_adoption_of_many_trees(sqlite, store):
+    gate, load, adopted = Gate(), store.load, []
+    slow = scripted("late", name="slow", latency=3600)
+
+    async def load_slowly(session):
+        adopted.append(session)
+        await trio.sleep(0.1)
+        return await load(session)
+
+    async with open_runtime(store=store, agents=[slow]) as worker:
+        run = await worker.session(gate.agent()).start("go")
+        await gate.entered()
+        await worker.resume()
+        store.load = load_slowly
+        async with open_runtime(store=sqlite) as old:
+            for _ in range(100):
+                await old.session(slow).start("go")
+        await until(lambda: adopted)
+        async with open_runtime(store=sqlite) as office:
+            await (await office.get_run(run.id)).cancel()
+        assert len(adopted) < 100
+        store.load = load
+        await until(lambda: worker.statistics().runs == 100)
