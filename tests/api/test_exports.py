@@ -11,57 +11,7 @@ import pytest
 
 import greenroom
 
-EXPORTS = {
-    "greenroom": """
-        Agent AgentChanged DoubtfulCall ImportRefused SessionExists SessionInfo SessionNotFound
-        Anthropic ApprovalClosed ApprovalRequest Blocked Context Decision GreenroomError
-        Hooks Image Limits Message ModelError ModelSettings OpenAIChat OpenAIResponses Outcome
-        Prices Retry Run RunError RunNotCompleted RunNotFound Runtime RuntimeClosed Session
-        SessionBusy StoreError Termination Tool ToolError UnknownAgent Usage open_runtime tool
-    """,
-    "greenroom.events": """
-        CallInDoubt
-        ApprovalDecided ApprovalRequested ChildRequested Event LimitReached Replied
-        ReplyRejected RunEnded RunStarted TextDelta TextReset ToolFinished ToolProgress
-        ToolStarted
-    """,
-    "greenroom.kernel": """
-        Amounts Answer ApprovalError ApprovalRequired ApprovalResult ApprovalSettled Artifact
-        Attachments Budget BudgetExceeded BudgetRefused CallProvider CancelOperation
-        CancelReason Checkpoint ChildSpawned CompleteRun ConfigureRun Diagnostics Display Done
-        Effect EffectFailed Event ExecuteTool Failure FailureKind Fault FaultCode FaultError
-        Grant History Image Input Interrupted Kernel Lifecycle Limits Message MessageAdded
-        Observation Opaque PreloadHistory Prepared PromptChanged ProposedEffect ProviderError
-        ProviderResult Question Reply RequestApproval ResultKind Resume Risk RunFinished
-        RunResult SetTimer SpawnChild StartRun Step StopReason SubAgentCompleted Termination
-        TimerFired ToolCall ToolGated ToolResult ToolSpec TransactionalKernel Usage Verdict
-    """,
-    "greenroom.simulation": """
-        Call Faults FunctionModel ModelRequest Recording Report ScriptedModel SimulationError
-        SimulationFailure Trace TraceEvent always cancel_everywhere cancel_twice_everywhere
-        crash_everywhere deadline_everywhere explore random_agent simulate
-    """,
-    "greenroom.stores": """
-        Acquire Append BeginKey Cancel Claim Decide Doubt DuplicateKey EndKey Erase Evict
-        Heartbeat Inbox Intend Key KeyState KeyTaken Lease LeaseLost Letter Link Listing
-        NotInDoubt Notice OpenApproval OpenDoubt Owner Record Release RunRequest SessionKey
-        Settle Store StoreUnavailable StoredChain StoredRun StoredSession Submit Tree Withdraw
-        Write check_store ended intent_id linked without_result
-    """,
-    "greenroom.supervision": """
-        ActorState ActorStatistics ActorStopped Child Deadline FairLimiter LimiterStatistics
-        Mailbox MailboxStatistics Pool Request Restart RestartPolicy Strategy Supervisor
-        TooManyRestarts cleanup_scope
-    """,
-    "greenroom.actors": "",
-    "greenroom.effects": """
-        Annotations ApplyPatch Artifact Batch Browser CallResult Chromium CostBudget Custom
-        CustomExecutor Display EffectRequest ExecuteCommand ExecutionPolicy FileChange Git
-        Harness HttpClient Hunk Idempotency InDoubt Ledger LedgerEntry LocalProcess Mcp
-        McpServer MemoryIdempotency Network PolicyAdapter ReadFile Review Risk Ruling Search
-        ToolOutput Workspace WriteFile invoke load_mcp_servers open_harness
-    """,
-}
+EXPORTS = {path.stem: path.read_text() for path in Path(__file__).parent.glob("exports/*.txt")}
 NAMES = [(module, name) for module, names in EXPORTS.items() for name in names.split()]
 
 
@@ -72,7 +22,7 @@ def test_every_public_module_is_listed():
     assert {"greenroom", *(f"greenroom.{name}" for name in packages | modules)} == set(EXPORTS)
 
 
-@pytest.mark.parametrize("name", EXPORTS)
+@pytest.mark.parametrize("name", sorted(EXPORTS))
 def test_a_module_exports_exactly_its_list(name):
     module, expected = importlib.import_module(name), sorted(EXPORTS[name].split())
     assert module.__doc__

@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
+from trio._core import _thread_cache
 
 from greenroom.effects import Browser, Chromium, Harness, open_harness
 from support import sites
@@ -20,7 +21,7 @@ CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
 
 
 @pytest.fixture(autouse=True)
-def only_loopback():
+def only_loopback(monkeypatch):
     """Where it is permitted, this thread and what it starts get a network of loopback alone.
 
     No flag stops Chromium from asking the kernel whether it has an IPv6 route, so the tests start
@@ -30,6 +31,8 @@ def only_loopback():
     if not usual.exists():
         yield False
         return
+    # A thread stays in the network that it was started in, so later tests must not inherit it.
+    monkeypatch.setattr(_thread_cache, "THREAD_CACHE", _thread_cache.ThreadCache())
     libc = ctypes.CDLL(None)
     with usual.open() as way_back:
         is_apart = libc.unshare(CLONE_NEWNET) == 0
