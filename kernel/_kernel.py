@@ -35,6 +35,11 @@ class Checkpoint:
     message_count: int
 
     @property
+    def spans(self) -> tuple[range, ...]:
+        """The positions of the messages that it refers to, in order."""
+        return (range(self.message_count),)
+
+    @property
     def step_seq(self) -> int:
         """The number of the last step that it covers."""
         return self._state.step_seq

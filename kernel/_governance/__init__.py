@@ -1,0 +1,1 @@
+"""What an agent may call: policies, mounted capabilities and skills."""
