@@ -13,7 +13,13 @@ from greenroom.effects._idempotency.records import (
 from greenroom.effects._ledger.links import Link, linked
 from greenroom.effects._ledger.verifying import StoredChain
 from greenroom.effects._stores.contract.checking import check_store
-from greenroom.effects._stores.errors import DuplicateKey, LeaseLost, NotInDoubt, StoreUnavailable
+from greenroom.effects._stores.errors import (
+    DuplicateKey,
+    InboxFull,
+    LeaseLost,
+    NotInDoubt,
+    StoreUnavailable,
+)
 from greenroom.effects._stores.records import (
     Doubt,
     Inbox,
@@ -42,6 +48,7 @@ from greenroom.effects._stores.writes import (
     Evict,
     Heartbeat,
     Intend,
+    Post,
     Release,
     Settle,
     Submit,
@@ -63,6 +70,7 @@ __all__ = [
     "Evict",
     "Heartbeat",
     "Inbox",
+    "InboxFull",
     "Intend",
     "Key",
     "KeyState",
@@ -77,6 +85,7 @@ __all__ = [
     "OpenApproval",
     "OpenDoubt",
     "Owner",
+    "Post",
     "Record",
     "Release",
     "RunRequest",

@@ -25,6 +25,16 @@ class DuplicateKey(StoreError):
     """The session already has a run with this key."""
 
 
+class InboxFull(GreenroomError):
+    """A session has as many unread inputs as it can hold. The one that was refused is not kept."""
+
+    def __init__(self, session: object, capacity: int) -> None:
+        super().__init__(
+            f"Session {str(session)!r} has {capacity} inputs that it has yet to read, and takes no "
+            "more. Run the session so that it reads them, and then send this one again."
+        )
+
+
 class ApprovalClosed(GreenroomError):
     """There is no open approval request with this id."""
 

@@ -6,15 +6,12 @@ from attrs import field, frozen
 
 from greenroom.effects._ledger.links import start_hash
 from greenroom.kernel import (
-    ApprovalResult,
-    CancelOperation,
     Checkpoint,
     Event,
     Image,
     Limits,
     Message,
     Observation,
-    PreloadHistory,
     RequestApproval,
     RunResult,
     ToolCall,
@@ -195,12 +192,13 @@ class Notice:
 class Letter:
     """An input from outside: a decision or a cancel for the run `run_id`, or a note for the root.
 
-    Its `key` is unique in the store.
+    One that was posted is a command for the root, and its `run_id` is empty. Its `key` is unique
+    in the store.
     """
 
     key: str
     run_id: str
-    event: ApprovalResult | CancelOperation | PreloadHistory
+    event: Event
 
 
 @frozen(kw_only=True)
@@ -216,7 +214,7 @@ class Inbox:
 class StoredSession:
     """All that it takes to bring a session back.
 
-    `messages` are those that the checkpoint refers to, and `tail` the records after it.
+    `messages` are those at the `spans` of the checkpoint, and `tail` the records after it.
     `intents` are those of the calls that have no result yet.
     """
 
@@ -230,7 +228,7 @@ class StoredSession:
 
 @frozen(kw_only=True)
 class Listing:
-    """A root session in a list. `agent` is that of its latest run."""
+    """A root session in a list. `agent` is that of its latest run, or else of its first post."""
 
     tree: Tree
     agent: str

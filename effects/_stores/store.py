@@ -62,6 +62,10 @@ class Store(ABC):
         """The conversation, without the results of a turn that is still open."""
 
     @abstractmethod
+    async def message(self, session: SessionKey, position: int) -> Message | None:
+        """The message at a position, counted from 0. It may be a result in a turn still open."""
+
+    @abstractmethod
     async def journal(self, session: SessionKey, *, after: int, limit: int) -> list[Record]:
         """A session's first `limit` records after the step `after`."""
 

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from greenroom.effects._idempotency.records import BeginKey, EndKey
 from greenroom.effects._ledger.entries import LedgerEntry
-from greenroom.effects._stores.records import Doubt, Lease, Record, RunRequest, SessionKey
+from greenroom.effects._stores.records import Doubt, Lease, Letter, Record, RunRequest, SessionKey
 from greenroom.kernel import ApprovalResult, CancelReason, Checkpoint, Message, RunResult
 
 
@@ -112,6 +112,21 @@ class Settle:
 
 
 @frozen(kw_only=True)
+class Post:
+    """Put a letter in the inbox of a root session, which is made for `agent` if it is new.
+
+    It is an input from outside, which makes the tree due if it has an unfinished run. It does
+    nothing if the letter's key has been used, and else is refused with `InboxFull` if 256 letters
+    wait there. The session of a sub-agent refuses it with `LeaseLost`.
+    """
+
+    root: SessionKey
+    agent: str
+    letter: Letter
+    at_ms: int
+
+
+@frozen(kw_only=True)
 class Intend:
     """Say that a tool call is about to start, with its ledger `entry` and the `claim` of its key.
 
@@ -135,7 +150,7 @@ class Append:
     Their observations also add messages, open and close approvals, consume letters and end runs.
     `message_count` is the length of history after the last step. `entries`, `key_ends` and `doubts`
     are the outcomes of the tool calls that these steps closed, and `notes` the keys of the notes
-    that they took in. A `quiet` write adds nothing to the feed.
+    and posted letters that they took in. A `quiet` write adds nothing to the feed.
     """
 
     session: SessionKey
@@ -173,6 +188,7 @@ Write = (
     | Decide
     | Cancel
     | Settle
+    | Post
     | Intend
     | Append
     | Erase

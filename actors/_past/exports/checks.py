@@ -19,7 +19,7 @@ from greenroom.effects._stores.records import (
     StoredRun,
     effect_id_of,
 )
-from greenroom.kernel import ToolGated
+from greenroom.kernel import CancelOperation, CompleteRun, Event, Resume, StartRun, ToolGated
 
 # Ids in the whole store derive from a run's, joined to others by a colon or a newline.
 _RUN_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
@@ -75,6 +75,13 @@ def check_doubt(doubt: Doubt, session: SessionKey, runs: Mapping[str, StoredRun]
         raise ValueError("the call in doubt belongs to another session")
     checked_label("id", doubt.id)
     _check_time(doubt.at_ms)
+
+
+def check_command(event: Event) -> None:
+    """It could have been posted: it neither begins nor ends a run, and answers no effect."""
+    steers_a_run = isinstance(event, StartRun | Resume | CompleteRun | CancelOperation)
+    if steers_a_run or hasattr(event, "effect_id"):
+        raise ValueError("the letter is for no run of this session")
 
 
 def _check_time(ms: int) -> None:

@@ -14,9 +14,16 @@ from greenroom.actors._past.keeper import Keeper
 from greenroom.actors._past.listing import SEAL
 from greenroom.actors._past.replay import Replay
 from greenroom.effects._idempotency.records import BeginKey, Claim, EndKey, KeyState, KeyTaken
-from greenroom.effects._stores.errors import DuplicateKey
-from greenroom.effects._stores.records import Lease, RunRequest, SessionKey, StoredRun, derived_id
-from greenroom.effects._stores.writes import Cancel, Decide, Submit, Withdraw
+from greenroom.effects._stores.errors import DuplicateKey, InboxFull
+from greenroom.effects._stores.records import (
+    Lease,
+    Letter,
+    RunRequest,
+    SessionKey,
+    StoredRun,
+    derived_id,
+)
+from greenroom.effects._stores.writes import Cancel, Decide, Post, Submit, Withdraw
 from greenroom.kernel import ApprovalResult, CancelOperation, PreloadHistory
 
 _RUNS_PER_WRITE = 256
@@ -26,12 +33,14 @@ async def import_tree(keeper: Keeper, viewer: str | None, reader: Reader) -> Ses
     """Store the tree that `reader` has, and give its root. Raises `ImportRefused`."""
     async with keeper.holding():
         try:
-            root = await _read_header(reader, viewer)
-            await _TreeImport(keeper, await keeper.create(root), reader).run()
+            root, agent = await _read_header(reader, viewer)
+            await _TreeImport(keeper, await keeper.create(root), agent, reader).run()
         except SessionExists as error:
             raise reader.refusal(f"{error} Delete it first, or use another store.") from None
         except DuplicateKey:
             raise reader.damage("two runs before it have the same key") from None
+        except InboxFull:
+            raise reader.damage("there are more letters than an inbox holds") from None
         except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
             if reader.source_failed:
                 raise
@@ -40,7 +49,7 @@ async def import_tree(keeper: Keeper, viewer: str | None, reader: Reader) -> Ses
     return root
 
 
-async def _read_header(reader: Reader, viewer: str | None) -> SessionKey:
+async def _read_header(reader: Reader, viewer: str | None) -> tuple[SessionKey, str]:
     header = await reader.take(lines.Header)
     assert header is not None, "a reader refuses any other first line"
     root = SessionKey(checked_label("tenant", header.tenant), checked_label("id", header.id))
@@ -50,15 +59,16 @@ async def _read_header(reader: Reader, viewer: str | None) -> SessionKey:
             f"the session belongs to {whose}, not to {viewer!r}, and an import does not change "
             "that. Import it as the operator."
         )
-    return root
+    return root, checked_label("agent", header.agent or None) or ""
 
 
 class _TreeImport:
-    def __init__(self, keeper: Keeper, lease: Lease, reader: Reader) -> None:
+    def __init__(self, keeper: Keeper, lease: Lease, agent: str, reader: Reader) -> None:
         self._keeper = keeper
         self._services = keeper.services
         self._lease = lease
         self._root = lease.root
+        self._agent = agent
         self._reader = reader
         self._runs: dict[str, StoredRun] = {}
         self._ended: set[str] = set()
@@ -161,8 +171,15 @@ class _TreeImport:
                 await self._keeper.write(Decide(approval_id=id, token=token, answer=answer))
             case CancelOperation(reason=reason) if run_id in self._runs:
                 await self._keeper.write(Cancel(run_id, reason))
+            case command if not run_id:
+                checks.check_command(command)
+                # Its key is a new one, since a forged key could shut out another tenant's letter.
+                posted = Letter(key=host.new_id("letter"), run_id="", event=command)
+                await self._keeper.write(
+                    Post(root=self._root, agent=self._agent, letter=posted, at_ms=host.now_ms())
+                )
             case PreloadHistory() as note:
-                # Only a settlement can post a note, so it goes straight to where it was bound.
+                # A settlement's note may not fit in the inbox, so it goes to where it was bound.
                 root.step(note, run_id=root.kernel.run_id or "", at_ms=host.now_ms())
             case _:
                 raise ValueError("the letter is for no run of this session")

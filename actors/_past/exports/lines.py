@@ -1,6 +1,6 @@
 """The lines of an export. Exports outlive releases: any change here needs a new version.
 
-    header, run+, (session, step*, entry*, intent*, doubt*)+, letter*, claim*, end
+    header, run*, (session, step*, entry*, intent*, doubt*)+, letter*, claim*, end
 
 Each line has its `kind`, and a `check` that covers it and all before it. That finds damage and says
 where it is. Anyone can compute it, so it proves nothing about who wrote the line.
@@ -23,11 +23,12 @@ HEADER_KIND = "greenroom_export"
 
 @frozen(kw_only=True)
 class Header:
-    """Names the root session."""
+    """Names the root session, and its `agent` if no run does."""
 
     version: int
     id: str
     tenant: str | None
+    agent: str = ""
 
 
 @frozen
@@ -46,7 +47,7 @@ class Started:
 
 @frozen(kw_only=True)
 class Unread:
-    """A decision, a cancel or a note in the tree's inbox."""
+    """A decision, a cancel, a note or, with no `run_id`, a posted command in the tree's inbox."""
 
     run_id: str
     event: Event

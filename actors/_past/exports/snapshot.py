@@ -30,6 +30,7 @@ class Snapshot:
     """All of the tree with this `number`, apart from its journals. Parents come before children."""
 
     number: int
+    agent: str
     runs: list[StoredRun]
     sessions: list[Standing]
     doubts: list[OpenDoubt]
@@ -76,6 +77,7 @@ async def _read(store: Store, root: SessionKey) -> Snapshot:
     claims = await store.unsettled_keys(root.tenant)
     return Snapshot(
         number=found.tree.number,
+        agent=found.agent,
         runs=runs,
         sessions=[await _standing(store, key, ended) for key, ended in has_ended.items()],
         doubts=[each for each in await store.doubts(root.tenant) if each.run.root == root],

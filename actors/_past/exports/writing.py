@@ -44,7 +44,10 @@ class Exporter:
         root = self._root
         self._snapshot = snapshot
         self._unwritten += snapshot.sessions
-        self._ready.append(lines.Header(version=lines.VERSION, id=root.id, tenant=root.tenant))
+        agent = "" if snapshot.runs else snapshot.agent
+        self._ready.append(
+            lines.Header(version=lines.VERSION, id=root.id, tenant=root.tenant, agent=agent)
+        )
         self._ready += snapshot.runs
 
     async def _read_steps(self, store: Store, snapshot: Snapshot) -> None:

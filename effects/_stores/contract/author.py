@@ -11,6 +11,7 @@ from greenroom.effects._stores import writes as w
 from greenroom.effects._stores.records import (
     Doubt,
     Lease,
+    Letter,
     Record,
     RunRequest,
     SessionKey,
@@ -132,6 +133,10 @@ class Author:
         answer = k.ApprovalResult(effect_id=request.id, approved=True, by="ana")
         approval_id = derived_id("approval", self.run_id, request.id)
         return w.Decide(approval_id=approval_id, token=token, answer=answer)
+
+    def post(self, key: str, agent: str = "desk", at_ms: int = 3) -> w.Post:
+        letter = Letter(key=key, run_id="", event=k.ConfigureRun(instructions=key))
+        return w.Post(root=self.key, agent=agent, letter=letter, at_ms=at_ms)
 
     def doubt(self) -> Doubt:
         """Leave the first open call in doubt."""

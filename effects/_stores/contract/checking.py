@@ -9,6 +9,7 @@ from greenroom.effects._stores.contract import (
     keys,
     leases,
     listings,
+    posts,
     steps,
     values,
 )
@@ -18,7 +19,7 @@ from greenroom.supervision import cleanup_scope
 _CLOSE_SECONDS = 30
 _CHECKS: dict[str, Callable[[Store], Awaitable[None]]] = {
     name: check
-    for module in (leases, steps, values, inputs, keys, listings, erasing, batches)
+    for module in (leases, steps, values, inputs, posts, keys, listings, erasing, batches)
     for name, check in vars(module).items()
     if name.startswith("check_")
 }

@@ -69,6 +69,16 @@ async def check_history_leaves_out_the_results_of_an_open_turn(store: Store) -> 
     await expect_restorable(store, author)
 
 
+async def check_a_message_is_found_by_its_position(store: Store) -> None:
+    author = Author()
+    await land(store, *author.until_calling("run", calls=2))
+    author.finish_call(1, "second")
+    await land(store, author.append())
+    found = [await store.message(author.key, at) for at in (-1, 0, 1, 2, 3, 4, 2**70)]
+    expect([each and each.text for each in found], [None, "Hello", "", None, "second", None, None])
+    expect(await store.message(Author(tenant="other").key, 0), None)
+
+
 async def check_records_are_paged_by_step_and_by_observation(store: Store) -> None:
     author = Author()
     earlier = author.start("earlier").run

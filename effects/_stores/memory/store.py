@@ -51,12 +51,11 @@ class MemoryStore(Store):
         if found is None:
             return StoredSession(inbox=inbox)
         saved = found.checkpoint
+        spans = saved.spans if saved else ()
         return StoredSession(
             inbox=inbox,
             checkpoint=saved,
-            messages=tuple(
-                map(found.messages.__getitem__, range(saved.message_count if saved else 0))
-            ),
+            messages=tuple(found.messages[at] for span in spans for at in span),
             tail=tuple(found.journal[saved.step_seq if saved else 0 :]),
             observation_count=found.head.observation_count,
             intents=frozenset(found.head.intents),
@@ -81,6 +80,11 @@ class MemoryStore(Store):
         await checkpoint()
         found = self._tables.sessions.get(session)
         return [found.messages[at] for at in range(found.head.message_count)] if found else []
+
+    async def message(self, session: SessionKey, position: int) -> Message | None:
+        await checkpoint()
+        found = self._tables.sessions.get(session)
+        return found.messages.get(position) if found else None
 
     async def journal(self, session: SessionKey, *, after: int, limit: int) -> list[Record]:
         await checkpoint()

@@ -163,6 +163,9 @@ class MemoryTables:
         found = self._letter_tokens.get(key)
         return None if found is None else found[1]
 
+    def letters_waiting(self, tree: int) -> int:
+        return len(self.letters.get(tree, ()))
+
     def add_letter(self, number: int, tree: TreeHead, letter: Letter, token: str) -> None:
         self._letter_tokens[letter.key] = (tree.number, token)
         self.letters.setdefault(tree.number, {})[letter.key] = letter

@@ -5,7 +5,13 @@ from typing import Any
 
 from greenroom.effects._idempotency.records import BeginKey, EndKey, KeyTaken
 from greenroom.effects._stores import writes
-from greenroom.effects._stores.errors import ApprovalClosed, DuplicateKey, LeaseLost, NotInDoubt
+from greenroom.effects._stores.errors import (
+    ApprovalClosed,
+    DuplicateKey,
+    InboxFull,
+    LeaseLost,
+    NotInDoubt,
+)
 from greenroom.effects._stores.rules import inputs, leasing, steps
 from greenroom.effects._stores.rules.tables import Tables
 
@@ -19,6 +25,7 @@ _RULES: dict[type, Callable[[Tables, Any], None]] = {
     writes.Decide: inputs.decide,
     writes.Cancel: inputs.cancel,
     writes.Settle: inputs.settle,
+    writes.Post: inputs.post,
     writes.Intend: steps.intend,
     writes.Append: steps.append,
     writes.Withdraw: steps.withdraw,
@@ -31,6 +38,6 @@ def apply(tables: Tables, write: writes.Write) -> Exception | None:
     """Apply a write, or give its refusal."""
     try:
         _RULES[type(write)](tables, write)
-    except (LeaseLost, DuplicateKey, ApprovalClosed, NotInDoubt, KeyTaken) as refusal:
+    except (LeaseLost, DuplicateKey, ApprovalClosed, NotInDoubt, KeyTaken, InboxFull) as refusal:
         return refusal.with_traceback(None)
     return None

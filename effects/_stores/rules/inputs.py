@@ -1,12 +1,20 @@
-"""What any process may send to a tree: runs, decisions, cancels and settlements."""
+"""What any process may send to a tree: runs, decisions, cancels, settlements and commands."""
 
-from greenroom.effects._stores.errors import ApprovalClosed, DuplicateKey, LeaseLost, NotInDoubt
+from greenroom.effects._stores.errors import (
+    ApprovalClosed,
+    DuplicateKey,
+    InboxFull,
+    LeaseLost,
+    NotInDoubt,
+)
 from greenroom.effects._stores.records import Letter, SessionKey
 from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
 from greenroom.effects._stores.rules.leasing import held_tree, new_tree
 from greenroom.effects._stores.rules.tables import Tables
-from greenroom.effects._stores.writes import Cancel, Decide, Settle, Submit
+from greenroom.effects._stores.writes import Cancel, Decide, Post, Settle, Submit
 from greenroom.kernel import CancelOperation, PreloadHistory
+
+INBOX_CAPACITY = 256
 
 
 def cancel_key(run_id: str) -> str:
@@ -73,6 +81,30 @@ def settle(tables: Tables, write: Settle) -> None:
     # A note waits for the next model call, so it is no reason to wake a tree.
     if tree.owner is not None:
         _count_input(tables, tree)
+
+
+def post(tables: Tables, write: Post) -> None:
+    """Leave a command for a root session to read."""
+    if tables.letter_token(write.letter.key) is not None:
+        return
+    tree = tables.tree(write.root)
+    if tree is not None and tables.letters_waiting(tree.number) >= INBOX_CAPACITY:
+        raise InboxFull(write.root, INBOX_CAPACITY)
+    session, tree = root_for(tables, write.root, write.agent)
+    session.updated_ms = max(session.updated_ms, write.at_ms)
+    _count_input(tables, _post(tables, write.root, write.letter, ""))
+
+
+def root_for(tables: Tables, root: SessionKey, agent: str) -> tuple[SessionHead, TreeHead]:
+    """The heads of a root session, which is added if it is new. Raises `LeaseLost` for a child."""
+    tree = tables.tree(root)
+    if tree is None and tables.session(root) is not None:
+        raise LeaseLost(root)
+    tree = tree or new_tree(tables, root)
+    tree.latest_agent = tree.latest_agent or agent
+    session = tables.session(root)
+    assert session is not None, "a tree is added with its root"
+    return session, tree
 
 
 def _post(tables: Tables, root: SessionKey, letter: Letter, token: str) -> TreeHead:

@@ -99,6 +99,9 @@ class Tables(Protocol):
     def letter_token(self, key: str) -> str | None:
         """The token of the write that added a letter, consumed or not."""
 
+    def letters_waiting(self, tree: int) -> int:
+        """How many letters are in the inbox of the tree with this number."""
+
     def add_letter(self, number: int, tree: TreeHead, letter: Letter, token: str) -> None:
         """Put a letter in a tree's inbox."""
 

@@ -24,6 +24,10 @@ from greenroom.kernel._values.messages import clean_text
 
 _STEPS = "SELECT step_seq, run_id, record FROM journal"
 _ANY_EVENT: Any = Event
+_POSITIONS = 2**63
+_SPAN = """SELECT position, message FROM messages
+    WHERE session = ? AND position >= ? AND position < ?"""
+_SPANS_PER_QUERY = 100
 
 
 def _heads(db: Database, session: SessionKey) -> tuple[SessionHead, TreeHead | None] | None:
@@ -39,7 +43,9 @@ def load(db: Database, session: SessionKey) -> StoredSession:
     saved = db.query("SELECT checkpoint FROM checkpoints WHERE session = ?", [head.number])
     with rows.decoding(name):
         checkpoint = decode(saved[0][0], Checkpoint) if saved else None
-    after, covered = (checkpoint.step_seq, checkpoint.message_count) if checkpoint else (0, 0)
+        after, spans = (checkpoint.step_seq, checkpoint.spans) if checkpoint else (0, ())
+        if checkpoint and checkpoint.message_count < 0:
+            raise ValueError("its import has not finished")
     query = f"{_STEPS} WHERE session = ? AND step_seq > ? ORDER BY step_seq"
     tail = _records(db, name, head.number, db.query(query, [head.number, after]))
     with rows.decoding(name):
@@ -48,7 +54,7 @@ def load(db: Database, session: SessionKey) -> StoredSession:
     return StoredSession(
         inbox=_inbox(db, *heads),
         checkpoint=checkpoint,
-        messages=tuple(_first_messages(db, head, covered)),
+        messages=tuple(_messages(db, head, spans)),
         tail=tuple(tail),
         observation_count=head.observation_count,
         intents=frozenset(head.intents),
@@ -83,7 +89,21 @@ def _inbox(db: Database, session: SessionHead, tree: TreeHead | None) -> Inbox:
 def history(db: Database, session: SessionKey) -> list[Message]:
     """A session's messages, up to its open turn."""
     heads = _heads(db, session)
-    return [] if heads is None else _first_messages(db, heads[0], heads[0].message_count)
+    return [] if heads is None else _messages(db, heads[0], [range(heads[0].message_count)])
+
+
+def message(db: Database, session: SessionKey, position: int) -> Message | None:
+    """One message of a session."""
+    if not 0 <= position < _POSITIONS:
+        return None
+    name = rows.name_of(session)
+    found = db.query(
+        """SELECT message FROM messages
+        WHERE session = (SELECT number FROM sessions WHERE name = ?) AND position = ?""",
+        [name, position],
+    )
+    with rows.decoding(name):
+        return decode(found[0][0], Message) if found else None
 
 
 def journal(db: Database, session: SessionKey, *, after: int, limit: int) -> list[Record]:
@@ -121,18 +141,20 @@ def chain(db: Database, session: SessionKey) -> StoredChain:
     )
 
 
-def _message_rows(db: Database, session: int, positions: range) -> list[Row]:
-    return db.query(
-        """SELECT position, message FROM messages
-        WHERE session = ? AND position >= ? AND position < ? ORDER BY position""",
-        [session, positions.start, positions.stop],
-    )
+def _message_rows(db: Database, session: int, spans: Sequence[range]) -> list[Row]:
+    """Each span is a search of the index, so what lies between them costs nothing."""
+    found: list[Row] = []
+    for start in range(0, len(spans), _SPANS_PER_QUERY):
+        some = spans[start : start + _SPANS_PER_QUERY]
+        bounds = [value for span in some for value in (session, span.start, span.stop)]
+        found += db.query(" UNION ALL ".join([_SPAN] * len(some)), bounds)
+    return sorted(found, key=lambda row: row[0])
 
 
-def _first_messages(db: Database, session: SessionHead, count: int) -> list[Message]:
-    found = _message_rows(db, session.number, range(count))
+def _messages(db: Database, session: SessionHead, spans: Sequence[range]) -> list[Message]:
+    found = _message_rows(db, session.number, spans)
     with rows.decoding(rows.name_of(session.key)):
-        if len(found) != count:
+        if len(found) != sum(map(len, spans)):
             raise ValueError("a message is missing")
         return [decode(message, Message) for _, message in found]
 
@@ -141,7 +163,7 @@ def _records(db: Database, name: str, session: int, steps: Sequence[Row]) -> lis
     with rows.decoding(name):
         positions = [position for _, _, data in steps for position in positions_in(data)]
     wanted = range(min(positions, default=0), max(positions, default=-1) + 1)
-    texts = {row[0]: row[1] for row in _message_rows(db, session, wanted)} if wanted else {}
+    texts = {row[0]: row[1] for row in _message_rows(db, session, [wanted])} if wanted else {}
 
     def message_at(position: int) -> Message:
         if position not in texts:

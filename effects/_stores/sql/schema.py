@@ -130,6 +130,7 @@ _STATEMENTS = (
         event TEXT
     )""",
     "CREATE INDEX inbox_by_tree ON inbox (tree)",
+    "CREATE INDEX unread_letters ON inbox (tree, number) WHERE event IS NOT NULL",
     # Only a completed key has `expires_ms`, and only an agent's has a `tree`.
     """CREATE TABLE idempotency (
         number {integer} PRIMARY KEY,

@@ -69,6 +69,9 @@ class SqlStore(Store):
     async def history(self, session: SessionKey) -> list[Message]:
         return await self._reader.run(reading.history, session)
 
+    async def message(self, session: SessionKey, position: int) -> Message | None:
+        return await self._reader.run(reading.message, session, position)
+
     async def journal(self, session: SessionKey, *, after: int, limit: int) -> list[Record]:
         return await self._reader.run(reading.journal, session, after=after, limit=limit)
 

@@ -25,7 +25,7 @@ from greenroom.effects._stores.sql.database import Database, Row, marks, unstora
 from greenroom.effects._stores.sql.documents import record_to_json, to_json
 from greenroom.effects._stores.sql.heads import NAMES_PER_QUERY, Heads, Memo
 from greenroom.effects._stores.sql.pending import Pending
-from greenroom.effects._stores.writes import Append, Heartbeat, Intend, Submit, Write
+from greenroom.effects._stores.writes import Append, Heartbeat, Intend, Post, Submit, Write
 from greenroom.kernel import Checkpoint, Event, RequestApproval, RunResult
 
 _BY_SESSION = ("checkpoints", "journal", "messages", "ledger")
@@ -50,6 +50,8 @@ def _sessions_in(batch: Sequence[Write]) -> Iterator[SessionKey]:
             yield write.session
         elif isinstance(write, Submit):
             yield from (write.run.session, write.run.root)
+        elif isinstance(write, Post):
+            yield write.root
         if lease := getattr(write, "lease", None):
             yield lease.root
 
@@ -225,6 +227,10 @@ class SqlTables:
         found = self._pending.query("SELECT token FROM inbox WHERE key = ?", key)
         return str(found[0][0]) if found else None
 
+    def letters_waiting(self, tree: int) -> int:
+        query = "SELECT count(*) FROM inbox WHERE tree = ? AND event IS NOT NULL"
+        return int(self._pending.query(query, tree)[0][0])
+
     def add_letter(self, number: int, tree: TreeHead, letter: Letter, token: str) -> None:
         values = (
             number,
@@ -237,7 +243,7 @@ class SqlTables:
         self._pending.change("INSERT INTO inbox VALUES (?, ?, ?, ?, ?, ?)", *values)
 
     def consume_letter(self, tree: int, key: str) -> None:
-        self._pending.change("UPDATE inbox SET event = NULL WHERE key = ?", key)
+        self._pending.change("UPDATE inbox SET event = NULL WHERE key = ? AND tree = ?", key, tree)
 
     def claim_on(self, key: Key, now_ms: int) -> Claim | None:
         self._pending.flush()
