@@ -38,7 +38,8 @@ class Model(ABC):
 
     It holds settings only, so one object serves any number of runtimes. Its executor queues,
     times and retries its calls. Models with the same `endpoint` share connections and the
-    smallest `max_concurrency` among them; None is for a model in this process.
+    smallest `max_concurrency` among them; None is for a model in this process. `context_window`
+    is the most tokens that it takes, if that is known.
     """
 
     def __init__(
@@ -50,6 +51,7 @@ class Model(ABC):
         timeout: float | None,
         retries: int,
         prices: Prices | None = None,
+        context_window: int | None = None,
     ) -> None:
         if max_concurrency is not None and (
             type(max_concurrency) is not int or max_concurrency < 1
@@ -59,12 +61,25 @@ class Model(ABC):
             raise ValueError(f"retries={retries!r}: give a whole number from 0 up.")
         if prices is not None and not isinstance(prices, Prices):
             raise TypeError(f"prices={prices!r}: give Prices(input=..., output=...).")
+        if context_window is not None and (type(context_window) is not int or context_window < 1):
+            raise ValueError(f"context_window={context_window!r}: give a whole number of tokens.")
         self.name = name
         self.endpoint = endpoint
         self.max_concurrency = max_concurrency
         self.timeout = checked_seconds("timeout", timeout)
         self.retries = retries
         self.prices = prices
+        self.context_window = context_window
+
+    @property
+    def output_reserve(self) -> int:
+        """The tokens of the window that must stay free for the reply: never more than half."""
+        wanted = self._max_output_tokens() or 0
+        return wanted if self.context_window is None else min(wanted, self.context_window // 2)
+
+    def _max_output_tokens(self) -> int | None:
+        """The limit on its reply that each request states."""
+        return None
 
     @abstractmethod
     async def reply(

@@ -15,6 +15,7 @@ from greenroom.effects._models.model import Model, ModelRequest
 from greenroom.effects._models.prices import Prices
 from greenroom.effects._models.reading.parser import ReplyParser
 from greenroom.effects._models.settings import ModelSettings
+from greenroom.effects._models.windows import known_window
 from greenroom.effects._models.writing.body import merged
 from greenroom.effects._models.writing.history import HistoryEncoder, refuses_reasoning
 from greenroom.effects._models.writing.tools import ToolShape, WireTools, encode_tools
@@ -38,6 +39,7 @@ class RemoteModel(Model):
         api_key: str | None = None,
         settings: ModelSettings | None = None,
         prices: Prices | None = None,
+        context_window: int | None = None,
         max_concurrency: int | None = 100,
         timeout: float | None = None,
         retries: int = 3,
@@ -61,6 +63,7 @@ class RemoteModel(Model):
             timeout=timeout,
             retries=retries,
             prices=prices,
+            context_window=known_window(self._model) if context_window is None else context_window,
         )
         self._encoder = self._encoder_type(origin=f"{self.name} at {self.endpoint}")
 
@@ -95,6 +98,9 @@ class RemoteModel(Model):
         return await exchange(
             connections, self._server, self._path, headers=self._headers(), body=body, parser=parser
         )
+
+    def _max_output_tokens(self) -> int | None:
+        return self.settings.max_output_tokens
 
     def _headers(self) -> dict[str, str]:
         key = self._server.key

@@ -83,7 +83,7 @@ class Anthropic(RemoteModel):
             messages = with_breakpoints(messages, request.messages, control)
         return {
             "model": self._model,
-            "max_tokens": settings.max_output_tokens or self._default_max_tokens(),
+            "max_tokens": self._max_output_tokens(),
             "system": [system] if request.instructions.strip() else None,
             "messages": joined(messages),
             "stream": True,
@@ -95,9 +95,15 @@ class Anthropic(RemoteModel):
             **self._tool_fields(request, tools),
         }
 
-    def _default_max_tokens(self) -> int:
+    def _max_output_tokens(self) -> int:
+        if self.settings.max_output_tokens:
+            return self.settings.max_output_tokens
         budget = self.settings.reasoning if isinstance(self.settings.reasoning, int) else 0
-        return max(_DEFAULT_MAX_TOKENS, budget + _TOKENS_AFTER_THINKING)
+        default = _DEFAULT_MAX_TOKENS
+        if self.context_window is not None:
+            # A server refuses a request whose prompt and limit together pass its window.
+            default = min(default, self.context_window // 4 or 1)
+        return max(default, budget + _TOKENS_AFTER_THINKING) if budget else default
 
     def _thinking(self, history: History, messages: list[bytes]) -> dict[str, Any] | None:
         reasoning = self.settings.reasoning
