@@ -8,12 +8,12 @@ from urllib.parse import unquote, urlsplit
 
 from attrs import frozen
 
+from greenroom.effects._documents import StrPath
 from greenroom.effects._executors.keys import keys_in_headers, keys_in_variables
 from greenroom.effects._executors.network.urls import DEFAULT_PORTS
 from greenroom.effects._executors.options import checked_env, sendable_headers
 from greenroom.effects._requests.hosts import bracketed, canonical_host
 
-StrPath: TypeAlias = str | os.PathLike[str]
 Pairs: TypeAlias = tuple[tuple[str, str], ...]
 
 

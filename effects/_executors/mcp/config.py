@@ -9,13 +9,12 @@ from typing import Any, Literal
 
 from attrs import frozen
 
-from greenroom.effects._executors.mcp.addresses import StrPath
-from greenroom.effects._executors.mcp.jsonc import parse_jsonc
+from greenroom.effects._documents import StrPath, errors_in, read_text
+from greenroom.effects._documents.json_syntax import parse_json
 from greenroom.effects._executors.mcp.names import server_name
 from greenroom.effects._executors.mcp.server import McpServer
 from greenroom.effects._executors.mcp.variables import expand, known_variables
 
-_MAX_FILE_BYTES = 8 * 1024 * 1024
 _SECTIONS = ("mcpServers", "servers")
 _EDITORS_FOLDERS = (".cursor", ".vscode")
 _KEYS = ("type", "command", "args", "env", "cwd", "url", "headers", "disabled", "disabledTools")
@@ -45,7 +44,7 @@ def load_mcp_servers(
     known = known_variables(project, variables or {})
     options = {"approval": approval, "timeout": timeout, "connect_timeout": connect_timeout}
     servers: dict[str, McpServer] = {}
-    try:
+    with errors_in(file):
         section, entries = _entries(file)
         for key in entries if only is None else dict.fromkeys(only):
             if key not in entries:
@@ -56,17 +55,11 @@ def load_mcp_servers(
                 if name in servers:
                     raise entry.fault("", f"would be named {name!r}, as another is. Rename it.")
                 servers[name] = entry.server(name, options)
-    except ValueError as error:
-        raise ValueError(f"{file}: {error}") from None
     return list(servers.values())
 
 
 def _entries(file: Path) -> tuple[str, dict[str, Any]]:
-    with file.open("rb") as stream:
-        data = stream.read(_MAX_FILE_BYTES + 1)
-    if len(data) > _MAX_FILE_BYTES:
-        raise ValueError(f"it has more than {_MAX_FILE_BYTES:,} bytes. Copy the servers out of it.")
-    document = parse_jsonc(data)
+    document = parse_json(read_text(file))
     sections = [name for name in _SECTIONS if isinstance(document, dict) and name in document]
     if len(sections) != 1 or not isinstance(document[sections[0]], dict):
         raise ValueError(

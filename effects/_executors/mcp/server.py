@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Literal
 
-from greenroom.effects._executors.mcp.addresses import Endpoint, Program, StrPath
+from greenroom.effects._documents import StrPath
+from greenroom.effects._executors.mcp.addresses import Endpoint, Program
 from greenroom.effects._executors.mcp.connection import Connection
 from greenroom.effects._executors.mcp.names import server_name
 from greenroom.effects._executors.mcp.requests import Mcp

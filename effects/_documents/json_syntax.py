@@ -2,7 +2,9 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, NoReturn
+
+from greenroom.effects._documents.limits import TOO_DEEP
 
 # Strings are matched so that what is inside them is not. Every part runs on to the end of the
 # text if it is not closed, which keeps the search linear.
@@ -11,18 +13,15 @@ _COMMENT = re.compile(rf"{_STRING}|//[^\r\n]*|/\*.*?(?:\*/|(?P<unclosed>\Z))", r
 _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])", re.DOTALL)
 
 
-def parse_jsonc(data: bytes) -> Any:
-    """The value in a file. Raises ValueError, whose text quotes no value."""
+def parse_json(text: str) -> Any:
+    """The value in a text. Raises ValueError, whose text quotes no value."""
     try:
-        text = data.decode(json.detect_encoding(data))
         if not text.strip() or text.lstrip().startswith("```"):
             raise ValueError("it is empty, or starts with a Markdown fence. Start it with `{`.")
         text = _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
-        return json.loads(text, object_pairs_hook=_without_repeats)
-    except UnicodeError:
-        raise ValueError("it is not Unicode text. Save it as UTF-8.") from None
+        return json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse)
     except RecursionError:
-        raise ValueError("it is nested too deeply to be a list of servers.") from None
+        raise ValueError(TOO_DEEP) from None
     except json.JSONDecodeError as error:
         advice = "Write each backslash twice." if "escape" in error.msg else "Correct it there."
         raise ValueError(
@@ -40,6 +39,11 @@ def _blanked(match: re.Match[str]) -> str:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for key, value in pairs:
-        if members.setdefault(key, value) != value:
-            raise ValueError(f"the key {key!r} is given twice. Remove or rename one.")
+        if key in members:
+            raise ValueError(f"the key {key[:80]!r} is given twice. Remove or rename one.")
+        members[key] = value
     return members
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"it holds {constant}, which is not valid JSON. Write a number.")
