@@ -14,11 +14,14 @@ from greenroom.actors._runtime.approvals import Approvals
 from greenroom.actors._runtime.doubts import Doubts
 from greenroom.actors._runtime.feed import Notices
 from greenroom.actors._runtime.link import Link
+from greenroom.actors._runtime.memories import Memories
 from greenroom.actors._runtime.run import Run
 from greenroom.actors._runtime.session import Session
 from greenroom.actors._runtime.statistics import Statistics, statistics_of
 from greenroom.effects._idempotency.stores import IdempotencyStore
+from greenroom.effects._memory.bank import MemoryBank
 from greenroom.effects._stores.records import SessionKey
+from greenroom.kernel._memory.records import MemoryPolicy, MemoryScope
 
 
 class Runtime:
@@ -116,6 +119,19 @@ class Runtime:
         """
         dry_run = past.checked_flag("dry_run", dry_run)
         return await self._link.call(past.prune, self.tenant, older_than, dry_run, report)
+
+    def memory(
+        self,
+        namespace: str = "default",
+        *,
+        bank: MemoryBank | None = None,
+        policy: MemoryPolicy | None = None,
+    ) -> Memories:
+        """What this tenant's agents remember in a namespace, to write, search, list and forget.
+
+        `bank` and `policy` are as for `Memory`. The operator has memories of its own.
+        """
+        return Memories(self._link, MemoryScope(self.tenant, namespace), bank, policy)
 
     @property
     def idempotency(self) -> IdempotencyStore:

@@ -234,3 +234,13 @@ class Listing:
     agent: str
     message_count: int
     updated_ms: int
+
+
+@frozen(kw_only=True)
+class Subscription:
+    """A root `session` of `agent` that listens to a `topic`. A later one has a higher `number`."""
+
+    number: int
+    session: SessionKey
+    agent: str
+    topic: str

@@ -19,10 +19,12 @@ from greenroom.effects._stores.records import (
     SessionKey,
     StoredRun,
     StoredSession,
+    Subscription,
     Tree,
 )
 from greenroom.effects._stores.writes import Write
 from greenroom.kernel import Message
+from greenroom.kernel._memory.records import MemoryHit, MemoryQuery, MemoryRecord, MemoryScope
 
 
 class Store(ABC):
@@ -120,6 +122,34 @@ class Store(ABC):
     @abstractmethod
     async def unsettled_keys(self, viewer: str | None) -> list[Claim]:
         """The claims that have not completed, oldest first."""
+
+    @abstractmethod
+    async def subscribers(
+        self, tenant: str | None, topic: str, *, after: int, limit: int
+    ) -> list[Subscription]:
+        """The oldest subscriptions to a tenant's topic whose `number` is above `after`."""
+
+    @abstractmethod
+    async def subscriptions(self, session: SessionKey) -> list[Subscription]:
+        """A session's subscriptions, oldest first."""
+
+    @abstractmethod
+    async def search_memories(self, query: MemoryQuery, *, now_ms: int) -> list[MemoryHit]:
+        """As `MemoryBank.search`."""
+
+    @abstractmethod
+    async def memories(
+        self, scope: MemoryScope, *, after: str, limit: int, now_ms: int
+    ) -> list[MemoryRecord]:
+        """As `MemoryBank.records`."""
+
+    @abstractmethod
+    async def memory_by_name(self, scope: MemoryScope, kind: str, name: str) -> MemoryRecord | None:
+        """The memory with this key. It may have expired."""
+
+    @abstractmethod
+    async def has_memory(self, scope: MemoryScope, id: str) -> bool:
+        """Whether a memory has this id. It may have expired."""
 
     @abstractmethod
     async def clock(self) -> int:

@@ -10,6 +10,7 @@ from greenroom.effects._idempotency.records import BeginKey, EndKey
 from greenroom.effects._ledger.entries import LedgerEntry
 from greenroom.effects._stores.records import Doubt, Lease, Letter, Record, RunRequest, SessionKey
 from greenroom.kernel import ApprovalResult, CancelReason, Checkpoint, Message, RunResult
+from greenroom.kernel._memory.records import MemoryRecord, MemoryScope
 
 
 @frozen(kw_only=True)
@@ -178,6 +179,52 @@ class Erase:
     inputs_seen: int | None = None
 
 
+@frozen(kw_only=True)
+class Subscribe:
+    """Have a root session listen to a topic of its tenant. It is made and refused as by `Post`.
+
+    A session that listens already keeps its place, and takes this `agent`.
+    """
+
+    session: SessionKey
+    agent: str
+    topic: str
+    at_ms: int = 0
+
+
+@frozen(kw_only=True)
+class Unsubscribe:
+    """End a subscription, if there is one."""
+
+    session: SessionKey
+    topic: str
+
+
+@frozen
+class Remember:
+    """Save a memory as `MemoryBank.save` does, or be refused with `MemoryConflict`."""
+
+    record: MemoryRecord
+
+
+@frozen(kw_only=True)
+class NoteRecalled:
+    """Count a recall of these memories, unless their scope has had this `token` within a week."""
+
+    scope: MemoryScope
+    ids: tuple[str, ...]
+    at_ms: int
+    token: str
+
+
+@frozen
+class Forget:
+    """Remove a memory, if it is there."""
+
+    scope: MemoryScope
+    id: str
+
+
 Write = (
     Heartbeat
     | Evict
@@ -194,4 +241,9 @@ Write = (
     | Erase
     | BeginKey
     | EndKey
+    | Subscribe
+    | Unsubscribe
+    | Remember
+    | NoteRecalled
+    | Forget
 )

@@ -23,7 +23,15 @@ from greenroom.effects._stores.records import (
     StoredRun,
     derived_id,
 )
-from greenroom.effects._stores.writes import Cancel, Decide, Post, Submit, Withdraw
+from greenroom.effects._stores.writes import (
+    Cancel,
+    Decide,
+    Post,
+    Submit,
+    Subscribe,
+    Unsubscribe,
+    Withdraw,
+)
 from greenroom.kernel import ApprovalResult, CancelOperation, PreloadHistory
 
 _RUNS_PER_WRITE = 256
@@ -78,16 +86,20 @@ class _TreeImport:
         blank = Replay(self._root, self._lease).append(final=False)
         await self._keeper.write(evolve(blank, checkpoint=SEAL))
         await self._read_runs()
+        if self._agent:
+            await self._name_the_agent()
         root = await self._read_sessions()
         await self._withdraw_the_rest(root)
         while letter := await self._reader.take(lines.Unread):
             await self._post(letter, root)
+        subscriptions = await self._read_subscriptions()
         claims = []
         while claim := await self._reader.take(Claim):
             claims.append(self._checked_claim(claim))
         await self._reader.finish()
         await self._claim(claims)
-        await self._keeper.write(root.append(final=True))
+        # Last, so that nobody publishes to a session that cannot yet be run.
+        await self._keeper.write(root.append(final=True), *subscriptions)
 
     async def _read_runs(self) -> None:
         unsaved: list[RunRequest] = []
@@ -110,6 +122,21 @@ class _TreeImport:
         for run in self._runs.values():
             if run.request.id not in stored:
                 raise self._clash(run.request)
+
+    async def _name_the_agent(self) -> None:
+        """A session that has never run got its agent from a post or a subscription, maybe gone."""
+        at_ms = self._services.host.now_ms()
+        await self._keeper.write(
+            Subscribe(session=self._root, agent=self._agent, topic="", at_ms=at_ms),
+            Unsubscribe(session=self._root, topic=""),
+        )
+
+    async def _read_subscriptions(self) -> list[Subscribe]:
+        found = []
+        while line := await self._reader.take(lines.Listening):
+            agent, topic = checked_label("agent", line.agent), checked_label("topic", line.topic)
+            found.append(Subscribe(session=self._root, agent=agent, topic=topic))
+        return found
 
     async def _submit(self, runs: list[RunRequest]) -> None:
         for run in runs:

@@ -1,6 +1,6 @@
 """The lines of an export. Exports outlive releases: any change here needs a new version.
 
-    header, run*, (session, step*, entry*, intent*, doubt*)+, letter*, claim*, end
+    header, run*, (session, step*, entry*, intent*, doubt*)+, letter*, subscription*, claim*, end
 
 Each line has its `kind`, and a `check` that covers it and all before it. That finds damage and says
 where it is. Anyone can compute it, so it proves nothing about who wrote the line.
@@ -53,12 +53,22 @@ class Unread:
     event: Event
 
 
+@frozen(kw_only=True)
+class Listening:
+    """A subscription of the root."""
+
+    topic: str
+    agent: str
+
+
 @frozen
 class End:
     """Shows that nothing is missing."""
 
 
-Line = Header | StoredRun | Member | Record | Link | Started | Doubt | Unread | Claim | End
+Line = (
+    Header | StoredRun | Member | Record | Link | Started | Doubt | Unread | Listening | Claim | End
+)
 
 _TYPES: dict[str, type[Line]] = {
     HEADER_KIND: Header,
@@ -69,6 +79,7 @@ _TYPES: dict[str, type[Line]] = {
     "intent": Started,
     "doubt": Doubt,
     "letter": Unread,
+    "subscription": Listening,
     "claim": Claim,
     "end": End,
 }

@@ -8,7 +8,7 @@ from greenroom.actors._past import listing
 from greenroom.effects._idempotency.records import Claim
 from greenroom.effects._ledger.verifying import StoredChain, first_damage
 from greenroom.effects._stores.errors import StoreError
-from greenroom.effects._stores.records import Letter, OpenDoubt, SessionKey, StoredRun
+from greenroom.effects._stores.records import Letter, OpenDoubt, SessionKey, StoredRun, Subscription
 from greenroom.effects._stores.store import Store
 
 _ATTEMPTS = 100
@@ -35,6 +35,7 @@ class Snapshot:
     sessions: list[Standing]
     doubts: list[OpenDoubt]
     letters: tuple[Letter, ...]
+    subscriptions: list[Subscription]
     claims: list[Claim]
 
 
@@ -82,6 +83,7 @@ async def _read(store: Store, root: SessionKey) -> Snapshot:
         sessions=[await _standing(store, key, ended) for key, ended in has_ended.items()],
         doubts=[each for each in await store.doubts(root.tenant) if each.run.root == root],
         letters=(await store.inbox(root)).letters,
+        subscriptions=await store.subscriptions(root),
         claims=[claim for claim in claims if run_of(claim) in run_ids],
     )
 

@@ -84,6 +84,9 @@ class Exporter:
         if (await store.inbox(self._root)).tree.number != snapshot.number:
             raise listing.not_found(self._root)
         self._ready += (lines.Unread(run_id=e.run_id, event=e.event) for e in snapshot.letters)
+        self._ready += (
+            lines.Listening(topic=e.topic, agent=e.agent) for e in snapshot.subscriptions
+        )
         self._ready += [*snapshot.claims, lines.End()]
         self._has_ended = True
 

@@ -9,20 +9,23 @@ from greenroom.effects._stores.contract import (
     keys,
     leases,
     listings,
+    memories,
     posts,
     steps,
+    topics,
     values,
 )
 from greenroom.effects._stores.store import Store
 from greenroom.supervision import cleanup_scope
 
 _CLOSE_SECONDS = 30
+_SUBJECTS = (leases, steps, values, inputs, posts, topics, keys, listings, erasing, batches)
 _CHECKS: dict[str, Callable[[Store], Awaitable[None]]] = {
     name: check
-    for module in (leases, steps, values, inputs, posts, keys, listings, erasing, batches)
+    for module in _SUBJECTS
     for name, check in vars(module).items()
     if name.startswith("check_")
-}
+} | memories.CHECKS
 
 
 async def check_store(open_empty: Callable[[], Awaitable[Store]]) -> None:

@@ -2,14 +2,9 @@
 
 from collections.abc import Iterable
 
+from greenroom.effects._expecting import expect as expect
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Write
-
-
-def expect(found: object, expected: object) -> None:
-    """The two are equal."""
-    if found != expected:
-        raise AssertionError(f"Expected {expected!r}, and found {found!r}")
 
 
 def expect_rising(numbers: Iterable[int]) -> None:

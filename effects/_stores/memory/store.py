@@ -22,12 +22,14 @@ from greenroom.effects._stores.records import (
     SessionKey,
     StoredRun,
     StoredSession,
+    Subscription,
     Tree,
 )
 from greenroom.effects._stores.rules.applying import apply
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Write
 from greenroom.kernel import Message
+from greenroom.kernel._memory.records import MemoryHit, MemoryQuery, MemoryRecord, MemoryScope
 
 
 class MemoryStore(Store):
@@ -164,6 +166,34 @@ class MemoryStore(Store):
     async def unsettled_keys(self, viewer: str | None) -> list[Claim]:
         await checkpoint()
         return [each for each in self._tables.keys.unsettled() if viewer in (None, each.key.tenant)]
+
+    async def subscribers(
+        self, tenant: str | None, topic: str, *, after: int, limit: int
+    ) -> list[Subscription]:
+        await checkpoint()
+        return self._tables.subscriptions.to_topic(tenant, topic, after, limit)
+
+    async def subscriptions(self, session: SessionKey) -> list[Subscription]:
+        await checkpoint()
+        return self._tables.subscriptions.of_session(session)
+
+    async def search_memories(self, query: MemoryQuery, *, now_ms: int) -> list[MemoryHit]:
+        await checkpoint()
+        return self._tables.shelves.search(query, now_ms)
+
+    async def memories(
+        self, scope: MemoryScope, *, after: str, limit: int, now_ms: int
+    ) -> list[MemoryRecord]:
+        await checkpoint()
+        return self._tables.shelves.page(scope, after, limit, now_ms)
+
+    async def memory_by_name(self, scope: MemoryScope, kind: str, name: str) -> MemoryRecord | None:
+        await checkpoint()
+        return self._tables.shelves.by_name(scope, kind, name)
+
+    async def has_memory(self, scope: MemoryScope, id: str) -> bool:
+        await checkpoint()
+        return self._tables.shelves.by_id(scope, id) is not None
 
     async def clock(self) -> int:
         await checkpoint()

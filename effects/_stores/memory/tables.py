@@ -7,6 +7,8 @@ from attrs import Factory, define, evolve
 from greenroom.effects._idempotency.records import BeginKey, Claim, EndKey, Key
 from greenroom.effects._idempotency.table import KeyTable
 from greenroom.effects._ledger.entries import LedgerEntry
+from greenroom.effects._stores.memory.shelves import MemoryShelves
+from greenroom.effects._stores.memory.subscriptions import Subscriptions
 from greenroom.effects._stores.records import (
     Doubt,
     Letter,
@@ -52,6 +54,8 @@ class MemoryTables:
         self.notices: list[Notice] = []
         self.letters: dict[int, dict[str, Letter]] = {}
         self.keys = KeyTable()
+        self.shelves = MemoryShelves()
+        self.subscriptions = Subscriptions()
         self._letter_tokens: dict[str, tuple[int, str]] = {}
         self._claim_tokens: dict[int, list[str]] = {}
 
@@ -85,6 +89,8 @@ class MemoryTables:
         self.notices = [notice for notice in self.notices if notice.run.root != root]
         self._letter_tokens = {k: v for k, v in self._letter_tokens.items() if v[0] != number}
         self.letters.pop(number, None)
+        for subscription in self.subscriptions.of_session(root):
+            self.subscriptions.remove(root, subscription.topic)
         for token in self._claim_tokens.pop(number, ()):
             self.keys.forget_result(token)
 
@@ -172,6 +178,12 @@ class MemoryTables:
 
     def consume_letter(self, tree: int, key: str) -> None:
         self.letters.get(tree, {}).pop(key, None)
+
+    def set_subscription(self, number: int, tree: TreeHead, topic: str, agent: str) -> None:
+        self.subscriptions.set(number, tree.root, topic, agent)
+
+    def remove_subscription(self, tree: TreeHead, topic: str) -> None:
+        self.subscriptions.remove(tree.root, topic)
 
     def claim_on(self, key: Key, now_ms: int) -> Claim | None:
         return self.keys.find(key, now_ms)

@@ -16,6 +16,8 @@ _ESCAPE = "\x01"
 class PostgresDatabase:
     """See `Database`."""
 
+    has_token = "words @@ ?::tsquery"
+
     def __init__(self, db: psycopg.Connection[Row]) -> None:
         self._db = db
         self._cursor = psycopg.RawCursor(db)

@@ -8,7 +8,7 @@ from greenroom.effects._stores.postgres.connection import Connection
 from greenroom.effects._stores.postgres.line import Line
 from greenroom.effects._stores.postgres.roles import READER, SCHEMA, WRITER
 from greenroom.effects._stores.sql.database import Database
-from greenroom.effects._stores.sql.schema import FORMAT_VERSION, statements
+from greenroom.effects._stores.sql.schema import FORMAT_VERSION, TSVECTOR, statements
 
 _SETUP_LOCK = int.from_bytes(b"GrRm")
 # There may be no clock to lock yet. Each query must see what another process has just set up.
@@ -46,7 +46,8 @@ def _prepare(db: Database, address: Address) -> None:
     # An empty schema is one that an administrator made for a user who may not.
     schema = [] if found else [f"CREATE SCHEMA {SCHEMA}"]
     marker = f"CREATE TABLE greenroom_format AS SELECT {FORMAT_VERSION} AS version"
-    db.execute([(each, [()]) for each in (*schema, marker, *statements(integer="BIGINT"))])
+    tables = statements(integer="BIGINT", full_text=TSVECTOR)
+    db.execute([(each, [()]) for each in (*schema, marker, *tables)])
 
 
 def _check_format(db: Database, address: Address, relations: set[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from greenroom.effects._idempotency.records import BeginKey, EndKey, KeyTaken
+from greenroom.effects._memory.bank import MemoryConflict
 from greenroom.effects._stores import writes
 from greenroom.effects._stores.errors import (
     ApprovalClosed,
@@ -12,7 +13,7 @@ from greenroom.effects._stores.errors import (
     LeaseLost,
     NotInDoubt,
 )
-from greenroom.effects._stores.rules import inputs, leasing, steps
+from greenroom.effects._stores.rules import inputs, leasing, memories, steps, topics
 from greenroom.effects._stores.rules.tables import Tables
 
 _RULES: dict[type, Callable[[Tables, Any], None]] = {
@@ -31,13 +32,27 @@ _RULES: dict[type, Callable[[Tables, Any], None]] = {
     writes.Withdraw: steps.withdraw,
     BeginKey: lambda tables, write: tables.begin_key(write, None),
     EndKey: lambda tables, write: tables.end_key(write),
+    writes.Subscribe: topics.subscribe,
+    writes.Unsubscribe: topics.unsubscribe,
+    writes.Remember: lambda t, write: memories.remember(t.shelves, write, t.next_number()),
+    writes.NoteRecalled: lambda tables, write: memories.note_recalled(tables.shelves, write),
+    writes.Forget: lambda tables, write: memories.forget(tables.shelves, write),
 }
+_REFUSALS = (
+    LeaseLost,
+    DuplicateKey,
+    ApprovalClosed,
+    NotInDoubt,
+    KeyTaken,
+    InboxFull,
+    MemoryConflict,
+)
 
 
 def apply(tables: Tables, write: writes.Write) -> Exception | None:
     """Apply a write, or give its refusal."""
     try:
         _RULES[type(write)](tables, write)
-    except (LeaseLost, DuplicateKey, ApprovalClosed, NotInDoubt, KeyTaken, InboxFull) as refusal:
+    except _REFUSALS as refusal:
         return refusal.with_traceback(None)
     return None

@@ -90,13 +90,12 @@ def post(tables: Tables, write: Post) -> None:
     tree = tables.tree(write.root)
     if tree is not None and tables.letters_waiting(tree.number) >= INBOX_CAPACITY:
         raise InboxFull(write.root, INBOX_CAPACITY)
-    session, tree = root_for(tables, write.root, write.agent)
-    session.updated_ms = max(session.updated_ms, write.at_ms)
+    root_for(tables, write.root, write.agent, write.at_ms)
     _count_input(tables, _post(tables, write.root, write.letter, ""))
 
 
-def root_for(tables: Tables, root: SessionKey, agent: str) -> tuple[SessionHead, TreeHead]:
-    """The heads of a root session, which is added if it is new. Raises `LeaseLost` for a child."""
+def root_for(tables: Tables, root: SessionKey, agent: str, at_ms: int) -> TreeHead:
+    """The tree of a root in use at `at_ms`, added if new. Raises `LeaseLost` for a child."""
     tree = tables.tree(root)
     if tree is None and tables.session(root) is not None:
         raise LeaseLost(root)
@@ -104,7 +103,8 @@ def root_for(tables: Tables, root: SessionKey, agent: str) -> tuple[SessionHead,
     tree.latest_agent = tree.latest_agent or agent
     session = tables.session(root)
     assert session is not None, "a tree is added with its root"
-    return session, tree
+    session.updated_ms = max(session.updated_ms, at_ms)
+    return tree
 
 
 def _post(tables: Tables, root: SessionKey, letter: Letter, token: str) -> TreeHead:

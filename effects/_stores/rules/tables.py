@@ -17,12 +17,17 @@ from greenroom.effects._stores.records import (
     StoredRun,
 )
 from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
+from greenroom.effects._stores.rules.memories import Shelves
 from greenroom.effects._stores.writes import Heartbeat
 from greenroom.kernel import Checkpoint, RequestApproval, RunResult
 
 
 class Tables(Protocol):
     """Each method sees all that was done before it. A head is kept as it is left."""
+
+    @property
+    def shelves(self) -> Shelves:
+        """Its long-term memories."""
 
     def next_number(self) -> int:
         """Move the store's clock on."""
@@ -107,6 +112,12 @@ class Tables(Protocol):
 
     def consume_letter(self, tree: int, key: str) -> None:
         """Take a letter out of the inbox of the tree with this number, if it is there."""
+
+    def set_subscription(self, number: int, tree: TreeHead, topic: str, agent: str) -> None:
+        """Add a subscription, or give the one that is there this `agent`."""
+
+    def remove_subscription(self, tree: TreeHead, topic: str) -> None:
+        """End a subscription, if it is there."""
 
     def claim_on(self, key: Key, now_ms: int) -> Claim | None:
         """The live claim on a key."""

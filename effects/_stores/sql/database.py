@@ -14,6 +14,9 @@ Row: TypeAlias = Sequence[Any]
 class Database(Protocol):
     """One transaction, in a thread."""
 
+    has_token: str
+    """The condition that a row of `memory_words` has the token in its one parameter."""
+
     def query(self, sql: str, parameters: Row = ()) -> list[Row]:
         """The rows of a query."""
 

@@ -1,7 +1,6 @@
 """The queries that look across sessions. A listing leaves out what is damaged, and logs it."""
 
-from collections.abc import Callable, Collection
-from typing import TypeVar
+from collections.abc import Collection
 
 from greenroom.effects._stores.records import (
     Listing,
@@ -12,23 +11,13 @@ from greenroom.effects._stores.records import (
     RunRequest,
     SessionKey,
     StoredRun,
+    Subscription,
     Tree,
 )
 from greenroom.effects._stores.sql import rows
 from greenroom.effects._stores.sql.database import Database, Row, marks
 
-T = TypeVar("T")
-
-
-def _first(db: Database, query: str, values: Row, limit: int, build: Callable[..., T]) -> list[T]:
-    """Damaged rows do not count, since a short page tells its reader that there is no more."""
-    found = db.query(f"{query} LIMIT ?", [*values, limit])
-    built, read = rows.readable(found, build), len(found)
-    while len(built) < limit <= read and found:
-        found = db.query(f"{query} LIMIT ? OFFSET ?", [*values, limit, read])
-        built += rows.readable(found, build)
-        read += len(found)
-    return built[:limit]
+_OLDEST_FIRST = "ORDER BY subscriptions.number"
 
 
 def _page(query: str, table: str, viewer: str | None, after: int) -> tuple[str, Row]:
@@ -60,13 +49,13 @@ def runs(db: Database, root: SessionKey) -> list[StoredRun]:
 def unfinished_runs(db: Database, viewer: str | None, *, limit: int) -> list[RunRequest]:
     """The oldest root runs that have not ended."""
     query = f"{rows.RUNS} WHERE result IS NULL AND runs.tree = session AND"
-    found = _first(db, *_page(query, "runs", viewer, 0), limit, rows.run)
+    found = rows.first(db, *_page(query, "runs", viewer, 0), limit, rows.run)
     return [stored.request for stored in found]
 
 
 def sessions(db: Database, viewer: str | None, *, after: int, limit: int) -> list[Listing]:
     """A page of root sessions."""
-    found = _first(db, *_page(f"{rows.TREES} WHERE", "trees", viewer, after), limit, rows.heads)
+    found = rows.first(db, *_page(f"{rows.TREES} WHERE", "trees", viewer, after), limit, rows.heads)
     return [
         Listing(
             tree=tree.snapshot(),
@@ -88,7 +77,7 @@ def approval(db: Database, approval_id: str) -> OpenApproval | None:
 def approvals(db: Database, viewer: str | None, *, after: int, limit: int) -> list[OpenApproval]:
     """A page of open requests."""
     page = _page(f"{rows.APPROVALS} WHERE", "approvals", viewer, after)
-    return _first(db, *page, limit, rows.approval)
+    return rows.first(db, *page, limit, rows.approval)
 
 
 def doubts(db: Database, viewer: str | None, *, id: str | None) -> list[OpenDoubt]:
@@ -104,7 +93,22 @@ def doubts(db: Database, viewer: str | None, *, id: str | None) -> list[OpenDoub
 
 def notices(db: Database, viewer: str | None, *, after: int, limit: int) -> list[Notice]:
     """A page of the feed."""
-    return _first(db, *_page(f"{rows.FEED} WHERE", "feed", viewer, after), limit, rows.notice)
+    return rows.first(db, *_page(f"{rows.FEED} WHERE", "feed", viewer, after), limit, rows.notice)
+
+
+def subscribers(
+    db: Database, tenant: str | None, topic: str, *, after: int, limit: int
+) -> list[Subscription]:
+    """A page of the subscriptions to a topic."""
+    query = f"{rows.SUBSCRIPTIONS} WHERE tenant = ? AND topic = ? AND subscriptions.number > ?"
+    values = [tenant or "", topic, after]
+    return rows.first(db, f"{query} {_OLDEST_FIRST}", values, limit, rows.subscription)
+
+
+def subscriptions(db: Database, session: SessionKey) -> list[Subscription]:
+    """Those of one session."""
+    query = f"{rows.SUBSCRIPTIONS} WHERE name = ? {_OLDEST_FIRST}"
+    return [rows.subscription(*row) for row in db.query(query, [rows.name_of(session)])]
 
 
 def clock(db: Database) -> int:
@@ -139,5 +143,5 @@ def owners(db: Database) -> list[Owner]:
 
 
 def _trees(db: Database, condition: str, values: Row, limit: int) -> list[Tree]:
-    found = _first(db, f"{rows.TREES} WHERE {condition}", values, limit, rows.heads)
+    found = rows.first(db, f"{rows.TREES} WHERE {condition}", values, limit, rows.heads)
     return [tree.snapshot() for _, tree in found if tree is not None]

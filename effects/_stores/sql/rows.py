@@ -17,9 +17,10 @@ from greenroom.effects._stores.records import (
     RunRequest,
     SessionKey,
     StoredRun,
+    Subscription,
 )
 from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
-from greenroom.effects._stores.sql.database import Row
+from greenroom.effects._stores.sql.database import Database, Row
 from greenroom.kernel import RequestApproval, RunResult
 from greenroom.kernel._codec import decode
 
@@ -48,6 +49,8 @@ APPROVALS = f"""SELECT name, runs.request, approvals.request, approvals.number
     FROM approvals {_WITH_RUN}"""
 DOUBTS = f"SELECT name, request, doubt FROM doubts {_WITH_RUN}"
 FEED = f"SELECT name, request, result, feed.number, at_ms, kind, subject FROM feed {_WITH_RUN}"
+SUBSCRIPTIONS = """SELECT name, subscriptions.number, agent, topic
+    FROM subscriptions JOIN sessions ON sessions.number = subscriptions.tree"""
 
 NOTICE_KINDS: dict[Any, str] = {RequestApproval: "approval", Doubt: "doubt", RunResult: "ending"}
 
@@ -152,6 +155,11 @@ def notice(
         return Notice(number=number, at_ms=at_ms, run=decode(run, RunRequest), subject=about)
 
 
+def subscription(name: str, number: int, agent: str, topic: str) -> Subscription:
+    """From a row of `SUBSCRIPTIONS`."""
+    return Subscription(number=number, session=key_of(name), agent=agent, topic=topic)
+
+
 def claim(data: str) -> Claim:
     """From the column of that name."""
     try:
@@ -185,3 +193,14 @@ def readable(rows: Iterable[Row], build: Callable[..., T]) -> list[T]:
         except StoreError as error:
             _logger.error("Left out of a listing: %s", error)
     return built
+
+
+def first(db: Database, query: str, values: Row, limit: int, build: Callable[..., T]) -> list[T]:
+    """A page. Damaged rows do not count, since a short one says that there is no more."""
+    found = db.query(f"{query} LIMIT ?", [*values, limit])
+    built, read = readable(found, build), len(found)
+    while len(built) < limit <= read and found:
+        found = db.query(f"{query} LIMIT ? OFFSET ?", [*values, limit, read])
+        built += readable(found, build)
+        read += len(found)
+    return built[:limit]

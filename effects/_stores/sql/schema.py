@@ -143,9 +143,45 @@ _STATEMENTS = (
     )""",
     "CREATE INDEX keys_by_expiry ON idempotency (expires_ms)",
     "CREATE INDEX keys_by_tree ON idempotency (tree) WHERE tree IS NOT NULL",
+    """CREATE TABLE subscriptions (
+        number {integer} PRIMARY KEY,
+        tenant TEXT NOT NULL,
+        topic TEXT NOT NULL,
+        tree {integer} NOT NULL,
+        agent TEXT NOT NULL,
+        UNIQUE (tree, topic)
+    )""",
+    "CREATE INDEX subscribers ON subscriptions (tenant, topic, number)",
+    # `scope` and `key` are digests, since an index may not hold the longest names.
+    """CREATE TABLE memories (
+        number {integer} PRIMARY KEY,
+        tenant TEXT NOT NULL,
+        scope TEXT NOT NULL,
+        id TEXT NOT NULL,
+        key TEXT NOT NULL UNIQUE,
+        kind TEXT NOT NULL,
+        expires_ms {integer},
+        record TEXT NOT NULL,
+        UNIQUE (scope, id)
+    )""",
+    "CREATE INDEX memories_by_expiry ON memories (scope, expires_ms) WHERE expires_ms IS NOT NULL",
+    "CREATE TABLE recalls (key TEXT PRIMARY KEY, at_ms {integer} NOT NULL) {clustered}",
+    "CREATE INDEX recalls_by_time ON recalls (at_ms)",
+)
+
+# The `rowid` of `memory_words` is the number of a memory, and `words` are its tokens.
+FTS5 = (
+    """CREATE VIRTUAL TABLE memory_words
+        USING fts5(words, tokenize = ascii, detail = none, columnsize = 0)""",
+)
+TSVECTOR = (
+    "CREATE TABLE memory_words (rowid BIGINT PRIMARY KEY, words TSVECTOR NOT NULL)",
+    # Every search would read the whole list of pending entries, whoever's they are.
+    "CREATE INDEX memories_by_word ON memory_words USING GIN (words) WITH (fastupdate = off)",
 )
 
 
-def statements(*, integer: str, clustered: str = "") -> list[str]:
+def statements(*, integer: str, full_text: tuple[str, ...], clustered: str = "") -> list[str]:
     """What makes a blank database a store, with its type for 64-bit integers."""
-    return [each.format(integer=integer, clustered=clustered) for each in _STATEMENTS]
+    shared = [each.format(integer=integer, clustered=clustered) for each in _STATEMENTS]
+    return [*shared, *full_text]

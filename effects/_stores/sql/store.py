@@ -19,9 +19,10 @@ from greenroom.effects._stores.records import (
     SessionKey,
     StoredRun,
     StoredSession,
+    Subscription,
     Tree,
 )
-from greenroom.effects._stores.sql import finding, keys, reading
+from greenroom.effects._stores.sql import finding, keys, memories, reading
 from greenroom.effects._stores.sql.database import Connection
 from greenroom.effects._stores.sql.heads import Memo
 from greenroom.effects._stores.sql.sharing import SharedReads
@@ -29,6 +30,7 @@ from greenroom.effects._stores.sql.writing import write_batch
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Write
 from greenroom.kernel import Message
+from greenroom.kernel._memory.records import MemoryHit, MemoryQuery, MemoryRecord, MemoryScope
 
 
 class SqlStore(Store):
@@ -113,6 +115,28 @@ class SqlStore(Store):
 
     async def unsettled_keys(self, viewer: str | None) -> list[Claim]:
         return await self._reader.run(keys.unsettled, viewer)
+
+    async def subscribers(
+        self, tenant: str | None, topic: str, *, after: int, limit: int
+    ) -> list[Subscription]:
+        return await self._reader.run(finding.subscribers, tenant, topic, after=after, limit=limit)
+
+    async def subscriptions(self, session: SessionKey) -> list[Subscription]:
+        return await self._reader.run(finding.subscriptions, session)
+
+    async def search_memories(self, query: MemoryQuery, *, now_ms: int) -> list[MemoryHit]:
+        return await self._reader.run(memories.search, query, now_ms)
+
+    async def memories(
+        self, scope: MemoryScope, *, after: str, limit: int, now_ms: int
+    ) -> list[MemoryRecord]:
+        return await self._reader.run(memories.page, scope, after=after, limit=limit, now_ms=now_ms)
+
+    async def memory_by_name(self, scope: MemoryScope, kind: str, name: str) -> MemoryRecord | None:
+        return await self._reader.run(memories.by_name, scope, kind, name)
+
+    async def has_memory(self, scope: MemoryScope, id: str) -> bool:
+        return await self._reader.run(memories.exists, scope, id)
 
     async def clock(self) -> int:
         return await self._reader.run(finding.clock)

@@ -24,12 +24,21 @@ from greenroom.effects._stores.sql import keys, rows
 from greenroom.effects._stores.sql.database import Database, Row, marks, unstorable
 from greenroom.effects._stores.sql.documents import record_to_json, to_json
 from greenroom.effects._stores.sql.heads import NAMES_PER_QUERY, Heads, Memo
+from greenroom.effects._stores.sql.memories import SqlShelves
 from greenroom.effects._stores.sql.pending import Pending
-from greenroom.effects._stores.writes import Append, Heartbeat, Intend, Post, Submit, Write
+from greenroom.effects._stores.writes import (
+    Append,
+    Heartbeat,
+    Intend,
+    Post,
+    Submit,
+    Subscribe,
+    Write,
+)
 from greenroom.kernel import Checkpoint, Event, RequestApproval, RunResult
 
 _BY_SESSION = ("checkpoints", "journal", "messages", "ledger")
-_BY_TREE = ("runs", "approvals", "doubts", "feed", "inbox")
+_BY_TREE = ("runs", "approvals", "doubts", "feed", "inbox", "subscriptions")
 
 
 def write_batch(
@@ -46,7 +55,7 @@ def write_batch(
 
 def _sessions_in(batch: Sequence[Write]) -> Iterator[SessionKey]:
     for write in batch:
-        if isinstance(write, Append | Intend):
+        if isinstance(write, Append | Intend | Subscribe):
             yield write.session
         elif isinstance(write, Submit):
             yield from (write.run.session, write.run.root)
@@ -62,6 +71,7 @@ class SqlTables:
     def __init__(self, db: Database, batch: Sequence[Write], memo: Memo) -> None:
         self._db = db
         self._pending = pending = Pending(db)
+        self.shelves = SqlShelves(pending)
         self._clock = int(pending.query("SELECT number FROM clock")[0][0])
         self._heads = Heads(pending, memo.heads if memo.clock == self._clock else {})
         memo.clock = -1  # Its heads are about to change.
@@ -244,6 +254,18 @@ class SqlTables:
 
     def consume_letter(self, tree: int, key: str) -> None:
         self._pending.change("UPDATE inbox SET event = NULL WHERE key = ? AND tree = ?", key, tree)
+
+    def set_subscription(self, number: int, tree: TreeHead, topic: str, agent: str) -> None:
+        values = (number, tree.root.tenant or "", topic, tree.number, agent)
+        self._pending.change(
+            """INSERT INTO subscriptions VALUES (?, ?, ?, ?, ?)
+            ON CONFLICT (tree, topic) DO UPDATE SET agent = excluded.agent""",
+            *values,
+        )
+
+    def remove_subscription(self, tree: TreeHead, topic: str) -> None:
+        statement = "DELETE FROM subscriptions WHERE tree = ? AND topic = ?"
+        self._pending.change(statement, tree.number, topic)
 
     def claim_on(self, key: Key, now_ms: int) -> Claim | None:
         self._pending.flush()

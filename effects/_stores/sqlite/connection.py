@@ -33,6 +33,8 @@ def transaction(db: sqlite3.Connection, begin: Begin) -> Iterator[None]:
 
 
 class _Database:
+    has_token = "memory_words MATCH ?"
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 

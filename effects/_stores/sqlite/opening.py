@@ -12,7 +12,7 @@ from pathlib import Path
 import trio
 
 from greenroom.effects._stores.errors import StoreError, StoreUnavailable
-from greenroom.effects._stores.sql.schema import FORMAT_VERSION, statements
+from greenroom.effects._stores.sql.schema import FORMAT_VERSION, FTS5, statements
 from greenroom.effects._stores.sqlite.connection import Connection, transaction
 from greenroom.effects._stores.sqlite.failures import store_error
 
@@ -107,7 +107,7 @@ def _prepare(db: sqlite3.Connection, path: Path) -> None:
 
 
 def _create_tables(db: sqlite3.Connection) -> None:
-    for statement in statements(integer="INTEGER", clustered="WITHOUT ROWID"):
+    for statement in statements(integer="INTEGER", full_text=FTS5, clustered="WITHOUT ROWID"):
         db.execute(statement)
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")

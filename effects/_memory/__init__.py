@@ -1,0 +1,1 @@
+"""Long-term memory: where it is kept, and how it is searched."""
