@@ -1,16 +1,21 @@
 """The handle of a runtime."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
 from datetime import timedelta
 from random import Random
+from typing import Unpack
 
 from greenroom.actors._agents.definition import Definition, Output, checked_agent
+from greenroom.actors._batches.batch import Batch
+from greenroom.actors._batches.items import Items
+from greenroom.actors._batches.results import Item
 from greenroom.actors._inputs import checked_cursor, checked_label
 from greenroom.actors._keys import StoredKeys
 from greenroom.actors._past.exports.reading import Reader, Source
 from greenroom.actors._past.listing import SessionInfo
 from greenroom.actors._runtime import following, operations, past
 from greenroom.actors._runtime.approvals import Approvals
+from greenroom.actors._runtime.batches import ItemOptions, ItemRunner
 from greenroom.actors._runtime.doubts import Doubts
 from greenroom.actors._runtime.feed import Notices
 from greenroom.actors._runtime.link import Link
@@ -40,6 +45,41 @@ class Runtime:
         """A conversation with `agent`: the one with this `id`, or a new one."""
         id = checked_label("id", id) or self._link.core.services.host.new_id("session")
         return Session(self._link, checked_agent(agent), SessionKey(self.tenant, id))
+
+    def map(
+        self,
+        agent: Definition[Output],
+        items: Iterable[Item] | AsyncIterable[Item],
+        *,
+        name: str | None = None,
+        key: Callable[[Item], str | int] | None = None,
+        prompt: Callable[[Item], str] | None = None,
+        concurrency: int = 16,
+        retry_failed: bool = False,
+        **options: Unpack[ItemOptions],
+    ) -> Batch[Item, Output]:
+        """Run `agent` on each item, in a session of its own. Leaving the block cancels the rest.
+
+        Args:
+            items: Read one at a time, as there is room.
+            name: Under a name that has been used, items that have ended are not run again.
+            key: Tells an item from the others, on every pass. The default is its position.
+            prompt: Makes the text of an item that is not text.
+            concurrency: How many items are under way at once.
+            retry_failed: Run again the items that failed on an earlier pass.
+            options: `limits`, `timeout`, `deps`, `metadata` and `budget`, for each run.
+        """
+        runner = ItemRunner(
+            self._link,
+            self.tenant,
+            checked_agent(agent),
+            options,
+            name=name,
+            key=key,
+            prompt=prompt,
+            retry_failed=retry_failed,
+        )
+        return Batch(Items(items), runner.run, concurrency)
 
     def for_tenant(self, tenant: str) -> "Runtime":
         """The same interface, with session ids of its own and no sight of anyone else's work."""

@@ -1,0 +1,1 @@
+"""Runs one agent over many items, a bounded number at a time."""

@@ -1,0 +1,150 @@
+"""Takes each item of a batch to its end, in a session whose id the next pass can work out again."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from itertools import count
+from typing import Any, TypedDict
+
+from greenroom.actors._agents.definition import Definition
+from greenroom.actors._batches.brakes import is_final
+from greenroom.actors._batches.results import ItemResult
+from greenroom.actors._inputs import checked_text
+from greenroom.actors._runs.outcome import Outcome, outcome_of
+from greenroom.actors._runtime.core import CLEANUP_SECONDS, Core
+from greenroom.actors._runtime.link import Link
+from greenroom.actors._runtime.past import checked_flag
+from greenroom.actors._runtime.run import Run
+from greenroom.actors._runtime.session import Session
+from greenroom.effects._errors import GreenroomError
+from greenroom.effects._stores.records import RunRequest, SessionKey, StoredRun, derived_id
+from greenroom.effects._tools.contract import TOOL_NAME
+from greenroom.kernel import Limits, Termination
+from greenroom.kernel._values.messages import clean_text
+from greenroom.supervision import cleanup_scope
+
+_LONGEST_READABLE_KEY = 100
+
+
+class ItemOptions(TypedDict, total=False):
+    """The options of `Session.run` that `Runtime.map` passes on for each item."""
+
+    limits: Limits | None
+    timeout: float | None
+    deps: object
+    metadata: Mapping[str, Any] | None
+
+
+class ItemRunner:
+    """Each attempt at an item is a run of the item's session, whose key is the attempt's number.
+
+    So a model that tries again sees which of its calls have been made.
+    """
+
+    def __init__(
+        self,
+        link: Link,
+        tenant: str | None,
+        agent: Definition,
+        options: ItemOptions,
+        *,
+        name: str | None,
+        key: Callable[[Any], str | int] | None,
+        prompt: Callable[[Any], str] | None,
+        retry_failed: bool,
+    ) -> None:
+        if unknown := options.keys() - ItemOptions.__annotations__.keys():
+            raise TypeError(f"map() has no option {min(unknown)!r}.")
+        if name is not None and not (isinstance(name, str) and TOOL_NAME.fullmatch(name)):
+            raise ValueError(f"name={name!r}: use 1 to 128 letters, digits, '_', '.' or '-'.")
+        for option, function in (("key", key), ("prompt", prompt)):
+            if function is not None and not callable(function):
+                raise TypeError(f"{option}= takes a function of the item, not {function!r}.")
+        self._link = link
+        self._tenant = tenant
+        self._agent = agent
+        self._options = options
+        self._name = name or link.core.services.host.new_id("batch")
+        self._key_of = key
+        self._prompt_of = prompt
+        self._retry_failed = checked_flag("retry_failed", retry_failed)
+
+    async def run(self, item: object, index: int) -> ItemResult[Any, Any]:
+        """The item's result: from the store, from a run that it had begun, or from a new one."""
+        session, prompt = self._session_of(item, index), self._prompt(item)
+        attempts, last = await self._link.call(_last_attempt, session)
+        outcome = None
+        if last is not None:
+            self._check_is_the_same(last.request, prompt)
+            if last.result is not None:
+                outcome = outcome_of(last.request.id, last.result)._read_as(self._agent._output)
+        skipped = outcome is not None and is_final(outcome, retry_failed=self._retry_failed)
+        if outcome is None or not skipped:
+            begun = last.request if last and last.result is None else None
+            outcome = await self._attempt(session, prompt, attempts + (begun is None), begun)
+        return ItemResult(
+            item=item, index=index, session_id=session.id, outcome=outcome, skipped=skipped
+        )
+
+    async def _attempt(
+        self, session: SessionKey, prompt: str, number: int, begun: RunRequest | None
+    ) -> Outcome:
+        handle = Session(self._link, self._agent, session)
+        run: Run | None = Run(self._link, begun) if begun else None
+        try:
+            started = await handle.start(prompt, key=_run_key(number), **self._options)
+            self._check_is_the_same(started._request, prompt)  # Two items may have one key.
+            run = started
+            return await run.wait()
+        except BaseException as interruption:
+            # An error, such as the store's, leaves the run for the next pass to go on with.
+            if run is not None and not isinstance(interruption, Exception):
+                with cleanup_scope(CLEANUP_SECONDS), suppress(GreenroomError):
+                    await run.cancel()
+            raise
+
+    def _session_of(self, item: object, index: int) -> SessionKey:
+        key = index if self._key_of is None else self._key_of(item)
+        if not isinstance(key, str | int):
+            raise TypeError(f"key= must give a str or an int, not a {type(key).__name__}.")
+        text = str(key)
+        if len(text) > _LONGEST_READABLE_KEY or not text.isprintable():
+            text = derived_id("key", self._name, clean_text(text))
+        return SessionKey(self._tenant, f"{self._name}/{text}")
+
+    def _prompt(self, item: object) -> str:
+        if self._prompt_of is not None:
+            return checked_text("What prompt= gives", self._prompt_of(item))
+        if not isinstance(item, str):
+            raise TypeError(
+                f"The item is a {type(item).__name__}. Give text, or say how to make text of it, "
+                'as in prompt=lambda row: row["review"].'
+            )
+        return checked_text("The item", item)
+
+    def _check_is_the_same(self, earlier: RunRequest, prompt: str) -> None:
+        if earlier.path[0] != self._agent.name:
+            difference = f"by agent {earlier.path[0]!r}"
+        elif earlier.prompt != prompt:
+            difference = "with another prompt"
+        else:
+            return
+        raise ValueError(
+            f"Item {earlier.session.id!r} has been run {difference}. Give the batch a new name or "
+            "the item a new key, or delete that session. Without key=, the key is the position."
+        )
+
+
+def _run_key(attempt: int) -> str:
+    return f"attempt {attempt}"
+
+
+async def _last_attempt(core: Core, session: SessionKey) -> tuple[int, StoredRun | None]:
+    """How many attempts there have been, and the latest."""
+    attempts, last = 0, None
+    for number in count(1):
+        if (run := await core.services.store.run_by_key(session, _run_key(number))) is None:
+            break
+        attempts, last = number, run
+        if run.result is None or run.result.termination is Termination.COMPLETED:
+            break
+    return attempts, last
