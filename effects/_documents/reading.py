@@ -1,5 +1,7 @@
 """Reads a file in the syntax that its name gives."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from greenroom.effects._documents.text import StrPath, errors_in, read_text
 from greenroom.effects._documents.toml_syntax import parse_toml
 from greenroom.effects._documents.yaml_syntax import parse_yaml
 
+_LOOK_ALIKE = re.compile(r"[\u00a0\u200b\u202f\u3000\u201c\u201d]")
 _PARSERS: dict[str, Callable[[str], Any]] = {
     ".json": parse_json,
     ".toml": parse_toml,
@@ -37,5 +40,15 @@ def read_document(path: StrPath) -> Any:
             document = parse(text)
         except RecursionError:
             raise ValueError(TOO_DEEP) from None
+        except ValueError as error:
+            raise ValueError(f"{error}{_look_alike_in(text)}") from None
         check_depth(document)
         return document
+
+
+def _look_alike_in(text: str) -> str:
+    """What a word processor or a web page puts in is a likely cause, and cannot be seen."""
+    if found := _LOOK_ALIKE.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        return f" Line {line} has a {unicodedata.name(found[0]).lower()}: type it again."
+    return ""

@@ -19,5 +19,7 @@ def build(
     except ValueError as error:
         if refusal := _REFUSAL.fullmatch(str(error)):
             name, value, wanted = refusal.groups()
+            if "number" in wanted and re.fullmatch(r"'-?[0-9.]+'", value):
+                wanted += " Write it without quotes."
             raise ValueError(f"{place_of(name)} is {value}. Give {wanted}") from None
         raise

@@ -55,6 +55,8 @@ def _check_vetoed(policy: Table[Policy]) -> None:
 def _rule(members: Any, place: str) -> Rule:
     table = Table(Rule, members, place, {"tool_pattern": "tool"})
     table.check_choice("action", _ACTIONS)
+    if table.values.get("reason") is None:
+        table.values["reason"] = ""
     return table.build()
 
 
@@ -73,6 +75,9 @@ def _constraint(members: Any, place: str) -> Constraint:
 def _rate_limit(members: Any, place: str) -> RateLimit:
     spellings = {"tool_pattern": "tool", "max_calls": "calls", "window_ms": "seconds"}
     table = Table(RateLimit, members, place, spellings)
+    # JSON has one kind of number, and some programs write 10 as 10.0.
+    if isinstance(calls := table.values.get("calls"), float) and calls.is_integer():
+        table.values["calls"] = int(calls)
     if table.key_of("seconds") == "window_ms":
         window = table.values["seconds"]
         if not (is_number(window) and 1 <= window <= 1e15):

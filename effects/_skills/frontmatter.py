@@ -1,6 +1,5 @@
 """Splits a Markdown file into its YAML frontmatter and its body."""
 
-import json
 import re
 from typing import Any
 
@@ -24,6 +23,7 @@ def split_frontmatter(text: str) -> tuple[dict[str, Any], str]:
         raise ValueError(f"its frontmatter has over {_MAX_CHARACTERS:,} characters. Shorten it.")
     # With the lines before it, so that an error has the line number that it has in the file.
     source = "\n" * opening[0].count("\n") + text[opening.end() : closing.start()]
+    source = source.replace("\N{NO-BREAK SPACE}", " ")
     try:
         keys = parse_yaml(source, as_text=True)
     except ValueError:
@@ -38,5 +38,5 @@ def _quoted_if_invalid(entry: re.Match[str]) -> str:
     try:
         parse_yaml(entry[0])
     except ValueError:
-        return entry[1] + json.dumps(entry[2].rstrip(), ensure_ascii=False)
+        return "{}'{}'".format(entry[1], entry[2].rstrip().replace("'", "''"))
     return entry[0]

@@ -1,6 +1,7 @@
 """Reads one `SKILL.md`."""
 
 import re
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -27,14 +28,13 @@ def read_skill(file: Path) -> Skill | None:
         keys.check_spelling()
         if not keys.text("description"):
             raise ValueError("description is missing. Say what the skill does and when to use it.")
-        lease = keys.text("lease-turns")
         settings = {
             "name": keys.text("name") or file.absolute().parent.name,
             "description": keys.text("description"),
             "instructions": body,
             "when_to_use": keys.text("when-to-use"),
             "allowed_tools": _tool_names(keys.get("allowed-tools")),
-            "lease_turns": int(lease) if re.fullmatch("[0-9]{1,9}", lease) else lease or None,
+            "lease_turns": _number(keys.text("lease-turns")),
             "effort": keys.text("effort") or None,
             "folder": file.parent,
         }
@@ -90,10 +90,18 @@ def _is_typo_of(key: str, wanted: str) -> bool:
     return key not in _LOOK_ALIKES and bool(get_close_matches(key[:100], [wanted], cutoff=0.85))
 
 
+def _number(text: str) -> object:
+    """The values of `metadata` are all text. What is no number is left for `Skill` to refuse."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return text or None
+
+
 def _tool_names(entries: Any) -> Any:
     """`Bash(git:*)` names Bash. A wildcard cannot be listed, so with one nothing is narrowed."""
     entries = [entries] if isinstance(entries, str) else entries or []
     if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
-        return None
+        return entries
     names = re.findall(r"[^\s,]+", _ARGUMENTS.sub(" ", " ".join(entries)))
     return () if any("*" in name for name in names) else tuple(dict.fromkeys(names))
