@@ -3,8 +3,10 @@
 import os
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from functools import partial
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 from greenroom.effects._executors.commands.executor import Commands
 from greenroom.effects._executors.commands.requests import checked_argv
@@ -57,25 +59,40 @@ class Workspace(EffectExecutor):
     ) -> None:
         self.timeout = checked_timeout("timeout", timeout)
         self.confinement = _confinement(sandbox, network)
-        self._root = Root(root)
-        shown = _real_paths(readable)
-        can_redirect_git = writable_git and sandbox == "workspace_write"
-        reach = (self._root.path, *shown) if can_redirect_git else None
-        self._parts = (
-            Files(self._root.path, confinement=self.confinement, symlinks=symlinks, prefix=prefix),
-            Commands(
-                self._root,
-                allowed=_prefixes(allow_commands),
-                env=checked_env({} if env is None else env),
-                readable=shown,
-                writable_git=checked_switch("writable_git", writable_git),
-                allow_advisory=checked_switch("allow_advisory", allow_advisory),
-                prefix=prefix,
-            ),
-            GitReader(self._root, reach=reach, prefix=prefix),
+        folder, shown = Root(root), _real_paths(readable)
+        self._files = partial(Files, confinement=self.confinement, symlinks=symlinks, prefix=prefix)
+        self._commands = partial(
+            Commands,
+            allowed=_prefixes(allow_commands),
+            env=checked_env({} if env is None else env),
+            readable=shown,
+            writable_git=checked_switch("writable_git", writable_git),
+            allow_advisory=checked_switch("allow_advisory", allow_advisory),
+            granted=self.confinement,
+            prefix=prefix,
         )
+        self._git = partial(GitReader, prefix=prefix)
+        can_redirect_git = writable_git and sandbox == "workspace_write"
+        self._settle(folder, (folder.path, *shown) if can_redirect_git else None, None)
         self.kinds = tuple(kind for part in self._parts for kind in part.kinds)
         self.tools = tuple(tool for part in self._parts for tool in part.tools)
+
+    def _settle(self, root: Root, reach: tuple[Path, ...] | None, entry: Path | None) -> None:
+        self._root = root
+        self._reach = reach
+        self._parts = (
+            self._files(root),
+            self._commands(root, worktree_entry=entry),
+            self._git(root, reach=reach),
+        )
+
+    def _in_worktree(self, root: Root, entry_name: str) -> Self:
+        """The same settings and tools at `root`, which need not exist yet."""
+        twin = copy(self)
+        # Commands see the repository only if the parent's do, which is if it lies in their folder.
+        entry = root.origin / ".git/worktrees" / entry_name
+        twin._settle(root, self._reach and (root.path, *self._reach), entry)
+        return twin
 
     def __repr__(self) -> str:
         return f"Workspace({str(self._root.path)!r}, sandbox={self.confinement.sandbox!r})"

@@ -76,6 +76,8 @@ class Commands(EffectExecutor):
         readable: tuple[Path, ...],
         writable_git: bool,
         allow_advisory: bool,
+        granted: Confinement,
+        worktree_entry: Path | None,
         prefix: str,
     ) -> None:
         self._root = root
@@ -86,6 +88,8 @@ class Commands(EffectExecutor):
         self._readable = readable
         self._writable_git = writable_git
         self._allow_advisory = allow_advisory
+        self._granted = granted
+        self._worktree_entry = worktree_entry
         hints = Annotations(title="Run a command", read_only=False, destructive=True)
         self.tools = (tool(run_command, name=f"{prefix}run_command", annotations=hints),)
 
@@ -98,13 +102,15 @@ class Commands(EffectExecutor):
     async def perform(self, request: ExecuteCommand, work: Work) -> ToolOutput:
         """Run it, confined if this host can do that."""
         cwd = await work.host.call_blocking(partial(self._root.directory, request.cwd))
-        bubblewrap = await work.host.call_blocking(partial(find_bubblewrap, self._root.path))
+        bubblewrap = await work.host.call_blocking(partial(find_bubblewrap, self._root.origin))
         enforcement = Enforcement.of(work.confinement, bubblewrap)
         if enforcement.is_advisory and not self._allow_advisory:
             raise Blocked(
                 f"The command would be {enforcement.note}. The host can provide bubblewrap, or"
                 " accept unconfined commands with Workspace(allow_advisory=True)."
             )
+        if enforcement.is_advisory and self._granted.may_write and not work.confinement.may_write:
+            raise Blocked(f"The command must not write, and would be {enforcement.note}.")
         streams = Streams.keeping(STREAM_BYTES)
         outlet = evolve(work.outlet, secrets=(*work.outlet.secrets, *self._keys))
         work.so_far = lambda: _told(_transcript(streams, outlet), enforcement)
@@ -125,6 +131,7 @@ class Commands(EffectExecutor):
             writable=confinement.may_write,
             writable_git=self._writable_git,
             readable=self._readable,
+            worktree_entry=self._worktree_entry,
             everything=confinement.sandbox == "full_access",
             network=confinement.network.allows_all,
         )

@@ -1,6 +1,5 @@
 """The executor of file requests."""
 
-import os
 from functools import partial
 from typing import TypeAlias, get_args
 
@@ -37,7 +36,7 @@ class Files(EffectExecutor):
 
     def __init__(
         self,
-        root: str | os.PathLike[str],
+        root: Root,
         *,
         confinement: Confinement,
         symlinks: Symlinks = "follow_reads",
@@ -46,7 +45,7 @@ class Files(EffectExecutor):
         if symlinks not in get_args(Symlinks):
             known = ", ".join(f'"{name}"' for name in get_args(Symlinks))
             raise ValueError(f"symlinks={symlinks!r}: give one of {known}.")
-        self.root = Root(root)
+        self.root = root
         self.confinement = confinement
         self.tools = file_tools(prefix, may_write=confinement.may_write)
         self._symlinks = symlinks

@@ -12,6 +12,7 @@ import posixpath
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -27,13 +28,23 @@ _HOW_TO_WRITE = 'Write it relative to the workspace, with / between names, as in
 
 
 class Root:
-    """An existing folder, whose real path is `path`. Its methods block."""
+    """An existing folder, whose real path is `path`. Its methods block.
+
+    It stands for the folder `origin`, which is the same one except in a worktree.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         given = os.fspath(path)
         self.path = Path(os.path.realpath(os.path.expanduser(given)))
         if not given or not os.path.isdir(self.path):
             raise ValueError(f'{given!r} is not a folder. Give one that exists, such as ".".')
+        self.origin = self.path
+
+    def copied_to(self, path: Path) -> "Root":
+        """The root of a copy, which need not exist yet, at a real path."""
+        root = copy(self)
+        root.path = path
+        return root
 
     def split(self, relative: str) -> Parts:
         """The names in a path, without touching the disk. Raises `Blocked` for a bad one."""

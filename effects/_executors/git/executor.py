@@ -53,7 +53,7 @@ class GitReader(EffectExecutor):
         names = [self._root.split(path.removesuffix("/") or path) for path in request.paths]
         paths = ["/".join([".", *parts]) for parts in names] or ["."]
         with trio.move_on_after(GIT_SECONDS):
-            program = await GitProgram.open(self._root.path, self._reach, work.host)
+            program = await GitProgram.open(self._root, self._reach, work.host)
             match request.operation:
                 case "status":
                     return await readings.status(program, paths, staged=request.staged)

@@ -20,14 +20,15 @@ from greenroom.effects._executors.commands.sandbox.bubblewrap import (
 )
 from greenroom.effects._executors.commands.sandbox.view import View, prefix_paths
 from greenroom.effects._executors.errors import failure
+from greenroom.effects._executors.files.paths import Root
 from greenroom.effects._executors.git.repository import Repository, find_repository
 from greenroom.effects._host import Host
 from greenroom.effects._tools.errors import Blocked
 
 OUTPUT_BYTES = 256 * 1024
-_COMPLAINT_BYTES = 2048
+COMPLAINT_BYTES = 2048
 
-_ENV = {
+ENV = {
     "PATH": "/usr/bin:/bin",
     "LC_ALL": "C",
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -36,8 +37,16 @@ _ENV = {
     "GIT_ALLOW_PROTOCOL": "",
 }
 _OPTIONS = ("--no-pager", "--no-optional-locks", "--literal-pathspecs")
-_SETTINGS = ("core.fsmonitor=", "core.hooksPath=/dev/null", "core.quotePath=false")
+SETTINGS = ("core.fsmonitor=", "core.hooksPath=/dev/null", "core.quotePath=false")
 _FILTER_OFF = ("clean=", "smudge=", "process=", "required=false")
+
+
+async def find_git(root: Root, host: Host) -> Path:
+    """The host's git. Raises `ToolError` if there is none."""
+    program = await host.call_blocking(partial(find_program, "git", root.origin))
+    if program is None:
+        raise failure("Git is not installed. The host must put it on its PATH.")
+    return program
 
 
 @frozen(kw_only=True)
@@ -49,22 +58,20 @@ class GitProgram:
     _program: Path
     _bubblewrap: Bubblewrap | Unavailable
     _host: Host
-    _settings: tuple[str, ...] = _SETTINGS
+    _settings: tuple[str, ...] = SETTINGS
 
     @classmethod
-    async def open(cls, root: Path, reach: tuple[Path, ...] | None, host: Host) -> Self:
+    async def open(cls, root: Root, reach: tuple[Path, ...] | None, host: Host) -> Self:
         """Raises `ToolError` if there is no git, or no repository."""
-        program = await host.call_blocking(partial(find_program, "git", root))
-        if program is None:
-            raise failure("Git is not installed. The host must put it on its PATH.")
+        program = await find_git(root, host)
         git = cls(
-            root=root,
-            repository=await host.call_blocking(partial(find_repository, root, reach)),
+            root=root.path,
+            repository=await host.call_blocking(partial(find_repository, root.path, reach)),
             program=program,
-            bubblewrap=await host.call_blocking(partial(find_bubblewrap, root)),
+            bubblewrap=await host.call_blocking(partial(find_bubblewrap, root.origin)),
             host=host,
         )
-        return evolve(git, settings=(*_SETTINGS, *await git._without_filters()))
+        return evolve(git, settings=(*SETTINGS, *await git._without_filters()))
 
     async def read(self, *words: str, may_find_nothing: bool = False) -> Capture:
         """The start of what git prints. Raises `ToolError` if it fails."""
@@ -72,10 +79,8 @@ class GitProgram:
         places = (f"--git-dir={repository.git_dir}", f"--work-tree={repository.tree}")
         settings = [word for setting in self._settings for word in ("-c", setting)]
         argv = [str(self._program), *_OPTIONS, *places, *settings, *words]
-        invocation = Invocation(argv=argv, cwd=self.root, env=_ENV)
-        streams = Streams(
-            Capture(head=OUTPUT_BYTES, tail=0), Capture(head=_COMPLAINT_BYTES, tail=0)
-        )
+        invocation = Invocation(argv=argv, cwd=self.root, env=ENV)
+        streams = Streams(Capture(head=OUTPUT_BYTES, tail=0), Capture(head=COMPLAINT_BYTES, tail=0))
         if isinstance(self._bubblewrap, Bubblewrap):
             readable = (*repository.stores, *prefix_paths(self._program.parent.parent))
             view = View(root=repository.tree, readable=readable)

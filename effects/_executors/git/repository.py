@@ -20,6 +20,11 @@ class Repository:
     git_dir: Path
     stores: tuple[Path, ...]
 
+    @property
+    def common(self) -> Path:
+        """The git folder that all its work trees share."""
+        return self.stores[1]
+
 
 def find_repository(root: Path, reach: tuple[Path, ...] | None) -> Repository:
     """The nearest at or above `root`. This blocks, and raises `ToolError` if there is none.

@@ -17,7 +17,12 @@ from attrs import frozen
 from greenroom.effects._executors.commands.capture import Streams
 from greenroom.effects._executors.commands.process import Child, Invocation
 from greenroom.effects._executors.commands.programs import find_program
-from greenroom.effects._executors.commands.sandbox.repositories import Mount, find_guarded, guarding
+from greenroom.effects._executors.commands.sandbox.repositories import (
+    Mount,
+    find_borrowed,
+    find_guarded,
+    guarding,
+)
 from greenroom.effects._executors.commands.sandbox.view import View, mount_options
 from greenroom.effects._executors.errors import failure
 from greenroom.effects._host import Host
@@ -129,7 +134,11 @@ def _probe(program: Path) -> Bubblewrap | Unavailable:
 
 def _survey(view: View) -> tuple[list[str], dict[Path, bool]]:
     needs_guards = view.writable and not (view.writable_git or view.everything)
-    return mount_options(view), find_guarded(view.root) if needs_guards else {}
+    guarded = find_guarded(view.root) if needs_guards else {}
+    if view.worktree_entry is not None and not view.everything:
+        may_commit = view.writable and view.writable_git
+        guarded |= find_borrowed(view.worktree_entry, may_commit=may_commit)
+    return mount_options(view), guarded
 
 
 def _options(

@@ -48,6 +48,17 @@ def find_guarded(root: Path) -> dict[Path, bool]:
     return {path: path in protected for path in sorted(protected | leading)}
 
 
+def find_borrowed(entry: Path, *, may_commit: bool) -> dict[Path, bool]:
+    """The same for the repository that has a worktree's `entry`, if it has. This blocks.
+
+    A commit needs no more than this, so no branch, hook or config can be written.
+    """
+    store = entry.parent.parent
+    if not entry.is_dir():
+        return {}
+    return {store: True} | ({store / "objects": False, entry: False} if may_commit else {})
+
+
 def _protected(root: Path) -> Iterator[Path]:
     waiting = deque([str(root)])
     room = MAX_FOLDERS
@@ -83,7 +94,8 @@ def guarding(root: Path, guarded: Mapping[Path, bool]) -> Iterator[list[Mount]]:
         return
     with ExitStack() as stack:
         try:
-            stack.enter_context(_reserved(root / ".git"))
+            if root / ".git" in guarded:
+                stack.enter_context(_reserved(root / ".git"))
             mounts = [stack.enter_context(_opened(*each)) for each in guarded.items()]
         except OSError as error:
             advice = _WAY_OUT if error.errno in _LASTING else "Try again."

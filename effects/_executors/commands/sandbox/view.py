@@ -29,13 +29,15 @@ _MAX_LINKS = 40
 class View:
     """The folder `root`, and for reading the system's programs and the paths in `readable`.
 
-    With `everything`, no file is hidden or protected.
+    With `everything`, no file is hidden or protected. If `root` is a worktree, its repository
+    is shown by way of `worktree_entry`.
     """
 
     root: Path
     writable: bool = False
     writable_git: bool = False
     readable: tuple[Path, ...] = ()
+    worktree_entry: Path | None = None
     everything: bool = False
     network: bool = False
 

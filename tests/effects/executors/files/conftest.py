@@ -5,6 +5,7 @@ import pytest
 
 from greenroom.effects import Harness, open_harness
 from greenroom.effects._executors.files.executor import Files
+from greenroom.effects._executors.files.paths import Root
 from greenroom.effects._requests.confinement import Confinement
 
 
@@ -31,7 +32,7 @@ class Folder:
         }
 
     def executor(self, sandbox="workspace_write", **options):
-        return Files(self.path, confinement=Confinement(sandbox), **options)
+        return Files(Root(self.path), confinement=Confinement(sandbox), **options)
 
     @asynccontextmanager
     async def open(self, symlinks="follow_reads", **terms):
