@@ -3,7 +3,7 @@
 import builtins
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from attrs import evolve
 
@@ -13,6 +13,7 @@ from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.past import Pages
 from greenroom.effects._memory.bank import MemoryBank
+from greenroom.effects._memory.option import NAMESPACE_RULE, is_namespace
 from greenroom.kernel._memory.records import (
     MemoryHit,
     MemoryKind,
@@ -22,11 +23,15 @@ from greenroom.kernel._memory.records import (
     MemoryScope,
     Trust,
 )
-from greenroom.kernel._values.checks import listed
+from greenroom.kernel._values.checks import is_number, listed
 
 T = TypeVar("T")
 
 _RECORDS_PER_READ = 128
+_MOST_HITS = 100
+_MOST_DAYS = 100_000
+_KINDS = get_args(MemoryKind)
+_TRUSTS = get_args(Trust)
 
 
 class Memories:
@@ -35,8 +40,8 @@ class Memories:
     def __init__(
         self, link: Link, scope: MemoryScope, bank: MemoryBank | None, policy: MemoryPolicy | None
     ) -> None:
-        if checked_label("namespace", scope.namespace) is None:
-            raise TypeError("namespace=None: give its name.")
+        if not is_namespace(scope.namespace):
+            raise ValueError(f"namespace={repr(scope.namespace)[:40]}: give {NAMESPACE_RULE}.")
         if not isinstance(bank, MemoryBank | None):
             raise TypeError(f"bank must be a MemoryBank, not {type(bank).__name__}.")
         if not isinstance(policy, MemoryPolicy | None):
@@ -76,6 +81,7 @@ class Memories:
             pinned=pinned,
             ttl_days=ttl_days,
         )
+        _check_record(record)
         return await self._link.call(self._save, record)
 
     async def search(
@@ -94,6 +100,7 @@ class Memories:
             kinds=listed(kinds),
             min_score=min_score,
         )
+        _check_query(query)
         return await self._link.call(
             self._ask, lambda bank, now_ms: bank.search(query, now_ms=now_ms)
         )
@@ -132,3 +139,32 @@ class Memories:
         if self._bank is None:
             return await use(StoredBank(services.store, services.journal), now_ms)
         return await services.host.call(partial(use, self._bank, now_ms))
+
+
+def _check_record(record: MemoryRecord) -> None:
+    """What holds whatever the policy, since the record must read back as it was written."""
+    days = record.ttl_days
+    _require("kind", record.kind, record.kind in _KINDS, f"one of {_KINDS}")
+    _require("trust", record.trust, record.trust in _TRUSTS, f"one of {_TRUSTS}")
+    _require("confidence", record.confidence, _is_share(record.confidence), "a number from 0 to 1")
+    _require("pinned", record.pinned, isinstance(record.pinned, bool), "True or False")
+    lasts = days is None or (is_number(days) and 0 < days <= _MOST_DAYS)
+    _require("ttl_days", days, lasts, f"a number above 0 and up to {_MOST_DAYS:,}, or None")
+
+
+def _check_query(query: MemoryQuery) -> None:
+    top_k, kinds = query.top_k, query.kinds
+    is_few = type(top_k) is int and 1 <= top_k <= _MOST_HITS
+    _require("top_k", top_k, is_few, f"a whole number from 1 to {_MOST_HITS}")
+    are_kinds = isinstance(kinds, tuple) and all(kind in _KINDS for kind in kinds)
+    _require("kinds", kinds, are_kinds, f"a list of some of {_KINDS}")
+    _require("min_score", query.min_score, _is_share(query.min_score), "a number from 0 to 1")
+
+
+def _is_share(value: float) -> bool:
+    return is_number(value) and 0 <= value <= 1
+
+
+def _require(name: str, value: object, holds: bool, wanted: str) -> None:
+    if not holds:
+        raise ValueError(f"{name}={repr(value)[:80]}: give {wanted}.")

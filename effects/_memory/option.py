@@ -11,11 +11,13 @@ from greenroom.kernel._memory.records import MemoryPolicy
 from greenroom.kernel._values import checks
 
 _LONGEST_NAMESPACE = 256
+NAMESPACE_RULE = f"1 to {_LONGEST_NAMESPACE} printable characters, neither blank nor '*'"
 
 
 def is_namespace(value: object) -> bool:
     """Whether `value` can name a namespace."""
-    return isinstance(value, str) and 0 < len(value) <= _LONGEST_NAMESPACE and value.isprintable()
+    fits = isinstance(value, str) and len(value) <= _LONGEST_NAMESPACE and value.isprintable()
+    return fits and str(value).strip() not in ("", "*")
 
 
 @frozen
@@ -32,7 +34,7 @@ class Memory:
         default="default",
         validator=checks.satisfies(
             lambda value: callable(value) or is_namespace(value),
-            f"1 to {_LONGEST_NAMESPACE} printable characters, or a function of the Context",
+            f"{NAMESPACE_RULE}, or a function of the Context",
         ),
     )
     bank: MemoryBank | None = field(

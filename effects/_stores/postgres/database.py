@@ -16,7 +16,8 @@ _ESCAPE = "\x01"
 class PostgresDatabase:
     """See `Database`."""
 
-    has_token = "words @@ ?::tsquery"
+    # The sum keeps the planner from walking every tenant's rows in the order of the primary key.
+    latest_with_token = "words @@ ?::tsquery ORDER BY rowid + 0 DESC"
 
     def __init__(self, db: psycopg.Connection[Row]) -> None:
         self._db = db

@@ -14,8 +14,8 @@ Row: TypeAlias = Sequence[Any]
 class Database(Protocol):
     """One transaction, in a thread."""
 
-    has_token: str
-    """The condition that a row of `memory_words` has the token in its one parameter."""
+    latest_with_token: str
+    """Ends a query of `memory_words`: the rows with the token in its parameter, latest first."""
 
     def query(self, sql: str, parameters: Row = ()) -> list[Row]:
         """The rows of a query."""

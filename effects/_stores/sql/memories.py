@@ -15,6 +15,7 @@ from greenroom.kernel._memory.records import MemoryHit, MemoryQuery, MemoryRecor
 
 _BY_ID = "SELECT id, record FROM memories WHERE scope = ? AND id = ?"
 _BY_NAME = "SELECT id, record FROM memories WHERE key = ?"
+_ADD_WORDS = "INSERT INTO memory_words (rowid, kind, expires_ms, words) VALUES (?, ?, ?, ?)"
 _IS_LIVE = "(expires_ms IS NULL OR expires_ms > ?)"
 _TOKENS_PER_QUERY = 16  # Few, so that few different statements are ever prepared.
 
@@ -52,15 +53,14 @@ def _listed(
 ) -> dict[str, list[int]]:
     kinds = list(dict.fromkeys(query.kinds))
     of_kind = f"AND kind IN ({marks(kinds)})" if kinds else ""
-    # The sum keeps a planner from walking every scope's records in the order of their numbers.
     lookup = f"""SELECT * FROM (
-        SELECT CAST(? AS TEXT) AS token, number FROM memory_words CROSS JOIN memories
-        WHERE {db.has_token} AND number = memory_words.rowid + 0 AND {_IS_LIVE} {of_kind}
-        ORDER BY number + 0 DESC LIMIT {RECORDS_PER_TOKEN}) AS latest"""
+        SELECT CAST(? AS TEXT) AS token, rowid FROM memory_words
+        WHERE {_IS_LIVE} {of_kind} AND {db.latest_with_token} LIMIT {RECORDS_PER_TOKEN}
+    ) AS latest"""
     listed = defaultdict(list)
     for start in range(0, len(tokens), _TOKENS_PER_QUERY):
         some = tokens[start : start + _TOKENS_PER_QUERY]
-        values = [value for token in some for value in (token, token, now_ms, *kinds)]
+        values = [value for token in some for value in (token, now_ms, *kinds, token)]
         for token, number in db.query(" UNION ALL ".join([lookup] * len(some)), values):
             listed[token].append(number)
     return listed
@@ -98,10 +98,10 @@ class SqlShelves:
     def add(self, number: int, record: MemoryRecord) -> None:
         scope, kind = record.scope, record.kind
         names = (scope.tenant or "", digest(scope), record.id, digest(scope, kind, record.name))
-        values = (number, *names, kind, expires_ms(record), to_json(record))
+        values = (number, *names, expires_ms(record), to_json(record))
         self._pending.change(f"INSERT INTO memories VALUES ({marks(values)})", *values)
-        words = " ".join(tokens_of(record))
-        self._pending.change("INSERT INTO memory_words (rowid, words) VALUES (?, ?)", number, words)
+        entry = (number, kind, expires_ms(record), " ".join(tokens_of(record)))
+        self._pending.change(_ADD_WORDS, *entry)
 
     def restate(self, record: MemoryRecord) -> None:
         statement = "UPDATE memories SET record = ? WHERE scope = ? AND id = ?"

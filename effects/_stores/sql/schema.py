@@ -159,7 +159,6 @@ _STATEMENTS = (
         scope TEXT NOT NULL,
         id TEXT NOT NULL,
         key TEXT NOT NULL UNIQUE,
-        kind TEXT NOT NULL,
         expires_ms {integer},
         record TEXT NOT NULL,
         UNIQUE (scope, id)
@@ -171,11 +170,17 @@ _STATEMENTS = (
 
 # The `rowid` of `memory_words` is the number of a memory, and `words` are its tokens.
 FTS5 = (
-    """CREATE VIRTUAL TABLE memory_words
-        USING fts5(words, tokenize = ascii, detail = none, columnsize = 0)""",
+    """CREATE VIRTUAL TABLE memory_words USING fts5(
+        kind UNINDEXED, expires_ms UNINDEXED, words, tokenize = ascii, detail = none, columnsize = 0
+    )""",
 )
 TSVECTOR = (
-    "CREATE TABLE memory_words (rowid BIGINT PRIMARY KEY, words TSVECTOR NOT NULL)",
+    """CREATE TABLE memory_words (
+        rowid BIGINT PRIMARY KEY,
+        kind TEXT NOT NULL,
+        expires_ms BIGINT,
+        words TSVECTOR NOT NULL
+    )""",
     # Every search would read the whole list of pending entries, whoever's they are.
     "CREATE INDEX memories_by_word ON memory_words USING GIN (words) WITH (fastupdate = off)",
 )

@@ -33,7 +33,7 @@ def transaction(db: sqlite3.Connection, begin: Begin) -> Iterator[None]:
 
 
 class _Database:
-    has_token = "memory_words MATCH ?"
+    latest_with_token = "memory_words MATCH ? ORDER BY rowid DESC"
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db

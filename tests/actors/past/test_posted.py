@@ -4,7 +4,7 @@ import pytest
 
 from greenroom import ImportRefused, open_runtime
 from greenroom import kernel as k
-from greenroom.stores import Letter, Post, SessionKey
+from greenroom.stores import Letter, Post, SessionKey, Subscribe, Unsubscribe
 from support.agents import scripted
 
 ROOT = SessionKey(None, "ticket")
@@ -37,6 +37,19 @@ async def test_a_session_with_no_run_is_listed_moved_read_and_deleted(anywhere):
         assert {each.text for each in await session.history()} == {"one", "two", "Hi", "done"}
         await source.delete_session("ticket")
         assert [each async for each in source.sessions()] == []
+
+
+@pytest.mark.parametrize("topics", [["news", "sport"], []])
+async def test_subscriptions_move_with_their_session(store, topics):
+    async with open_runtime() as source, open_runtime(store=store) as target:
+        await write(
+            source, *(Subscribe(session=ROOT, agent="desk", topic=t) for t in ["x", *topics])
+        )
+        await write(source, Unsubscribe(session=ROOT, topic="x"))
+        info = await target.import_session(await exported(source))
+        assert (info.agent, info.state) == ("desk", "finished")
+        found = await target._link.core.services.store.subscriptions(ROOT)
+        assert [each.topic for each in found] == topics
 
 
 @pytest.mark.parametrize(
