@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from greenroom.effects._executors.browser.actions import View
+from greenroom.effects._executors.pages import page_bytes
 from greenroom.effects._outputs.outlet import Outlet
 from greenroom.effects._outputs.output import ToolOutput
 from greenroom.kernel import Image
@@ -22,7 +23,7 @@ def report(view: View, blocked: Sequence[str], offset: int, outlet: Outlet) -> T
         lines.append(f"status: {view.status}")
     if blocked:
         lines.append(f"[Not allowed, so not loaded: {', '.join(blocked[:_MOST_HOSTS_SHOWN])}]")
-    end = offset + outlet.text_bytes // _BYTES_PER_CHARACTER
+    end = offset + page_bytes(outlet) // _BYTES_PER_CHARACTER
     if end < len(outline):
         # The next part starts with a line, so that no ref is parted from its element.
         end = outline.rfind("\n", (offset + end) // 2, end) + 1 or end

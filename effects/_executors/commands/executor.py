@@ -18,6 +18,7 @@ from greenroom.effects._executors.commands.sandbox.view import View
 from greenroom.effects._executors.errors import failure, for_the_model
 from greenroom.effects._executors.files.paths import Root, tidied_folder
 from greenroom.effects._executors.keys import keys_in_variables, names_a_key
+from greenroom.effects._executors.pages import page_bytes
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment
 from greenroom.effects._outputs.outlet import Outlet
@@ -27,7 +28,7 @@ from greenroom.effects._tools.contract import tool
 from greenroom.effects._tools.errors import Blocked
 from greenroom.effects._tools.terms import Annotations
 
-STREAM_BYTES = 64 * 1024
+STREAM_BYTES = 48 * 1024
 # Room for the headings, since the harness cuts from the end, where a failure is usually told.
 _HEADING_BYTES = 512
 
@@ -138,7 +139,7 @@ class Commands(EffectExecutor):
 
 
 def _transcript(streams: Streams, outlet: Outlet) -> Transcript:
-    return streams.transcript(outlet, max(outlet.text_bytes - _HEADING_BYTES, _HEADING_BYTES))
+    return streams.transcript(outlet, max(page_bytes(outlet) - _HEADING_BYTES, _HEADING_BYTES))
 
 
 def _told(transcript: Transcript, enforcement: Enforcement) -> str:

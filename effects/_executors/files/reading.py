@@ -13,6 +13,7 @@ from greenroom.effects._executors.files.paths import Root, explained, open_file
 from greenroom.effects._executors.files.requests import ReadFile
 from greenroom.effects._executors.files.stopping import Stop
 from greenroom.effects._executors.files.text.encodings import UTF_8, encoding_of
+from greenroom.effects._executors.pages import page_bytes
 from greenroom.effects._outputs.outlet import Outlet
 from greenroom.effects._outputs.output import ToolOutput
 
@@ -55,7 +56,7 @@ def _read_open(request: ReadFile, file: BinaryIO, outlet: Outlet, stop: Stop) ->
         heading = f"[{path}: binary, {status.st_size} bytes; version {version}]"
         return ToolOutput(heading, metadata=metadata)
 
-    room = outlet.text_bytes - _HEADING_BYTES - len(os.fsencode(path))
+    room = page_bytes(outlet) - _HEADING_BYTES - len(os.fsencode(path))
     max_bytes = min(request.max_bytes, max(room, 4))
     pieces = encoding.show(chunks_of(file, stop, start=len(encoding.mark)))
     excerpt = _excerpt(pieces, request, max_bytes)

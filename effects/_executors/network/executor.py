@@ -19,6 +19,7 @@ from greenroom.effects._executors.options import (
     checked_count,
     checked_timeout,
 )
+from greenroom.effects._executors.pages import page_bytes
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment
 from greenroom.effects._outputs.outlet import Outlet
@@ -104,7 +105,8 @@ class HttpClient(EffectExecutor):
         url = Url.parse(request.url)
         headers = {**checked_headers(request.headers), **self._credentials.headers_for(url.origin)}
         first = Outgoing(request.method, url, headers, (request.body or "").encode())
-        outlet = Outlet(secrets=(*self._credentials.outlet.secrets, *work.outlet.secrets))
+        secrets = (*self._credentials.outlet.secrets, *work.outlet.secrets)
+        outlet = Outlet(secrets=secrets, text_bytes=page_bytes(work.outlet))
         try:
             arrival = await follow(first, partial(self._send, work))
         except ToolError as error:

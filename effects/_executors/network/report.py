@@ -30,7 +30,7 @@ def report(arrival: Arrival, max_bytes: int, outlet: Outlet) -> ToolOutput:
     body = decompress(response, max_bytes)
     lines = [f"{response.status} {response.reason}".rstrip(), f"url: {arrival.url}"]
     lines += [f"{name}: {each}" for name in _SHOWN_HEADERS if (each := response.headers.get(name))]
-    # Notes go before the body, whose end the harness may cut off.
+    # Notes go before the body, whose end may be cut off.
     if arrival.not_followed:
         lines.append(f"[The redirect was not followed: {arrival.not_followed}]")
     if body.shortfall:
@@ -41,16 +41,16 @@ def report(arrival: Arrival, max_bytes: int, outlet: Outlet) -> ToolOutput:
         lines += ["", outlet.mend_cut(text) if body.shortfall else text]
     elif body.content and not images:
         lines.append(f"[{len(body.content):,} bytes of binary data are not shown.]")
+    whole = outlet.redact("\n".join(lines))
+    page = outlet.text(whole)
     metadata = {
         "status": response.status,
         "url": str(arrival.url),
         "content_type": content_type,
         "bytes": len(body.content),
-        "truncated": bool(body.shortfall),
+        "truncated": bool(body.shortfall) or page != whole,
     }
-    return ToolOutput(
-        outlet.redact("\n".join(lines)), images=images, metadata=outlet.redact_json(metadata)
-    )
+    return ToolOutput(page, images=images, metadata=outlet.redact_json(metadata))
 
 
 def _images(body: Body) -> Sequence[Image]:

@@ -88,19 +88,19 @@ for name, stream in (b"out", sys.stdout), (b"err", sys.stderr):
         f"{name} {end}" in result.text for name in ("out", "err") for end in ("begins", "ends")
     )
     assert result.text.count("output omitted") == 2
-    assert 60_000 < len(result.text.encode()) <= 64 * 1024
+    assert 45_000 < len(result.text.encode()) <= 50_000
     assert metadata(result)["truncated"]
 
 
 async def test_a_quiet_stream_leaves_its_room_to_the_other(unconfined, perform):
-    result = await perform("print('x' * 60_000)")
-    assert result.text.endswith("\n" + "x" * 60_000)
+    result = await perform("print('x' * 45_000)")
+    assert result.text.endswith("\n" + "x" * 45_000)
     assert not metadata(result)["truncated"]
 
 
 async def test_no_part_of_a_secret_survives_a_cut(unconfined, perform):
     secret = "SECRET-0123456789-TERCES"
-    script = f"s, n = {secret!r}, 32 * 1024 - 12; print('.' * n + s + '.' * 9999 + s + '.' * n)"
+    script = f"s, n = {secret!r}, 24 * 1024 - 12; print('.' * n + s + '.' * 9999 + s + '.' * n)"
     result = await perform(script, terms={"redact": [secret], "output_bytes": 200_000})
     assert "[REDACTED]\n[... output omitted ...]\n[REDACTED]" in result.text
 

@@ -45,6 +45,7 @@ async def test_following_the_headings_gives_the_whole_file(folder, text, output_
     while place:
         result = await folder.perform(ReadFile("a.txt", **place), output_bytes=output_bytes)
         heading, _, part = result.text.partition("\n")
+        assert len(result.text.encode()) <= 50_000
         parts.append(part)
         place = {name: int(number) for name, number in re.findall(r"(\w+)=(\d+)", heading)}
     assert "".join(parts) == text and len(parts) > 2

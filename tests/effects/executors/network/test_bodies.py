@@ -94,3 +94,10 @@ async def test_an_endless_body_is_cut_between_characters_and_hung_up_on(fetch, s
 async def test_a_body_that_breaks_off_says_so(fetch, site):
     url = site.hang_up("/", after=b"HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\nhalf")
     assert (await fetch(url)).text.endswith("the connection was lost.]\n\nhalf")
+
+
+async def test_a_long_body_is_cut_to_a_page(fetch, site):
+    result = await fetch(site.page("/", b"x" * 60_000))
+    assert 49_000 < len(result.text.encode()) <= 50_000
+    assert result.text.endswith("x\n[output truncated]")
+    assert result.output.metadata["truncated"]
