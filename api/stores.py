@@ -12,6 +12,7 @@ from greenroom.effects._idempotency.records import (
 )
 from greenroom.effects._ledger.links import Link, linked
 from greenroom.effects._ledger.verifying import StoredChain
+from greenroom.effects._stores.budgets import BudgetKey, Charge, Spending, StoredBudget
 from greenroom.effects._stores.contract.checking import check_store
 from greenroom.effects._stores.errors import (
     DuplicateKey,
@@ -22,6 +23,7 @@ from greenroom.effects._stores.errors import (
 )
 from greenroom.effects._stores.records import (
     Doubt,
+    Envelope,
     Inbox,
     Lease,
     Letter,
@@ -37,6 +39,7 @@ from greenroom.effects._stores.records import (
     StoredSession,
     Subscription,
     Tree,
+    asked_run_id,
     intent_id,
 )
 from greenroom.effects._stores.store import Store
@@ -48,6 +51,7 @@ from greenroom.effects._stores.writes import (
     Erase,
     Evict,
     Forget,
+    Fund,
     Heartbeat,
     Intend,
     NoteRecalled,
@@ -66,15 +70,19 @@ __all__ = [
     "Acquire",
     "Append",
     "BeginKey",
+    "BudgetKey",
     "Cancel",
+    "Charge",
     "Claim",
     "Decide",
     "Doubt",
     "DuplicateKey",
     "EndKey",
+    "Envelope",
     "Erase",
     "Evict",
     "Forget",
+    "Fund",
     "Heartbeat",
     "Inbox",
     "InboxFull",
@@ -100,8 +108,10 @@ __all__ = [
     "RunRequest",
     "SessionKey",
     "Settle",
+    "Spending",
     "Store",
     "StoreUnavailable",
+    "StoredBudget",
     "StoredChain",
     "StoredRun",
     "StoredSession",
@@ -112,6 +122,7 @@ __all__ = [
     "Unsubscribe",
     "Withdraw",
     "Write",
+    "asked_run_id",
     "check_store",
     "ended",
     "intent_id",

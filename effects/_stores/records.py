@@ -32,6 +32,11 @@ def effect_id_of(run_id: str, call_id: str) -> str:
     return f"{run_id}:{call_id}"
 
 
+def asked_run_id(effect_id: str) -> str:
+    """The id of the run that a call awaits, if that call is a question to another session."""
+    return derived_id("run", effect_id, "")
+
+
 def intent_id(call_id: str, *, of_effect: bool) -> str:
     """A call has one intent for its tool, and one for the effect that the tool may ask for."""
     return f"{call_id}/effect" if of_effect else call_id
@@ -95,10 +100,23 @@ class Tree:
 
 
 @frozen(kw_only=True)
+class Envelope:
+    """Marks a run as a message, from the root session `sender` of its tenant or from the host.
+
+    It ends a chain of so many `hops`. `asker` is the id of the run that waits for it, if one does.
+    """
+
+    sender: str | None
+    hops: int
+    asker: str | None = None
+
+
+@frozen(kw_only=True)
 class RunRequest:
     """A run as it was asked for. `path` names the agents from the root down to this run's.
 
     If it `interrupts`, the runs ahead of it are cancelled, whether or not their endings are stored.
+    The `budget` of a root run names the shared budget on which its whole tree draws.
     """
 
     id: str
@@ -115,6 +133,8 @@ class RunRequest:
     interrupts: bool = False
     images: tuple[Image, ...] = ()
     dry_run: bool = False
+    budget: str | None = None
+    envelope: Envelope | None = None
 
     @property
     def deadline(self) -> float | None:

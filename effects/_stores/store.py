@@ -7,6 +7,7 @@ import trio
 
 from greenroom.effects._idempotency.records import Claim, Key
 from greenroom.effects._ledger.verifying import StoredChain
+from greenroom.effects._stores.budgets import BudgetKey, StoredBudget
 from greenroom.effects._stores.records import (
     Inbox,
     Listing,
@@ -150,6 +151,14 @@ class Store(ABC):
     @abstractmethod
     async def has_memory(self, scope: MemoryScope, id: str) -> bool:
         """Whether a memory has this id. It may have expired."""
+
+    @abstractmethod
+    async def budget(self, key: BudgetKey) -> StoredBudget | None:
+        """A shared budget, if it has been made."""
+
+    @abstractmethod
+    async def runs_on_budget(self, key: BudgetKey, *, limit: int) -> list[str]:
+        """The ids of the oldest unfinished runs whose requests name this budget."""
 
     @abstractmethod
     async def clock(self) -> int:

@@ -8,6 +8,7 @@ from attrs import frozen
 
 from greenroom.effects._idempotency.records import BeginKey, EndKey
 from greenroom.effects._ledger.entries import LedgerEntry
+from greenroom.effects._stores.budgets import BudgetKey, Charge
 from greenroom.effects._stores.records import Doubt, Lease, Letter, Record, RunRequest, SessionKey
 from greenroom.kernel import ApprovalResult, CancelReason, Checkpoint, Message, RunResult
 from greenroom.kernel._memory.records import MemoryRecord, MemoryScope
@@ -152,6 +153,9 @@ class Append:
     `message_count` is the length of history after the last step. `entries`, `key_ends` and `doubts`
     are the outcomes of the tool calls that these steps closed, and `notes` the keys of the notes
     and posted letters that they took in. A `quiet` write adds nothing to the feed.
+
+    `charge` is added to what its budget has spent. If there is a run with the `asked_run_id` of a
+    doubt, the doubt is not kept, and that run gets a cancel as from `Cancel`.
     """
 
     session: SessionKey
@@ -164,6 +168,7 @@ class Append:
     key_ends: tuple[EndKey, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     notes: tuple[str, ...] = ()
+    charge: Charge | None = None
     quiet: bool = False
 
 
@@ -225,6 +230,20 @@ class Forget:
     id: str
 
 
+@frozen(kw_only=True)
+class Fund:
+    """Replace the limits of a budget, which is made if it is new, unless `token` has been used.
+
+    One that `adds` raises the limits that the budget has. What is spent stays as it is.
+    """
+
+    budget: BudgetKey
+    token: str
+    nanos: int | None = None
+    tokens: int | None = None
+    adds: bool = False
+
+
 Write = (
     Heartbeat
     | Evict
@@ -246,4 +265,5 @@ Write = (
     | Remember
     | NoteRecalled
     | Forget
+    | Fund
 )

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from greenroom.effects._stores.contract import (
     batches,
+    budgets,
     erasing,
     inputs,
     keys,
@@ -19,7 +20,19 @@ from greenroom.effects._stores.store import Store
 from greenroom.supervision import cleanup_scope
 
 _CLOSE_SECONDS = 30
-_SUBJECTS = (leases, steps, values, inputs, posts, topics, keys, listings, erasing, batches)
+_SUBJECTS = (
+    leases,
+    steps,
+    values,
+    inputs,
+    posts,
+    topics,
+    budgets,
+    keys,
+    listings,
+    erasing,
+    batches,
+)
 _CHECKS: dict[str, Callable[[Store], Awaitable[None]]] = {
     name: check
     for module in _SUBJECTS

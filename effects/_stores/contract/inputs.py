@@ -7,7 +7,7 @@ from greenroom.effects._stores.contract.author import (
 )
 from greenroom.effects._stores.contract.expecting import expect, land, refuse, verdicts
 from greenroom.effects._stores.errors import ApprovalClosed, DuplicateKey
-from greenroom.effects._stores.records import StoredRun
+from greenroom.effects._stores.records import Envelope, StoredRun, asked_run_id
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Cancel, Submit
 
@@ -99,3 +99,14 @@ async def check_the_first_cancel_waits_until_its_run_ends(store: Store) -> None:
     await land(store, author.withdraw("late"), Cancel("late", user))
     expect(await _letters(store, author), [])
     expect((await store.inbox(author.key)).tree.inputs, 2)
+
+
+async def check_a_question_that_is_given_up_is_cancelled_and_not_in_doubt(store: Store) -> None:
+    asker, asked = Author("asker"), Author("asked")
+    await land(store, *asker.until_calling("run"))
+    doubt, envelope = asker.doubt(), Envelope(sender="asker", hops=1, asker="run")
+    question = asked.request(asked_run_id(doubt.id), envelope=envelope)
+    await land(store, Submit(question), asker.append(doubts=(doubt,)))
+    inbox = await store.inbox(asked.key)
+    expect((inbox.runs, [letter.run_id for letter in inbox.letters]), ((question,), [question.id]))
+    expect(await store.doubts(None), [])

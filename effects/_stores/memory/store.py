@@ -9,6 +9,7 @@ from trio.lowlevel import checkpoint
 from greenroom.effects._idempotency.records import Claim, Key
 from greenroom.effects._ledger.links import linked
 from greenroom.effects._ledger.verifying import StoredChain
+from greenroom.effects._stores.budgets import BudgetKey, StoredBudget
 from greenroom.effects._stores.memory.tables import MemoryTables
 from greenroom.effects._stores.records import (
     Inbox,
@@ -194,6 +195,16 @@ class MemoryStore(Store):
     async def has_memory(self, scope: MemoryScope, id: str) -> bool:
         await checkpoint()
         return self._tables.shelves.by_id(scope, id) is not None
+
+    async def budget(self, key: BudgetKey) -> StoredBudget | None:
+        await checkpoint()
+        return self._tables.purses.get(key)
+
+    async def runs_on_budget(self, key: BudgetKey, *, limit: int) -> list[str]:
+        await checkpoint()
+        unfinished = (run.request for run in self._tables.runs.values() if run.result is None)
+        named = (run for run in unfinished if run.budget == key.name)
+        return list(islice((run.id for run in named if run.session.tenant == key.tenant), limit))
 
     async def clock(self) -> int:
         await checkpoint()

@@ -7,6 +7,7 @@ from attrs import Factory, define, evolve
 from greenroom.effects._idempotency.records import BeginKey, Claim, EndKey, Key
 from greenroom.effects._idempotency.table import KeyTable
 from greenroom.effects._ledger.entries import LedgerEntry
+from greenroom.effects._stores.memory.purses import MemoryPurses
 from greenroom.effects._stores.memory.shelves import MemoryShelves
 from greenroom.effects._stores.memory.subscriptions import Subscriptions
 from greenroom.effects._stores.records import (
@@ -55,6 +56,7 @@ class MemoryTables:
         self.letters: dict[int, dict[str, Letter]] = {}
         self.keys = KeyTable()
         self.shelves = MemoryShelves()
+        self.purses = MemoryPurses()
         self.subscriptions = Subscriptions()
         self._letter_tokens: dict[str, tuple[int, str]] = {}
         self._claim_tokens: dict[int, list[str]] = {}

@@ -13,7 +13,7 @@ from greenroom.effects._stores.errors import (
     LeaseLost,
     NotInDoubt,
 )
-from greenroom.effects._stores.rules import inputs, leasing, memories, steps, topics
+from greenroom.effects._stores.rules import budgets, inputs, leasing, memories, steps, topics
 from greenroom.effects._stores.rules.tables import Tables
 
 _RULES: dict[type, Callable[[Tables, Any], None]] = {
@@ -36,6 +36,7 @@ _RULES: dict[type, Callable[[Tables, Any], None]] = {
     writes.Unsubscribe: topics.unsubscribe,
     writes.Remember: lambda t, write: memories.remember(t.shelves, write, t.next_number()),
     writes.NoteRecalled: lambda tables, write: memories.note_recalled(tables.shelves, write),
+    writes.Fund: lambda tables, write: budgets.fund(tables.purses, write),
     writes.Forget: lambda tables, write: memories.forget(tables.shelves, write),
 }
 _REFUSALS = (

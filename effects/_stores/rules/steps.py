@@ -2,14 +2,16 @@
 
 from greenroom.effects._idempotency.records import BeginKey, KeyTaken
 from greenroom.effects._stores.errors import LeaseLost
-from greenroom.effects._stores.records import Doubt, Record, derived_id, intent_id
+from greenroom.effects._stores.records import Doubt, Record, asked_run_id, derived_id, intent_id
+from greenroom.effects._stores.rules import budgets
 from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
-from greenroom.effects._stores.rules.inputs import cancel_key
+from greenroom.effects._stores.rules.inputs import cancel, cancel_key
 from greenroom.effects._stores.rules.leasing import held_tree
 from greenroom.effects._stores.rules.tables import Tables
-from greenroom.effects._stores.writes import Append, Intend, Withdraw
+from greenroom.effects._stores.writes import Append, Cancel, Intend, Withdraw
 from greenroom.kernel import (
     ApprovalSettled,
+    CancelReason,
     MessageAdded,
     RequestApproval,
     RunFinished,
@@ -58,9 +60,7 @@ def append(tables: Tables, write: Append) -> None:
         return
     # Before the ending that a cancel stores with them, so that the feed has cause before effect.
     for doubt in write.doubts:
-        tables.add_doubt(tables.next_number(), session, doubt)
-        if not write.quiet:
-            _announce(tables, session, doubt.run_id, doubt.at_ms, doubt)
+        _open_doubt(tables, session, doubt, write.quiet)
     for record in write.records:
         tables.add_record(session, record)
         session.step_seq = record.step_seq
@@ -74,8 +74,20 @@ def append(tables: Tables, write: Append) -> None:
         tables.end_key(end)
     for key in write.notes:
         tables.consume_letter(tree.number, key)
+    if write.charge is not None:
+        budgets.charge(tables.purses, write.charge)
     if write.checkpoint is not None:
         tables.set_checkpoint(session, write.checkpoint)
+
+
+def _open_doubt(tables: Tables, session: SessionHead, doubt: Doubt, quiet: bool) -> None:
+    if asked := tables.run(asked_run_id(doubt.id)):
+        # The call was a question, which is known to have arrived. Now nobody awaits the reply.
+        cancel(tables, Cancel(asked.request.id, CancelReason.USER))
+        return
+    tables.add_doubt(tables.next_number(), session, doubt)
+    if not quiet:
+        _announce(tables, session, doubt.run_id, doubt.at_ms, doubt)
 
 
 def _index(

@@ -16,6 +16,7 @@ from greenroom.effects._stores.records import (
     SessionKey,
     StoredRun,
 )
+from greenroom.effects._stores.rules.budgets import Purses
 from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
 from greenroom.effects._stores.rules.memories import Shelves
 from greenroom.effects._stores.writes import Heartbeat
@@ -28,6 +29,10 @@ class Tables(Protocol):
     @property
     def shelves(self) -> Shelves:
         """Its long-term memories."""
+
+    @property
+    def purses(self) -> Purses:
+        """Its shared budgets."""
 
     def next_number(self) -> int:
         """Move the store's clock on."""

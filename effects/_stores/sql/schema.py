@@ -83,12 +83,25 @@ _STATEMENTS = (
         session {integer} NOT NULL,
         key TEXT,
         request TEXT NOT NULL,
-        result TEXT
+        result TEXT,
+        budget TEXT
     )""",
     "CREATE INDEX runs_by_tree ON runs (tree)",
     "CREATE UNIQUE INDEX runs_by_key ON runs (session, key) WHERE key IS NOT NULL",
     "CREATE INDEX unfinished_runs ON runs (session) WHERE result IS NULL",
     "CREATE INDEX unfinished_roots ON runs (number) WHERE result IS NULL AND tree = session",
+    """CREATE INDEX runs_by_budget ON runs (tenant, budget, number)
+        WHERE result IS NULL AND budget IS NOT NULL""",
+    """CREATE TABLE budgets (
+        tenant TEXT NOT NULL,
+        name TEXT NOT NULL,
+        nanos {integer},
+        tokens {integer},
+        spent_nanos {integer} NOT NULL,
+        spent_tokens {integer} NOT NULL,
+        PRIMARY KEY (tenant, name)
+    )""",
+    "CREATE TABLE fundings (token TEXT PRIMARY KEY)",
     """CREATE TABLE approvals (
         number {integer} PRIMARY KEY,
         id TEXT NOT NULL UNIQUE,

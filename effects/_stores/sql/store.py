@@ -6,6 +6,7 @@ import trio
 
 from greenroom.effects._idempotency.records import Claim, Key
 from greenroom.effects._ledger.verifying import StoredChain
+from greenroom.effects._stores.budgets import BudgetKey, StoredBudget
 from greenroom.effects._stores.errors import StoreError, StoreUnavailable
 from greenroom.effects._stores.records import (
     Inbox,
@@ -22,7 +23,7 @@ from greenroom.effects._stores.records import (
     Subscription,
     Tree,
 )
-from greenroom.effects._stores.sql import finding, keys, memories, reading
+from greenroom.effects._stores.sql import budgets, finding, keys, memories, reading
 from greenroom.effects._stores.sql.database import Connection
 from greenroom.effects._stores.sql.heads import Memo
 from greenroom.effects._stores.sql.sharing import SharedReads
@@ -137,6 +138,12 @@ class SqlStore(Store):
 
     async def has_memory(self, scope: MemoryScope, id: str) -> bool:
         return await self._reader.run(memories.exists, scope, id)
+
+    async def budget(self, key: BudgetKey) -> StoredBudget | None:
+        return await self._reader.run(budgets.find, key)
+
+    async def runs_on_budget(self, key: BudgetKey, *, limit: int) -> list[str]:
+        return await self._reader.run(budgets.runs_on, key, limit=limit)
 
     async def clock(self) -> int:
         return await self._reader.run(finding.clock)

@@ -21,6 +21,7 @@ from greenroom.effects._stores.records import (
 from greenroom.effects._stores.rules.applying import apply
 from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
 from greenroom.effects._stores.sql import keys, rows
+from greenroom.effects._stores.sql.budgets import SqlPurses
 from greenroom.effects._stores.sql.database import Database, Row, marks, unstorable
 from greenroom.effects._stores.sql.documents import record_to_json, to_json
 from greenroom.effects._stores.sql.heads import NAMES_PER_QUERY, Heads, Memo
@@ -72,6 +73,7 @@ class SqlTables:
         self._db = db
         self._pending = pending = Pending(db)
         self.shelves = SqlShelves(pending)
+        self.purses = SqlPurses(pending)
         self._clock = int(pending.query("SELECT number FROM clock")[0][0])
         self._heads = Heads(pending, memo.heads if memo.clock == self._clock else {})
         memo.clock = -1  # Its heads are about to change.
@@ -87,6 +89,7 @@ class SqlTables:
     def finish(self) -> Memo:
         """Run all that was held back."""
         self._heads.save()
+        self.purses.save()
         self._pending.change("UPDATE clock SET number = ?", self.next_number())
         self._pending.flush()
         return self._heads.memo(self._clock)
@@ -165,7 +168,8 @@ class SqlTables:
     def add_run(self, number: int, session: SessionHead, run: RunRequest) -> None:
         self._absent_runs.discard(run.id)
         values = (number, run.id, *_place(session), session.number, run.key, to_json(run))
-        self._pending.insert("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", *values)
+        statement = "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, NULL, ?)"
+        self._pending.insert(statement, *values, run.budget)
 
     def end_run(self, run_id: str, result: RunResult) -> None:
         self._pending.change("UPDATE runs SET result = ? WHERE id = ?", to_json(result), run_id)
