@@ -40,6 +40,9 @@ async def policy(passage: Passage) -> None:
     """Ask the adapter about the execution policy, and the hooks about the call."""
     site, needed = passage.site, passage.tool.terms.policy
     if needed is not None:
+        if needed.filesystem != "none" and not site.rules.ceiling.may_write:
+            reason = "its execution policy lets it write files, and the sandbox is read-only."
+            passage.deny("execution_policy_unsatisfied", reason)
         adapter = site.rules.adapter
         if adapter is None:
             reason = "it has an execution policy, and the host gave no Harness(adapter=...)."

@@ -68,7 +68,6 @@ class Workspace(EffectExecutor):
             readable=shown,
             writable_git=checked_switch("writable_git", writable_git),
             allow_advisory=checked_switch("allow_advisory", allow_advisory),
-            granted=self.confinement,
             prefix=prefix,
         )
         self._git = partial(GitReader, prefix=prefix)

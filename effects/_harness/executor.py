@@ -23,9 +23,11 @@ class Work:
 
     The executor must keep within `confinement`, and pass any text that it cuts short through
     `outlet.mend_cut`. It may set `so_far`, which gives the output to keep if time runs out.
+    `ceiling` is the harness's part of the confinement, which no executor's setting can waive.
     """
 
     confinement: Confinement
+    ceiling: Confinement
     context: Context[Any]
     outlet: Outlet
     _backends: Backends

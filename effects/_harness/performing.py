@@ -78,6 +78,7 @@ class Performer:
         deadline = min(self.backends.host.now() + seconds, self.context.deadline or math.inf)
         work = Work(
             confinement=judgement.confinement,
+            ceiling=self.rules.ceiling,
             context=evolve(self.context, deadline=deadline, effect_id=effect_id),
             outlet=self.rules.outlet,
             backends=self.backends,

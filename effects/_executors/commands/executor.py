@@ -77,7 +77,6 @@ class Commands(EffectExecutor):
         readable: tuple[Path, ...],
         writable_git: bool,
         allow_advisory: bool,
-        granted: Confinement,
         worktree_entry: Path | None,
         prefix: str,
     ) -> None:
@@ -89,7 +88,6 @@ class Commands(EffectExecutor):
         self._readable = readable
         self._writable_git = writable_git
         self._allow_advisory = allow_advisory
-        self._granted = granted
         self._worktree_entry = worktree_entry
         hints = Annotations(title="Run a command", read_only=False, destructive=True)
         self.tools = (tool(run_command, name=f"{prefix}run_command", annotations=hints),)
@@ -110,7 +108,7 @@ class Commands(EffectExecutor):
                 f"The command would be {enforcement.note}. The host can provide bubblewrap, or"
                 " accept unconfined commands with Workspace(allow_advisory=True)."
             )
-        if enforcement.is_advisory and self._granted.may_write and not work.confinement.may_write:
+        if enforcement.is_advisory and not work.ceiling.may_write:
             raise Blocked(f"The command must not write, and would be {enforcement.note}.")
         streams = Streams.keeping(STREAM_BYTES)
         outlet = evolve(work.outlet, secrets=(*work.outlet.secrets, *self._keys))

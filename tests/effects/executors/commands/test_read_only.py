@@ -4,14 +4,19 @@ import subprocess
 
 import pytest
 
+from greenroom import tool
 from greenroom.effects import (
     ApplyPatch,
     Batch,
     ExecuteCommand,
+    ExecutionPolicy,
     FileChange,
     Git,
+    Harness,
+    LocalProcess,
     ReadFile,
     WriteFile,
+    invoke,
 )
 
 CEILING = {"sandbox": "read_only"}
@@ -53,8 +58,24 @@ async def test_nothing_is_written(confined, perform, root, tmp_path, sandbox):
     assert snapshot(tmp_path) == before
 
 
-@pytest.mark.parametrize("sandbox", ["workspace_write", "full_access"])
+@pytest.mark.parametrize("sandbox", ["read_only", "workspace_write", "full_access"])
 async def test_a_command_that_cannot_be_confined_is_refused(unconfined, perform, root, sandbox):
     result = await perform(ExecuteCommand(["touch", "made"]), terms=CEILING, sandbox=sandbox)
     assert (result.error.code, list(root.iterdir())) == ("effect_denied", [])
     assert "must not write" in result.text
+
+
+async def test_a_local_process_is_refused(root):
+    adapter = LocalProcess(root)
+    policy = ExecutionPolicy(
+        filesystem="cwd", network="allow", time_ms=60_000, capability_ceiling=["build.run"]
+    )
+
+    @tool(capability="build.run", policy=policy)
+    async def build() -> None:
+        await adapter.run(["touch", "made"], policy)
+
+    for sandbox, may_write in [("read_only", False), ("workspace_write", True)]:
+        harness = Harness(adapter=adapter, sandbox=sandbox)
+        result = await invoke(build, {}, capabilities=["build.run"], harness=harness)
+        assert result.ok == (root / "made").exists() == may_write
