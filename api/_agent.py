@@ -3,18 +3,23 @@
 import logging
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
 import trio
 
-from greenroom.actors._agents.definition import Definition, Instructions, Models, Offers, Output
+from greenroom.actors._agents.context_policy import ContextPolicy
+from greenroom.actors._agents.definition import Definition, Handoffs, Instructions, Offers, Output
+from greenroom.actors._agents.loop import Loop
+from greenroom.actors._agents.models import Models
 from greenroom.actors._approvals.requests import ApprovalRequest, Approver, Decision
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.actors._runtime.opening import open_runtime
 from greenroom.actors._runtime.session import RunOptions
 from greenroom.effects._harness.settings import Harness
 from greenroom.effects._hooks import Hooks
-from greenroom.kernel import Limits
+from greenroom.effects._memory.option import Memory
+from greenroom.effects._skills import Skill
+from greenroom.kernel import Limits, Policy
 
 T = TypeVar("T")
 
@@ -30,6 +35,21 @@ async def _deny_unasked(request: ApprovalRequest) -> Decision:
     return Decision.deny(reason=reason)
 
 
+class _Options(TypedDict, total=False):
+    name: str
+    instructions: Instructions
+    tools: Offers
+    limits: Limits
+    hooks: Hooks | Iterable[Hooks]
+    harness: Harness | None
+    loop: Loop
+    context: ContextPolicy
+    policy: Policy | None
+    skills: Iterable[Skill]
+    memory: Memory | None
+    handoffs: Handoffs
+
+
 class Agent(Definition[Output]):
     """A model with instructions, tools and limits. It is frozen, and holds no conversation.
 
@@ -43,6 +63,12 @@ class Agent(Definition[Output]):
         output_type: What `Outcome.output` is. A reply that does not fit is sent back.
         hooks: Your code before and after model calls and tool calls.
         harness: The policy for effects, and what is redacted from results.
+        loop: Its plan, criteria, milestones, rounds and fuses.
+        context: How its prompts are kept within the model's window.
+        policy: Which calls may run, for it and its sub-agents.
+        skills: Instructions that it loads when it needs them.
+        memory: What it remembers from one session to the next.
+        handoffs: The agents that it may pass the conversation to.
     """
 
     __slots__ = ()
@@ -50,42 +76,14 @@ class Agent(Definition[Output]):
     if TYPE_CHECKING:
 
         @overload
+        def __init__(self: "Agent[str]", model: Models, **options: Unpack[_Options]) -> None: ...
+        @overload
         def __init__(
-            self: "Agent[str]",
-            model: Models,
-            *,
-            name: str = ...,
-            instructions: Instructions = ...,
-            tools: Offers = ...,
-            limits: Limits = ...,
-            hooks: Hooks | Iterable[Hooks] = ...,
-            harness: Harness | None = ...,
+            self: "Agent[T]", model: Models, *, output_type: type[T], **options: Unpack[_Options]
         ) -> None: ...
         @overload
         def __init__(
-            self: "Agent[T]",
-            model: Models,
-            *,
-            name: str = ...,
-            instructions: Instructions = ...,
-            tools: Offers = ...,
-            limits: Limits = ...,
-            output_type: type[T],
-            hooks: Hooks | Iterable[Hooks] = ...,
-            harness: Harness | None = ...,
-        ) -> None: ...
-        @overload
-        def __init__(
-            self: "Agent[Any]",
-            model: Models,
-            *,
-            name: str = ...,
-            instructions: Instructions = ...,
-            tools: Offers = ...,
-            limits: Limits = ...,
-            output_type: Any,
-            hooks: Hooks | Iterable[Hooks] = ...,
-            harness: Harness | None = ...,
+            self: "Agent[Any]", model: Models, *, output_type: Any, **options: Unpack[_Options]
         ) -> None: ...
         def __init__(self, model: Models, **options: Any) -> None: ...
 

@@ -1,10 +1,18 @@
 """Which inputs a kernel takes. The first check that fails names the fault."""
 
+from collections.abc import Callable
+from typing import Any
+
+from greenroom.kernel._context.task import Task
 from greenroom.kernel._loop import answers, settings
 from greenroom.kernel._loop.state import Lifecycle, State
+from greenroom.kernel._memory import validation
+from greenroom.kernel._memory.protocol import MemoryQueryResult, QueryMemory, SearchMemory
 from greenroom.kernel._protocol import events
 from greenroom.kernel._protocol.envelope import PROTOCOL_VERSION, Input
 from greenroom.kernel._protocol.faults import Fault, FaultCode
+
+_ALWAYS_ALLOWED = events.ConfigureRun | events.Command
 
 
 def fault_in_envelope(input: Input) -> Fault | None:
@@ -30,11 +38,8 @@ def fault_in_event(state: State, event: events.Event) -> Fault | None:
     if not _lifecycle_allows(state, event):
         message = f"{event.kind} is not allowed while the session is {state.lifecycle}"
         return Fault(FaultCode.INVALID_LIFECYCLE, message)
-    if isinstance(event, events.Answer):
-        if answers.is_awaited(state, event):
-            return None
-        message = f"no effect {event.effect_id!r} awaits {event.kind}"
-        return Fault(FaultCode.UNEXPECTED_EFFECT_RESULT, message)
+    if isinstance(event, events.Answer) and (flaw := _flaw_in_answer(state, event)):
+        return Fault(FaultCode.UNEXPECTED_EFFECT_RESULT, flaw)
     flaw = _flaw_in(event)
     return Fault(FaultCode.INVALID_CONFIG, flaw) if flaw else None
 
@@ -42,10 +47,10 @@ def fault_in_event(state: State, event: events.Event) -> Fault | None:
 def _lifecycle_allows(state: State, event: events.Event) -> bool:
     in_run = state.run is not None
     if isinstance(event, events.Answer):
-        return in_run
+        return in_run or event.effect_id in state.pending
+    if isinstance(event, _ALWAYS_ALLOWED):
+        return True
     match event:
-        case events.ConfigureRun() | events.PreloadHistory():
-            return True
         case events.StartRun():
             return not in_run
         case events.Resume():
@@ -57,12 +62,45 @@ def _lifecycle_allows(state: State, event: events.Event) -> bool:
     raise TypeError(f"{event!r} is not a kernel event")
 
 
-def _flaw_in(event: events.Event) -> str | None:
-    match event:
-        case events.ConfigureRun():
-            return settings.flaw_in_config(event)
-        case events.PreloadHistory():
-            return settings.flaw_in_preload(event)
-        case events.CancelOperation() if not all(o.effect_id for o in event.outcomes):
-            return "an outcome has an empty effect id"
+def _flaw_in_answer(state: State, answer: events.Answer) -> str | None:
+    if not answers.is_awaited(state, answer):
+        return f"no effect {answer.effect_id!r} awaits {answer.kind}"
+    effect = state.pending[answer.effect_id]
+    if type(answer) is MemoryQueryResult and type(effect) is SearchMemory:
+        return validation.flaw_in_hits(answer.hits, effect.query)
     return None
+
+
+def _flaw_in(event: events.Event) -> str | None:
+    check = _CHECKS.get(type(event))
+    return check(event) if check else None
+
+
+def _flaw_in_criteria(event: events.StartRun) -> str | None:
+    try:
+        _ = event.criteria and Task(criteria=event.criteria)
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def _flaw_in_outcomes(event: events.CancelOperation) -> str | None:
+    return None if all(o.effect_id for o in event.outcomes) else "an outcome has an empty effect id"
+
+
+def _flaw_in_command(event: events.ToolResult) -> str | None:
+    """A bad query is the model's to mend, so it becomes the call's result."""
+    command = event.command
+    return None if command is None or isinstance(command, QueryMemory) else _flaw_in(command)
+
+
+_CHECKS: dict[type, Callable[[Any], str | None]] = {
+    events.ConfigureRun: settings.flaw_in_config,
+    events.HandedOver: lambda event: settings.flaw_in_config(event.settings),
+    events.PreloadHistory: lambda event: settings.flaw_in_preload(event.messages),
+    events.AddHistoryMessage: lambda event: settings.flaw_in_preload((event.message,)),
+    events.StartRun: _flaw_in_criteria,
+    events.CancelOperation: _flaw_in_outcomes,
+    events.ToolResult: _flaw_in_command,
+    QueryMemory: lambda event: validation.flaw_in_query(event.query),
+}

@@ -12,7 +12,7 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 from cattrs.strategies import configure_tagged_union
 
 from greenroom.kernel._protocol.effects import CallProvider, Effect
-from greenroom.kernel._protocol.events import Answer, Event
+from greenroom.kernel._protocol.events import Command, Event, WorkAnswer
 from greenroom.kernel._protocol.observations import Observation
 from greenroom.kernel._values.amounts import Amounts
 
@@ -31,9 +31,18 @@ converter.register_unstructure_hook(
 converter.register_structure_hook(
     CallProvider, make_dict_structure_fn(CallProvider, converter, **_without_prompt)
 )
-for _union in (Answer, Event, Effect, Observation):
-    _kinds = {member: member.kind for member in get_args(_union)}
-    configure_tagged_union(_union, converter, tag_name="kind", tag_generator=_kinds.__getitem__)
+
+
+def _tag(union: Any) -> None:
+    kinds = {member: member.kind for member in get_args(union)}
+    configure_tagged_union(union, converter, tag_name="kind", tag_generator=kinds.__getitem__)
+
+
+_tag(Command)
+converter.register_unstructure_hook(Command | None, converter.get_unstructure_hook(Command))
+converter.register_structure_hook(Command | None, converter.get_structure_hook(Command))
+for _union in (WorkAnswer, Event, Effect, Observation):
+    _tag(_union)
 
 
 def encode(value: object, declared: Any = None) -> bytes:

@@ -3,46 +3,32 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
-from attrs import evolve, frozen
+from attrs import evolve
 
 from greenroom.kernel._admission import fault_in_binding, fault_in_envelope, fault_in_event
-from greenroom.kernel._loop import answers, runs, settings
+from greenroom.kernel._checkpoint import Checkpoint, checkpoint_of, transcript_of
+from greenroom.kernel._governance.capabilities import SkillSpec
+from greenroom.kernel._loop import answers, commands, runs, settings
+from greenroom.kernel._loop.context import spooling
 from greenroom.kernel._loop.draft import Draft
+from greenroom.kernel._loop.governance import offers
 from greenroom.kernel._loop.state import Config, Lifecycle, State
 from greenroom.kernel._protocol import events
 from greenroom.kernel._protocol.effects import CallProvider, Effect
 from greenroom.kernel._protocol.envelope import Input, Step
-from greenroom.kernel._protocol.faults import FaultCode, FaultError
 from greenroom.kernel._values.budgets import Usage
 from greenroom.kernel._values.history import History, Transcript
 from greenroom.kernel._values.messages import Message
+from greenroom.kernel._values.tools import ToolSpec
 
 _COMMANDS: dict[type, Callable[[Draft, Any], None]] = {
     events.ConfigureRun: settings.configure,
-    events.PreloadHistory: settings.preload,
+    **commands.RULES,
     events.StartRun: runs.start,
     events.Resume: runs.resume,
     events.CompleteRun: runs.complete,
     events.CancelOperation: runs.cancel,
 }
-
-
-@frozen
-class Checkpoint:
-    """A kernel's state, which refers to its first `message_count` messages without holding them."""
-
-    _state: State
-    message_count: int
-
-    @property
-    def spans(self) -> tuple[range, ...]:
-        """The positions of the messages that it refers to, in order."""
-        return (range(self.message_count),)
-
-    @property
-    def step_seq(self) -> int:
-        """The number of the last step that it covers."""
-        return self._state.step_seq
 
 
 class Kernel:
@@ -73,6 +59,7 @@ class Kernel:
         draft = Draft(state, self._transcript)
         _COMMANDS.get(type(event), answers.apply)(draft, event)
         runs.advance(draft)
+        self._transcript = draft.transcript
         return Step(
             input_event_id=input.event_id,
             step_seq=state.step_seq,
@@ -86,18 +73,17 @@ class Kernel:
         for effect in state.pending.values():
             if isinstance(effect, CallProvider):
                 state.pending[effect.id] = evolve(effect, messages=History())
-        return Checkpoint(state, len(self._transcript.messages))
+        return checkpoint_of(state, self._transcript)
 
     @classmethod
     def restore(cls, checkpoint: Checkpoint, messages: Iterable[Message]) -> Self:
-        """Rebuild a kernel. Raises `FaultError` unless `messages` are as many as it refers to."""
+        """Rebuild a kernel from its `history` at the time, or from the messages at `spans`.
+
+        Raises `FaultError` if they are not as many as either.
+        """
         kernel = cls()
         kernel._state = checkpoint._state.copy()
-        kernel._transcript = Transcript(messages)
-        found = len(kernel._transcript.messages)
-        if found != checkpoint.message_count:
-            message = f"the checkpoint refers to {checkpoint.message_count} messages, not {found}"
-            raise FaultError(FaultCode.SNAPSHOT_INCOMPATIBLE, message)
+        kernel._transcript = transcript_of(checkpoint, list(messages))
         pending = kernel._state.pending
         for effect in pending.values():
             pending[effect.id] = kernel._with_prompt(effect)
@@ -105,7 +91,8 @@ class Kernel:
 
     def _with_prompt(self, effect: Effect) -> Effect:
         if isinstance(effect, CallProvider):
-            return evolve(effect, messages=self._transcript.view_of_first(effect.message_count))
+            view = self._transcript.view_before(effect.message_count, effect.state_turn)
+            return evolve(effect, messages=view)
         return effect
 
     @property
@@ -125,8 +112,37 @@ class Kernel:
 
     @property
     def history(self) -> History:
-        """The conversation. The results of an open turn join it when the turn closes."""
+        """The conversation, as compaction has left it. Results join it when their turn closes."""
         return History(self._transcript)
+
+    @property
+    def message_count(self) -> int:
+        """How long the whole conversation is. `MessageAdded` has reported each message in full."""
+        return self._transcript.count
+
+    @property
+    def speaker(self) -> str:
+        """The agent that a handoff last gave the conversation to, or "" if none has."""
+        return self._state.speaker
+
+    def tool(self, name: str) -> ToolSpec | None:
+        """The tool of this name, whether or not it is offered now."""
+        return offers.known_tool(self._state, name)
+
+    @property
+    def skills(self) -> list[SkillSpec]:
+        """Those that may be activated now."""
+        return offers.catalogue(self._state)
+
+    @property
+    def readable(self) -> range:
+        """The positions of the messages that `read_result` may read."""
+        return range(self._state.context.readable_from, self._transcript.count)
+
+    @property
+    def result_cap(self) -> int:
+        """The most bytes of one result that a model is shown."""
+        return spooling.result_cap(self._state)
 
     @property
     def pending(self) -> Mapping[str, Effect]:

@@ -18,6 +18,7 @@ from greenroom.effects._models.model import Model, ModelRequest
 from greenroom.effects._models.prices import Prices
 from greenroom.effects._seconds import checked_seconds
 from greenroom.kernel import FailureKind, History, Reply, StopReason, ToolCall
+from greenroom.kernel._values.history import is_reply
 from greenroom.kernel._values.pairing import check_pairing
 
 _REQUESTS_KEPT = 10_000
@@ -188,8 +189,12 @@ class ScriptedModel(_TestModel):
     def _place(self, messages: History) -> int:
         """Each whole reply used an item, and a run that ended without one used its errors."""
         place, answered = 0, True
+        for _ in range(messages.replies_left_out):
+            place = self._past_errors(place) + 1
         for message in messages:
-            if message.role == "assistant" and not message.incomplete:
+            if message.role == "user" and message.code is not None:
+                continue
+            if is_reply(message):
                 place = self._past_errors(place) + 1
             elif message.role == "user" and not answered:
                 place = self._past_failed_call(place)

@@ -24,6 +24,8 @@ EXAMPLES = {
     "coding_agent.py": "+    return cents * (100 - percent) // 100",
     "resume_after_restart.py": "waits for approval.\nVersion 2.0 is out.",
     "support_desk.py": "Your refund is on its way.\nRefunds made: {12: 4900}",
+    "group_chat.py": "editor: Approved.",
+    "market.py": "The replay gave the same result.",
     "teller.py": "Replay:",
 }
 

@@ -1,20 +1,28 @@
 """An agent as a frozen definition."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 from attrs import field, frozen
 
+from greenroom.actors._agents import references
+from greenroom.actors._agents.context_policy import ContextPolicy
+from greenroom.actors._agents.loop import Loop
+from greenroom.actors._agents.models import Models, checked_models
+from greenroom.actors._agents.offers import Handoff, SubAgent, checked_name, sub_agent_spec
+from greenroom.actors._builtins.tools import builtin_tools
 from greenroom.actors._inputs import checked_text
 from greenroom.effects._harness.executor import EffectExecutor
 from greenroom.effects._harness.settings import Harness
 from greenroom.effects._hooks import Hooks
+from greenroom.effects._memory.option import Memory
 from greenroom.effects._models.model import Model
-from greenroom.effects._models.names import check_model_name
+from greenroom.effects._skills import Skill
 from greenroom.effects._tools.context import Context
-from greenroom.effects._tools.contract import TOOL_NAME, Tool, to_tool
+from greenroom.effects._tools.contract import Tool, to_tool
 from greenroom.effects._tools.output_type import OutputType
-from greenroom.kernel import Limits, ToolSpec
+from greenroom.kernel import ChildTerms, Limits, Policy
+from greenroom.kernel._values.children import ROLES, ChildRole, Inheritance, Isolation, OnFailure
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -24,33 +32,10 @@ if TYPE_CHECKING:
 else:
     Output = TypeVar("Output", covariant=True)
 
-Models: TypeAlias = str | Model | Sequence[str | Model]
+T = TypeVar("T")
+Handoffs: TypeAlias = Iterable["Definition | Handoff | str"]
 Instructions: TypeAlias = str | Callable[[Context[Any]], str | Awaitable[str]]
 Offers: TypeAlias = Iterable["Callable[..., Any] | SubAgent | EffectExecutor"]
-
-_TASK_SCHEMA = (
-    '{"type":"object","properties":{"task":{"type":"string","description":'
-    '"What to do, with all that is needed to do it."}},"required":["task"]}'
-)
-
-
-def checked_model(model: object) -> str | Model:
-    """`model`, if it is a model object or a well-formed name."""
-    if isinstance(model, str):
-        check_model_name(model)
-    elif not isinstance(model, Model):
-        raise TypeError(
-            f'A model is a name such as "openai:gpt-5-mini" or a model object, not {model!r}. '
-            "Wrap a function in greenroom.simulation.FunctionModel."
-        )
-    return model
-
-
-def _checked_models(models: object) -> tuple[str | Model, ...]:
-    listed = models if isinstance(models, list | tuple) else [models]
-    if not listed:
-        raise ValueError("The list of models is empty. Give the first choice, then its fallbacks.")
-    return tuple(map(checked_model, listed))
 
 
 def _checked_hooks(hooks: Hooks | Iterable[Hooks]) -> tuple[Hooks, ...]:
@@ -60,30 +45,33 @@ def _checked_hooks(hooks: Hooks | Iterable[Hooks]) -> tuple[Hooks, ...]:
     return listed
 
 
+def _checked_option(name: str, value: T, kind: type, example: str) -> T:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name}={value!r}: give a {kind.__name__}, as in {example}.")
+    return value
+
+
+def _checked_skills(skills: Iterable[Skill]) -> tuple[Skill, ...]:
+    listed = tuple(skills) if isinstance(skills, Iterable) else (None,)
+    if not all(isinstance(skill, Skill) for skill in listed):
+        raise TypeError('skills must be a list of skills, as in skills=load_skills("skills").')
+    names = [skill.name for skill in listed]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"Two skills are named {twice[0]!r}. Rename one, or leave it out.")
+    return listed
+
+
+def _checked_handoffs(handoffs: "Handoffs") -> tuple[Handoff, ...]:
+    if not isinstance(handoffs, Iterable) or isinstance(handoffs, str):
+        raise TypeError("handoffs must be a list, as in handoffs=[billing].")
+    return tuple(each if isinstance(each, Handoff) else Handoff(each) for each in handoffs)
+
+
 def checked_limits(limits: object) -> Limits:
     """`limits`, if that is what it is."""
     if not isinstance(limits, Limits):
         raise TypeError(f"limits={limits!r}: give a Limits, such as Limits(turns=10).")
     return limits
-
-
-def _checked_name(name: object) -> str:
-    if not isinstance(name, str) or not TOOL_NAME.fullmatch(name):
-        raise ValueError(f"name={name!r}: use 1 to 128 letters, digits, '_', '.' or '-'.")
-    return name
-
-
-@frozen(eq=False)
-class SubAgent:
-    """An agent offered as a tool. Make one with `Agent.as_tool`."""
-
-    agent: "Definition"
-    spec: ToolSpec = field(repr=False)
-
-    @property
-    def name(self) -> str:
-        """What the model calls it."""
-        return self.spec.name
 
 
 def _offers_of(value: object) -> tuple[Tool | SubAgent, ...]:
@@ -117,6 +105,12 @@ class Definition(Generic[Output]):
     limits: Limits = field(repr=False)
     hooks: tuple[Hooks, ...] = field(repr=False)
     harness: Harness | None = field(repr=False)
+    loop: Loop = field(repr=False)
+    context: ContextPolicy = field(repr=False)
+    policy: Policy | None = field(repr=False)
+    skills: tuple[Skill, ...] = field(repr=False)
+    memory: Memory | None = field(repr=False)
+    handoffs: tuple[Handoff, ...] = field(repr=False)
     _output: OutputType | None = field(repr=False)
     _executors: tuple[EffectExecutor, ...] = field(repr=False)
 
@@ -131,40 +125,104 @@ class Definition(Generic[Output]):
         output_type: Any = str,
         hooks: Hooks | Iterable[Hooks] = (),
         harness: Harness | None = None,
+        loop: Loop = Loop(),
+        context: ContextPolicy = ContextPolicy(),
+        policy: Policy | None = None,
+        skills: Iterable[Skill] = (),
+        memory: Memory | None = None,
+        handoffs: Handoffs = (),
     ) -> None:
         if not isinstance(tools, Iterable) or isinstance(tools, str):
             raise TypeError("tools must be a list, as in tools=[find_order].")
-        if not isinstance(harness, Harness | None):
-            raise TypeError(f"harness={harness!r}: give a Harness, as in Harness(redact=[token]).")
-        listed = list(tools)
+        if harness is not None:
+            _checked_option("harness", harness, Harness, "Harness(redact=[token])")
+        if policy is not None:
+            _checked_option("policy", policy, Policy, 'load_policy("policy.toml")')
+        if memory is not None:
+            _checked_option("memory", memory, Memory, "Memory()")
+        _checked_option("loop", loop, Loop, "Loop(plan=True)")
+        _checked_option("context", context, ContextPolicy, "ContextPolicy(window=8000)")
+        skills = _checked_skills(skills)
+        own = builtin_tools(plan=loop.plan, skills=skills, memory=memory, search=context.search)
+        listed = [*tools, *own]
         self.__attrs_init__(
-            _checked_models(model),
-            _checked_name(name),
+            checked_models(model),
+            checked_name(name),
             instructions if callable(instructions) else checked_text("instructions", instructions),
             _checked_tools(listed),
             checked_limits(limits),
             _checked_hooks(hooks),
             harness,
+            loop,
+            context,
+            policy,
+            skills,
+            memory,
+            _checked_handoffs(handoffs),
             None if output_type is str else OutputType(output_type),
             tuple(each for each in listed if isinstance(each, EffectExecutor)),
         )
+        self._check_references()
+
+    def _check_references(self) -> None:
+        specs = {offer.name: offer.spec for offer in self.tools}
+        for handoff in self.handoffs:
+            if specs.setdefault(handoff.spec.name, handoff.spec) is not handoff.spec:
+                raise ValueError(f"Two tools are named {handoff.spec.name!r}. Leave one out.")
+        if self.policy is not None:
+            references.check_policy(self.policy, specs)
+        # A server's tools are not known until it is asked.
+        if not any(executor.has_changing_tools for executor in self._executors):
+            references.check_tools_exist(self.loop, self.context.core_tools, specs)
 
     @property
     def model(self) -> str | Model:
         """The first of its `models`."""
         return self.models[0]
 
-    def as_tool(self, *, name: str | None = None, description: str | None = None) -> SubAgent:
-        """A tool that takes `task` and runs this agent on it, as a child of the calling run."""
+    def as_tool(
+        self,
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        role: ChildRole = "custom",
+        isolation: Isolation | None = None,
+        inherits: Inheritance | None = None,
+        allowed_tools: Iterable[str] = (),
+        allowed_kinds: Iterable[str] = (),
+        on_failure: OnFailure = "result",
+        retries: int = 2,
+        mounted: bool = True,
+    ) -> SubAgent:
+        """A tool that takes `task` and runs this agent on it, as a child of the calling run.
+
+        Args:
+            role: "explore", "plan", "implement" or "verify" gives defaults for the next two.
+            isolation: "shared", "read_only", "worktree" or "remote".
+            inherits: "none", the parent's instructions ("system_only"), or its conversation too
+                ("full").
+            allowed_tools: Names or patterns, to which it and its own sub-agents are held.
+            allowed_kinds: Kinds of capability, likewise.
+            on_failure: The parent's model reads the "result", or there are up to `retries` more
+                tries ("retry"), or the parent's run fails too ("propagate").
+            mounted: With False, it is offered only once `Session.mount` has named it.
+        """
+        if role not in ROLES:
+            raise ValueError(f"role={role!r}: give one of {', '.join(map(repr, ROLES))}.")
+        usual_isolation, usual_inheritance = ROLES[role]
+        terms = ChildTerms(
+            isolation=isolation or usual_isolation,
+            # A node has its inputs to verify. A call has only what its parent was told to do.
+            inherits=inherits or ("system_only" if role == "verify" else usual_inheritance),
+            allowed_tools=allowed_tools,
+            allowed_kinds=allowed_kinds,
+            on_failure=on_failure,
+            retries=retries,
+        )
         if description is None:
             description = f"Give a task to the {self.name} agent and get its answer."
-        spec = ToolSpec(
-            name=self.name if name is None else _checked_name(name),
-            description=checked_text("description", description),
-            schema_json=_TASK_SCHEMA,
-            sub_agent=True,
-        )
-        return SubAgent(self, spec)
+        name = self.name if name is None else name
+        return SubAgent(self, sub_agent_spec(name, description, terms, mounted))
 
 
 def checked_agent(agent: Definition[Output]) -> Definition[Output]:
@@ -175,10 +233,34 @@ def checked_agent(agent: Definition[Output]) -> Definition[Output]:
 
 
 def agents_in(root: Definition) -> Iterator[Definition]:
-    """The agent and all below it, each once."""
+    """The agent, all below it and all that it may hand off to, each once."""
     seen, unvisited = set(), [root]
     while unvisited:
         if (agent := unvisited.pop()) not in seen:
             seen.add(agent)
             yield agent
             unvisited += [offer.agent for offer in agent.tools if isinstance(offer, SubAgent)]
+            unvisited += _handed_to(agent)
+
+
+def team_of(root: Definition) -> dict[str, Definition]:
+    """The agents that may have a conversation which begins with `root`. Raises ValueError."""
+    team, unvisited = {root.name: root}, [root]
+    while unvisited:
+        for agent in _handed_to(unvisited.pop()):
+            if agent.name not in team:
+                unvisited.append(agent)
+            if team.setdefault(agent.name, agent) is not agent:
+                raise ValueError(f"Handoffs lead to two agents named {agent.name!r}. Rename one.")
+    for agent in team.values():
+        for name in (each.agent for each in agent.handoffs if isinstance(each.agent, str)):
+            if name not in team:
+                raise ValueError(
+                    f"Agent {agent.name!r} hands off to {name!r}, but from {root.name!r} handoffs "
+                    f"lead only to: {', '.join(team)}. Start the session with an agent that does."
+                )
+    return team
+
+
+def _handed_to(agent: Definition) -> list[Definition]:
+    return [each.agent for each in agent.handoffs if not isinstance(each.agent, str)]

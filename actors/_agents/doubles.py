@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 from greenroom.actors._agents.definition import (
     Definition,
-    SubAgent,
     agents_in,
-    checked_model,
 )
+from greenroom.actors._agents.models import checked_model
+from greenroom.actors._agents.offers import SubAgent
 from greenroom.effects._models.model import Model
 from greenroom.effects._tools.contract import Tool, to_tool, tool
 
@@ -37,7 +37,11 @@ class Doubles:
         """The agent's model and its fallbacks, or their doubles. One by its name replaces all."""
         if agent.name in self._models:
             return [self._models[agent.name]]
-        return [self._models.get(_name_of(model), model) for model in agent.models]
+        return [self.model_in_place_of(model) for model in agent.models]
+
+    def model_in_place_of(self, model: str | Model) -> str | Model:
+        """The double that has a model's own name, or the model itself."""
+        return self._models.get(_name_of(model), model)
 
     def in_place_of(self, offer: Tool | SubAgent) -> Tool | SubAgent:
         """The double of a tool or sub-agent, or the thing itself."""

@@ -1,20 +1,28 @@
 """An agent as one runtime runs it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from attrs import Factory, evolve, frozen
 
+from greenroom.actors._agents.loop import Milestone
+from greenroom.actors._builtins.tools import read_result_tool
 from greenroom.effects._harness.executor import EffectExecutor
 from greenroom.effects._harness.settings import Rules
 from greenroom.effects._hooks import Hooks
+from greenroom.effects._memory.option import Memory
 from greenroom.effects._models.model import Model
 from greenroom.effects._tools.contract import Tool
 from greenroom.effects._tools.errors import ToolError
 from greenroom.effects._tools.output_type import OutputType
-from greenroom.kernel import Limits, ToolSpec
+from greenroom.kernel import ConfigureRun, Limits, ToolSpec
+from greenroom.kernel._context.shortening import READ_RESULT
+from greenroom.kernel._loop.settings import patch_between
+from greenroom.kernel._loop.state import Config
 
 DEFAULT_RULES = Rules()
+DEFAULT_CONFIG = Config()
 
 Listing = tuple[EffectExecutor, tuple[Tool, ...]]
 
@@ -54,6 +62,41 @@ class Role:
     listings: tuple[Listing, ...] = ()
     """What the servers last listed, which is among `tools`."""
     swap: Callable[[Tool], Tool] = lambda tool: tool
+    settings: Config = DEFAULT_CONFIG
+    """Its kernel's, but for the instructions and tools."""
+    summarizer: Model | None = None
+    count_tokens: Callable[[str], int] | None = None
+    milestones: Mapping[str, Milestone] = Factory(dict)
+    """By name. A judge among them is a model object."""
+    memory: Memory | None = None
+    team: Mapping[str, "Role"] = Factory(dict)
+    """By name, all that a handoff may give its conversation to."""
+
+    @cached_property
+    def config(self) -> Config:
+        """All that its kernel is told."""
+        return evolve(self.settings, instructions=self.instructions, tools=self.specs)
+
+    @cached_property
+    def _first_patch(self) -> ConfigureRun:
+        return patch_between(DEFAULT_CONFIG, self.config)
+
+    def patch_for(self, config: Config) -> ConfigureRun | None:
+        """What a kernel with `config` must be told, if anything, as far as that is known by now."""
+        if self.prompt_can_change:
+            wanted = evolve(self.settings, instructions=config.instructions, tools=config.tools)
+            return None if config == wanted else patch_between(config, wanted)
+        if config == self.config:
+            return None
+        return self._first_patch if config == DEFAULT_CONFIG else patch_between(config, self.config)
+
+    def speaking(self, speaker: str) -> "Role":
+        """The role of the agent that has the conversation. If that one is gone, this takes over."""
+        return self.team.get(speaker, self)
+
+    def tool(self, name: str) -> Tool | None:
+        """Its tool of this name."""
+        return self.tools.get(name) or (read_result_tool() if name == READ_RESULT.name else None)
 
     @property
     def prompt_can_change(self) -> bool:
@@ -61,14 +104,21 @@ class Role:
         return self.write_instructions is not None or bool(self.servers)
 
     def under(self, parent: "Role") -> "Role":
-        """The role of a sub-agent, which its parent's harness and tool hooks bind."""
-        if parent.rules is DEFAULT_RULES and not parent.tool_hooks:
+        """The role of a sub-agent, which its parent's harness, policies and tool hooks bind."""
+        policies = parent.settings.policies
+        if parent.rules is DEFAULT_RULES and not parent.tool_hooks and not policies:
             return self
         rules = self.rules
         if parent.rules is not DEFAULT_RULES:
             rules = parent.rules if rules is DEFAULT_RULES else rules.within(parent.rules)
-        hooks = tuple(dict.fromkeys((*parent.tool_hooks, *self.tool_hooks)))
-        return evolve(self, rules=rules, tool_hooks=hooks)
+        policies = tuple(dict.fromkeys((*policies, *self.settings.policies)))
+        return evolve(
+            self,
+            rules=rules,
+            tool_hooks=tuple(dict.fromkeys((*parent.tool_hooks, *self.tool_hooks))),
+            settings=evolve(self.settings, policies=policies),
+            team={name: member.under(parent) for name, member in self.team.items()},
+        )
 
     def with_listings(self, listings: Sequence[Listing]) -> "Role":
         """The role with its servers' tools as they are now. Raises ToolError for a clash."""
@@ -81,7 +131,7 @@ class Role:
                 if offered.name in tools or offered.name in self.children:
                     raise ToolError(f"Two tools are named {offered.name!r}. Rename the server.")
                 tool = tools[offered.name] = self.swap(offered)
-                specs.append(tool.spec)
+                specs.append(spec_of(tool, server))
                 if tool is offered:
                     owners[tool.name] = server
         return evolve(
@@ -90,7 +140,7 @@ class Role:
             tools=tools,
             owners=owners,
             specs=tuple(specs),
-            capabilities=frozenset(tool.capability for tool in tools.values()),
+            capabilities=capabilities_of(tools),
         )
 
     def check_prices(self, limits: Limits) -> None:
@@ -101,3 +151,14 @@ class Role:
                 f"Limits(cost=) cannot be kept, because the model {unpriced} has no prices. "
                 "Use a model object with prices=Prices(input=..., output=...)."
             )
+
+
+def capabilities_of(tools: Mapping[str, Tool]) -> frozenset[str]:
+    """What listing these tools grants."""
+    return frozenset((READ_RESULT.capability, *(tool.capability for tool in tools.values())))
+
+
+def spec_of(tool: Tool, owner: EffectExecutor | None) -> ToolSpec:
+    """A tool's spec, which names the capability that its executor is."""
+    part_of = owner.capability_of(tool) if owner else ""
+    return evolve(tool.spec, part_of=part_of) if part_of else tool.spec

@@ -1,4 +1,4 @@
-"""The agent's own code around a model call: its instructions, its hooks and its output type."""
+"""The agent's own code around a model call: its instructions and its hooks."""
 
 from attrs import evolve
 
@@ -8,6 +8,7 @@ from greenroom.effects._hooks import Retry
 from greenroom.effects._host import Host
 from greenroom.effects._models.model import ModelRequest
 from greenroom.kernel import CallProvider, History, Opaque, PromptChanged, Reply, ToolCall, Usage
+from greenroom.kernel._loop.state import Config
 from greenroom.kernel._values.messages import clean_text
 from greenroom.kernel._values.pairing import check_pairing
 
@@ -15,7 +16,7 @@ _NOT_ACCEPTED = "The reply was not accepted. Try again."
 
 
 async def changed_prompt(
-    effect: CallProvider, run: LiveRun, backends: Backends
+    effect: CallProvider, config: Config, run: LiveRun, backends: Backends
 ) -> PromptChanged | None:
     """The answer to give in place of a reply, if the kernel's instructions or tools are stale.
 
@@ -29,7 +30,7 @@ async def changed_prompt(
         await _write_instructions(run, backends.host)
     await run.refresh_tools(backends)
     role = run.role
-    if effect.instructions == role.instructions and (effect.closing or effect.tools == role.specs):
+    if config.instructions == role.instructions and (effect.closing or config.tools == role.specs):
         return None
     run.prompt_is_fresh = True
     return PromptChanged(effect_id=effect.id, instructions=role.instructions, tools=role.specs)
@@ -62,7 +63,7 @@ async def before_model(request: ModelRequest, run: LiveRun, host: Host) -> Model
 async def after_model(
     reply: Reply, used: Usage, run: LiveRun, host: Host
 ) -> tuple[Reply, str | None]:
-    """The reply as the hooks leave it, and any objection that they or the output type have."""
+    """The reply as the hooks leave it, and any objection that they have."""
     objection = None
     for function in [hooks.after_model for hooks in run.role.model_hooks if hooks.after_model]:
         try:
@@ -75,8 +76,6 @@ async def after_model(
             raise TypeError("after_model must return None, text or `attrs.evolve(reply, ...)`.")
         if changed is not None:
             reply = _changed_to(reply, changed, used)
-    if objection is None and run.role.output and not reply.calls:
-        objection = run.role.output.objection_to(reply.text)
     return reply, objection
 
 

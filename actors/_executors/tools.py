@@ -4,13 +4,14 @@ import logging
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import trio
+from attrs import evolve
 
+from greenroom.actors._builtins.backstage import Backstage
 from greenroom.actors._executors.executor import Executor
 from greenroom.actors._executors.threads import Threads
-from greenroom.actors._journal import Ticket
 from greenroom.actors._runs.events import HIDDEN, ToolProgress, ToolStarted
 from greenroom.actors._runs.jobs import Job
 from greenroom.actors._runs.live import LiveRun
@@ -18,6 +19,7 @@ from greenroom.effects._admission.passage import Passage
 from greenroom.effects._admission.pipeline import admit
 from greenroom.effects._admission.results import CallResult, code_of
 from greenroom.effects._admission.site import Call, Intent, Refused
+from greenroom.effects._failures import contain
 from greenroom.effects._harness.backends import Backends
 from greenroom.effects._harness.executor import EffectExecutor
 from greenroom.effects._idempotency.stores import IdempotencyStore
@@ -35,8 +37,12 @@ from greenroom.kernel import (
     ExecuteTool,
     ResultKind,
     ToolResult,
-    ToolSpec,
 )
+from greenroom.kernel._protocol.events import WorkAnswer
+
+if TYPE_CHECKING:
+    from greenroom.actors._sessions.log import SessionLog
+    from greenroom.actors._sessions.services import Services
 
 _logger = logging.getLogger("greenroom.tools")
 
@@ -54,13 +60,12 @@ class ToolExecutor(Executor):
 class ToolJob(Job):
     """One tool call, and the site at which admission runs it."""
 
+    _result: ToolResult | None = None
+
     def __init__(
-        self,
-        effect: ExecuteTool,
-        run: LiveRun,
-        executor: ToolExecutor,
-        store_intent: Callable[[str, ToolSpec, Intent], Ticket],
+        self, effect: ExecuteTool, run: LiveRun, log: "SessionLog", services: "Services"
     ) -> None:
+        executor = services.tools
         self.name = f"tool {effect.call.name}"
         self.effect_id = effect.id
         self.host = executor.backends.host
@@ -72,7 +77,8 @@ class ToolJob(Job):
         self._effect = effect
         self._run = run
         self._threads = executor.threads
-        self._store_intent = store_intent
+        self._log = log
+        self._services = services
         self._context: Context[Any] | None = None
         self._out_of_calls = False
         self._over = False
@@ -86,7 +92,7 @@ class ToolJob(Job):
                 await run.refresh_tools(self.backends)  # It may have woken after a restart.
             except ToolError as error:
                 return self._not_started(self.rules.outlet.text(str(error)))
-        if (tool := run.role.tools.get(name)) is None:
+        if (tool := run.role.tool(name)) is None:
             return self._not_started(f"This agent no longer has a tool {name!r}.")
         call = Call(
             arguments_json=effect.call.arguments_json,
@@ -99,8 +105,29 @@ class ToolJob(Job):
             dry_run=run.request.dry_run,
             deadline=run.deadline,
             tenant=run.request.session.tenant,
+            ask=effect.ask,
+            constraints=effect.constraints,
         )
-        return self._answer(tool, await admit(Passage(tool, call, self)))
+        answer = self._answer(tool, await admit(Passage(tool, call, self)))
+        if run.role.count_tokens is not None and isinstance(answer, ToolResult):
+            return await self._counted(answer, run.role.count_tokens)
+        return answer
+
+    async def _counted(self, answer: ToolResult, count: Callable[[str], int]) -> ToolResult:
+        """The tool has run, so neither a fault nor a cancel here may lose its result."""
+        self._result = answer
+        try:
+            tokens = await self.host.call_either(count, answer.text)
+            if type(tokens) is not int or not 0 <= tokens < 2**31:
+                raise TypeError(f"count_tokens must return a whole number, not {tokens!r}.")
+        except BaseException as error:
+            _logger.error("count_tokens failed, so the size is estimated", exc_info=contain(error))
+            return answer
+        return evolve(answer, tokens=tokens)
+
+    def interruption(self) -> WorkAnswer:
+        """Its result, if it had one."""
+        return self._result or super().interruption()
 
     def _answer(self, tool: Tool, result: CallResult) -> Answer:
         if result.question is not None:
@@ -113,6 +140,7 @@ class ToolJob(Job):
             )
         if self._out_of_calls:
             return BudgetRefused(effect_id=self.effect_id, budget=Budget.TOOL_CALLS)
+        backstage: Backstage | None = self._context._backstage if self._context else None
         return ToolResult(
             effect_id=self.effect_id,
             text=result.text,
@@ -122,6 +150,8 @@ class ToolJob(Job):
             nothing_happened=result.nothing_happened,
             images=result.images,
             attachments=result.attachments,
+            command=backstage.command if backstage and result.ok else None,
+            secret=backstage is not None and backstage.is_secret,
         )
 
     def _not_started(self, reason: str) -> ToolResult:
@@ -155,8 +185,11 @@ class ToolJob(Job):
     async def context(self) -> Context[Any]:
         """The context of this call."""
         if self._context is None:
-            call_id = self._effect.call.id
-            self._context = await self._run.context(self.host, call_id, self._report)
+            run, kernel = self._run, self._log.kernel
+            backstage = Backstage(run=run, job=self, services=self._services, kernel=kernel)
+            self._context = await run.context(
+                self.host, self._effect.call.id, self._report, backstage
+            )
         return self._context
 
     async def record_intent(self, tool: Tool, intent: Intent) -> None:
@@ -169,7 +202,7 @@ class ToolJob(Job):
             self._reserve(tool)
         self.must_finish = True
         try:
-            await self._store_intent(call.id, tool.spec, intent).wait_landed()
+            await self._log.store_intent(call.id, tool.spec, intent).wait_landed()
             # A cancel that came as the write landed must still keep the tool from starting.
             await trio.lowlevel.checkpoint_if_cancelled()
         except BaseException as error:

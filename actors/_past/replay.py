@@ -43,7 +43,7 @@ class Replay:
             lease=self._lease,
             after_seq=self.kernel.step_seq - len(records),
             records=records,
-            message_count=len(self.kernel.history) if final else 0,
+            message_count=self.kernel.message_count if final else 0,
             checkpoint=self.kernel.checkpoint() if final else None,
             quiet=True,
         )

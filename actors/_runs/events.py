@@ -7,7 +7,7 @@ import msgspec
 from attrs import Factory, frozen
 
 from greenroom.actors._runs.outcome import Outcome
-from greenroom.kernel import Artifact, Budget, Display, ResultKind, ToolCall, Verdict
+from greenroom.kernel import Artifact, Budget, Display, Observation, ResultKind, ToolCall, Verdict
 
 HIDDEN = "[secret]"
 """Stands for the output and the progress of a tool whose sensitivity is "secret"."""
@@ -180,10 +180,33 @@ class ChildRequested(Event):
 
 @frozen(kw_only=True)
 class LimitReached(Event):
-    """A limit was reached, so at most a closing call follows."""
+    """A limit was reached. Unless it is on sub-agents, at most a closing call follows."""
 
     kind: ClassVar[str] = "limit_reached"
     budget: Budget
+
+
+@frozen(kw_only=True)
+class BudgetEmpty(Event):
+    """A model call waits until the shared budget of this name is raised."""
+
+    kind: ClassVar[str] = "budget_empty"
+    budget: str
+
+
+@frozen(kw_only=True)
+class Observed(Event):
+    """The kernel reports a compaction, a signal, a milestone, a handoff or the like.
+
+    The classes of `observation` are in `greenroom.kernel`.
+    """
+
+    kind: ClassVar[str] = "observed"
+    observation: Observation
+
+    def _fields(self) -> dict[str, Any]:
+        fields = super()._fields()
+        return fields | {"observation": {"kind": self.observation.kind, **fields["observation"]}}
 
 
 @frozen(kw_only=True)

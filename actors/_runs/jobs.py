@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import trio
 
 from greenroom.kernel import Answer, Interrupted
+from greenroom.kernel._protocol.events import WorkAnswer
 from greenroom.supervision import Mailbox
 
 
@@ -27,7 +28,7 @@ class Job(ABC):
     async def perform(self) -> Answer | None:
         """Do the work, turning every failure into an answer. None: it is answered elsewhere."""
 
-    def interruption(self) -> Interrupted:
+    def interruption(self) -> WorkAnswer:
         """What became of it, given that it was cut short."""
         return Interrupted(effect_id=self.effect_id, started=self.started)
 
@@ -42,7 +43,7 @@ class Jobs:
     """
 
     def __init__(
-        self, nursery: trio.Nursery, variables: contextvars.Context, answers: Mailbox[Answer]
+        self, nursery: trio.Nursery, variables: contextvars.Context, answers: Mailbox[Answer | None]
     ) -> None:
         self._nursery = nursery
         self._variables = variables
@@ -64,6 +65,13 @@ class Jobs:
     def wants(self, job: Job) -> bool:
         """Whether anyone still awaits the job."""
         return self.open and job.effect_id in self._jobs
+
+    def encloses(self, task: trio.lowlevel.Task) -> bool:
+        """Whether `task` is one of its jobs, or is below one."""
+        nursery = task.parent_nursery
+        while nursery is not None and nursery is not self._nursery:
+            nursery = nursery.parent_task.parent_nursery
+        return nursery is not None
 
     def start(self, job: Job) -> None:
         """Run the job, with the context variables of the run's caller, if it is still wanted."""

@@ -38,14 +38,14 @@ class LiveRun:
         parent: "LiveRun | None" = None,
     ) -> None:
         self.request = request
-        self.role = role
+        self.role = self._first_role = role
         self.caller = caller
         self.parent = parent
         self.children: dict[str, LiveRun] = {}
         self.meter: Meter = Meter(request.limits, parent.meter if parent else None)
         self.feed = Feed()
-        # Never full, since each pending effect has at most one answer.
-        self.answers: Mailbox[Answer] = Mailbox(math.inf)
+        # Never full, since each pending effect has at most one answer. None only wakes its reader.
+        self.answers: Mailbox[Answer | None] = Mailbox(math.inf)
         self.stored: Ticket | None = None
         self.ending: Request[Outcome] = Request()
         self.jobs: Jobs | None = None
@@ -73,7 +73,11 @@ class LiveRun:
         return self._is_about_to_park or self.answers.is_awaited
 
     async def context(
-        self, host: Host, call_id: str | None = None, report: Callable[[str], None] = lambda _: None
+        self,
+        host: Host,
+        call_id: str | None = None,
+        report: Callable[[str], None] = lambda _: None,
+        backstage: object = None,
     ) -> Context[Any]:
         """What user code may know of the run, and of one of its calls."""
         request = self.request
@@ -88,7 +92,22 @@ class LiveRun:
             report=report,
             host=host,
             outlet=self.role.rules.outlet,
+            backstage=backstage,
         )
+
+    def cast_speaker(self, speaker: str) -> None:
+        """Take the role of the agent that has the conversation."""
+        if speaker != self.role.settings.speaker:
+            self.role = self._first_role.speaking(speaker)
+
+    def take_answers(self) -> list[Answer]:
+        """Those that have come."""
+        return [answer for answer in self.answers.drain() if answer is not None]
+
+    def nudge(self) -> None:
+        """Wake its session, which has letters."""
+        if not self.answers.statistics().waiting:
+            self.answers.tell_nowait(None)
 
     async def refresh_tools(self, backends: Backends) -> None:
         """Take up the tools that its role's servers have now. Raises `ToolError`."""

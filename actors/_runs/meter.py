@@ -5,6 +5,7 @@ from attrs import evolve
 from greenroom.kernel import Amounts, Budget, Limits, Usage
 from greenroom.kernel._values.budgets import (
     ONE_MODEL_CALL,
+    ONE_SUB_AGENT,
     ONE_TOOL_CALL,
     budget_against_model_call,
 )
@@ -22,7 +23,8 @@ class Meter:
     def __init__(self, limits: Limits, parent: "Meter | None") -> None:
         self._limits = limits
         self._used = Usage()
-        shared = (limits.tokens, limits.model_calls, limits.tool_calls, limits.cost, limits.spend)
+        counts = (limits.tokens, limits.model_calls, limits.tool_calls, limits.sub_agents)
+        shared = (*counts, limits.cost, limits.spend)
         self._limited = shared != (None,) * len(shared)
         self._ancestors: tuple[Meter, ...] = parent._binding() if parent else ()
 
@@ -59,6 +61,15 @@ class Meter:
             if allowed is not None and meter._used.tool_calls >= allowed:
                 return False
         self.charge(ONE_TOOL_CALL)
+        return True
+
+    def reserve_sub_agent(self) -> bool:
+        """Count a sub-agent if it fits, and say whether it did."""
+        for meter in self._binding():
+            allowed = meter._limits.sub_agents
+            if allowed is not None and meter._used.sub_agents >= allowed:
+                return False
+        self.charge(ONE_SUB_AGENT)
         return True
 
     def refund_tool_call(self) -> None:

@@ -11,12 +11,13 @@ from greenroom.effects._models.errors import ModelError
 from greenroom.effects._tools.errors import Blocked
 from greenroom.effects._tools.faults import Mismatch
 from greenroom.effects._tools.output_type import OutputType
-from greenroom.kernel import CancelReason, FailureKind, RunResult, Termination, Usage
+from greenroom.kernel import CancelReason, FailureKind, Pace, RunResult, Termination, Usage
 
 _FAILURES_OF_THE_RUN = (
     FailureKind.INTERNAL,
     FailureKind.INVALID_OUTPUT,
     FailureKind.TOOLS_UNAVAILABLE,
+    FailureKind.SUB_AGENT,
 )
 
 
@@ -27,6 +28,8 @@ class Outcome(Generic[Output]):
     `text` is the last reply, whatever the ending, and `usage` covers the run's whole tree.
     That reply is `incomplete` if the provider cut it off or refused it, or a cancel stopped it.
     `error` is set if a failure ended the run, and `cancel_reason` if a cancel did.
+    `speaker` is the agent that a handoff has given the conversation to, and `pace` says why a run
+    in rounds stopped.
     """
 
     run_id: str
@@ -36,6 +39,8 @@ class Outcome(Generic[Output]):
     usage: Usage
     error: GreenroomError | None = field(default=None, eq=False)
     cancel_reason: CancelReason | None = None
+    speaker: str | None = None
+    pace: Pace | None = None
     _output_type: OutputType | None = field(default=None, eq=False, repr=False)
 
     @property
@@ -63,6 +68,8 @@ class Outcome(Generic[Output]):
             return f"The run failed: {self.error}"
         if self.cancel_reason is not None:
             return f"The run was cancelled ({self.cancel_reason}); .text has what it had said."
+        if self.termination in (Termination.NO_PROGRESS, Termination.MILESTONE_EXCEEDED):
+            return f"The run was getting nowhere ({self.termination}); .text has its last reply."
         return (
             f"The run reached a limit ({self.termination}); .text has its last reply. "
             "Raise the limit with limits=Limits(...), or send another message to go on."
@@ -88,4 +95,6 @@ def outcome_of(run_id: str, result: RunResult, cause: BaseException | None = Non
         usage=result.usage,
         error=error,
         cancel_reason=result.cancel_reason,
+        speaker=result.speaker or None,
+        pace=result.pace,
     )

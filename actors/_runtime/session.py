@@ -5,22 +5,24 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any, Generic, TypedDict, Unpack, get_args
 
 import trio
+from attrs import evolve
 
 from greenroom.actors._agents.definition import Definition, Output, checked_limits
 from greenroom.actors._inputs import checked_images, checked_label, checked_text, json_object
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.actors._runtime import following, operations, past, starting
 from greenroom.actors._runtime.core import CLEANUP_SECONDS
-from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.run import Events, Run
 from greenroom.actors._runtime.starting import IfBusy
-from greenroom.actors._sessions.children import CHILD_SESSION_ID
+from greenroom.actors._runtime.steering import Steering
 from greenroom.effects._errors import GreenroomError
 from greenroom.effects._ledger.ledger import Chain
 from greenroom.effects._seconds import checked_seconds
-from greenroom.effects._stores.records import RunRequest, SessionKey
-from greenroom.kernel import CancelReason, Image, Limits, Message
+from greenroom.effects._stores.records import RunRequest
+from greenroom.kernel import BudgetGrant, CancelReason, Image, Limits, Message, Task
 from greenroom.supervision import cleanup_scope
+
+_WAKING = "[A signal has come. See the state of the task.]"
 
 
 class RunOptions(TypedDict, total=False):
@@ -42,16 +44,16 @@ class RunOptions(TypedDict, total=False):
     """Pictures that go with the message."""
     dry_run: bool
     """Models are called and every tool call is checked, but no tool runs, at any depth."""
+    criteria: Iterable[str]
+    """What this run must achieve. The model is asked once to check its work against them."""
+    grant: BudgetGrant | None
+    """Tightens the limits, and has the run report what it used."""
 
 
-class Session(Generic[Output]):
+class Session(Steering, Generic[Output]):
     """A conversation with an agent, one run at a time. The same `id` continues it."""
 
-    def __init__(self, link: Link, agent: Definition[Output], key: SessionKey) -> None:
-        self.id = key.id
-        self._link = link
-        self._agent = agent
-        self._key = key
+    _agent: Definition[Output]
 
     async def start(self, prompt: str, **options: Unpack[RunOptions]) -> Run[Output]:
         """Send a message. It is stored before this returns, and the run goes on by itself."""
@@ -135,9 +137,8 @@ class Session(Generic[Output]):
         with cleanup_scope(CLEANUP_SECONDS), suppress(GreenroomError):
             await self._link.call(following.wait, request, reason)
 
-    def _check_is_root(self) -> None:
-        if CHILD_SESSION_ID.fullmatch(self.id):
-            raise ValueError(f"Session {self.id!r} is a sub-agent's, and only its parent runs it.")
+    async def _wake(self) -> None:
+        await self._start(evolve(self._request(_WAKING, {}), wakes=True), {})
 
     def _request(self, prompt: str, options: RunOptions) -> RunRequest:
         if unknown := options.keys() - RunOptions.__annotations__.keys():
@@ -150,13 +151,19 @@ class Session(Generic[Output]):
         self._check_is_root()
         host = self._link.core.services.host
         limits, metadata = options.get("limits"), options.get("metadata")
+        limits = self._agent.limits if limits is None else checked_limits(limits)
+        if not isinstance(grant := options.get("grant"), BudgetGrant | None):
+            raise TypeError(f'grant={grant!r}: give a BudgetGrant("id", tokens=...).')
+        criteria = Task(criteria=options["criteria"]).criteria if "criteria" in options else ()
         return RunRequest(
             id=host.new_id("run"),
             session=self._key,
             root=self._key,
             path=(self._agent.name,),
             prompt=checked_text("The prompt", prompt),
-            limits=self._agent.limits if limits is None else checked_limits(limits),
+            limits=grant.tighten(limits) if grant else limits,
+            criteria=criteria or (),
+            grant=grant,
             created_ms=host.now_ms(),
             timeout=checked_seconds("timeout", options.get("timeout")),
             metadata_json="{}" if metadata is None else json_object("metadata", metadata),

@@ -90,6 +90,8 @@ class SessionActor:
             if isinstance(letter.event, ApprovalResult) and (run := live.get(letter.run_id)):
                 run.deliver(letter.event)
         self.log.offer_notes(inbox.letters)
+        if self.log.has_notes and self.runs:
+            next(iter(self.runs.values())).nudge()
         self._services.bells.ring(self.key)
 
     async def read_inbox(self) -> None:

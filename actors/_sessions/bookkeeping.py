@@ -8,12 +8,12 @@ from greenroom.effects._stores.records import Doubt, Record, StoredSession, effe
 from greenroom.kernel import (
     Effect,
     ExecuteTool,
+    Kernel,
     Message,
     MessageAdded,
     ResultKind,
-    ToolSpec,
 )
-from greenroom.kernel._loop.calls import without_edit_note
+from greenroom.kernel._loop.results import without_edit_note
 
 
 class Bookkeeper:
@@ -34,22 +34,22 @@ class Bookkeeper:
         self.key_ends: tuple[EndKey, ...] = ()
         self.doubts: tuple[Doubt, ...] = ()
 
-    def note(self, record: Record, effects: Iterable[Effect], tools: tuple[ToolSpec, ...]) -> None:
+    def note(self, record: Record, effects: Iterable[Effect], kernel: Kernel) -> None:
         """Take in one step, and the effects that it asked for."""
         for effect in effects:
             if type(effect) is ExecuteTool:
                 self.calls[effect.call.id] = effect.call
         for observation in record.observations:
             if type(observation) is MessageAdded and observation.message.role == "tool":
-                self._note_result(observation.message, record, tools)
+                self._note_result(observation.message, record, kernel)
 
     def clear(self) -> None:
         """Drop what has been handed to the store."""
         self.entries = self.key_ends = self.doubts = ()
 
-    def _note_result(self, message: Message, record: Record, tools: tuple[ToolSpec, ...]) -> None:
+    def _note_result(self, message: Message, record: Record, kernel: Kernel) -> None:
         assert message.call_id is not None and message.result is not None
-        spec = next((spec for spec in tools if spec.name == message.tool), None)
+        spec = kernel.tool(message.tool or "")
         if spec is not None and spec.sub_agent:
             return  # Its session has a chain of its own.
         effect_id = effect_id_of(record.run_id, message.call_id)
@@ -65,7 +65,8 @@ class Bookkeeper:
             self.key_ends += (end,)
             in_doubt = end.state is KeyState.IN_DOUBT
         call = self.calls.pop(message.call_id, None)
-        if in_doubt and call is not None:
+        # Nobody could tell more about one of the runtime's own tools than the runtime can.
+        if in_doubt and call is not None and not (spec and spec.meta):
             doubt = Doubt(
                 id=effect_id,
                 run_id=record.run_id,

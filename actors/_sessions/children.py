@@ -16,6 +16,7 @@ from greenroom.kernel import (
     SubAgentCompleted,
     Termination,
 )
+from greenroom.kernel._values.budgets import lowest
 
 CHILD_SESSION_ID = re.compile(r"child_[0-9a-f]{24}")
 
@@ -31,7 +32,7 @@ def plan_child(parent: LiveRun, spawn: SpawnChild, now_ms: int) -> RunRequest | 
         return _refusal("The arguments are invalid.\ntask: expected a string")
     if depth == 0:
         return _refusal("Sub-agents may not nest any deeper (Limits.depth).")
-    depths = [d for d in (role.limits.depth, None if depth is None else depth - 1) if d is not None]
+    limits = spawn.terms.limits or role.limits
     request = parent.request
     return RunRequest(
         id=derived_id("run", request.id, spawn.id),
@@ -39,7 +40,7 @@ def plan_child(parent: LiveRun, spawn: SpawnChild, now_ms: int) -> RunRequest | 
         root=request.root,
         path=(*request.path, role.name),
         prompt=task,
-        limits=evolve(role.limits, depth=min(depths, default=None)),
+        limits=evolve(limits, depth=lowest(limits.depth, None if depth is None else depth - 1)),
         created_ms=now_ms,
         metadata_json=request.metadata_json,
         parent_id=request.id,
@@ -59,6 +60,7 @@ def live_child(
 
 def attach_children(parent: LiveRun, session: Recovered, registry: LiveRuns) -> None:
     """Make a whole recovered tree live at once, so that no decision or cancel can miss a child."""
+    parent.cast_speaker(session.log.kernel.config.speaker)
     for effect_id, child in session.children.items():
         if isinstance(child, Recovered):
             spawn = session.log.kernel.pending[effect_id]
@@ -66,10 +68,12 @@ def attach_children(parent: LiveRun, session: Recovered, registry: LiveRuns) -> 
             attach_children(live_child(parent, spawn, child.runs[0], registry), child, registry)
 
 
-def completion(parent: LiveRun, effect_id: str, result: RunResult) -> SubAgentCompleted:
+def completion(
+    parent: LiveRun, effect_id: str, result: RunResult, *, started: bool = True
+) -> SubAgentCompleted:
     """A child's result as its parent's answer, no longer than a tool's."""
-    result = evolve(result, text=parent.role.rules.outlet.text(result.text))
-    return SubAgentCompleted(effect_id=effect_id, result=result)
+    result = evolve(result, text=parent.role.rules.outlet.for_results.text(result.text))
+    return SubAgentCompleted(effect_id=effect_id, result=result, started=started)
 
 
 def _refusal(message: str) -> RunResult:

@@ -5,7 +5,10 @@ nursery, reaches it without passing the mailbox. Children are in a nursery aroun
 are cancelled by the same call, and are then awaited while they store their own endings.
 """
 
+from collections.abc import Sequence
+
 import trio
+from attrs import evolve
 
 from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.live import LiveRun
@@ -21,6 +24,8 @@ from greenroom.kernel import (
     Answer,
     ApprovalError,
     ApprovalResult,
+    Budget,
+    BudgetRefused,
     CancelOperation,
     CancelReason,
     ConfigureRun,
@@ -29,11 +34,16 @@ from greenroom.kernel import (
     Event,
     ExecuteTool,
     Interrupted,
+    Preempt,
+    PreemptResult,
     RunResult,
+    SetTimer,
     SpawnChild,
     StartRun,
     TimerFired,
 )
+from greenroom.kernel._protocol.events import WorkAnswer
+from greenroom.kernel._values.budgets import ONE_SUB_AGENT
 
 
 class RunDriver:
@@ -50,33 +60,32 @@ class RunDriver:
         self._result: RunResult | None = None
         self._unsent: list[Effect] = []
         self._repeats: tuple[str, ...] = ()
+        self._preempt: Preempt | None = None
+        self._has_timers = False
         self._recovered_children: dict[str, RunDriver] = {}
         run.meter = Meter(run.request.limits, run.parent.meter if run.parent else None)
         run.feed.advance(self._log.observation_count)
         run.prompt_is_fresh = False
+        kernel = self._log.kernel
+        # A handoff that is yet to take effect leaves the old agent's calls to that agent.
+        run.cast_speaker(kernel.config.speaker if kernel.run_id else kernel.speaker)
         if not run.role.models:
             run.cancel(CancelReason.USER)
-        elif not run.role.prompt_can_change:
+        else:
             self._configure()
-        if self._log.kernel.run_id == run.request.id:
+        if kernel.run_id == run.request.id:
             self._pick_up(session)
         else:
-            request = run.request
-            self._log.take_notes(request.id)
-            self._step(
-                StartRun(
-                    text=request.prompt,
-                    images=request.images,
-                    run_id=request.id,
-                    limits=request.limits,
-                )
-            )
+            self._take_notes()
+            self._step(_start_of(run.request))
 
     async def drive(self) -> RunResult | None:
         """The run's result, or None if it was stopped. Either way nothing of it is left running."""
         run, backends = self._run, self._services.tools.backends
         try:
             jobs = await self._work()
+            while self._finish_preempting(jobs):
+                jobs = await self._work()
         finally:
             if backends.were_used_by(run.request.id):
                 await backends.end_run(run.request.id)
@@ -84,7 +93,7 @@ class RunDriver:
         if self._result is None and run.cancel_reason is not None:
             self._step(CancelOperation(reason=run.cancel_reason, outcomes=self._outcomes(jobs)))
         elif self._result is None:  # It is stopping, and keeps whatever has come in.
-            for answer in run.answers.drain():
+            for answer in run.take_answers():
                 self._step(answer)
         await self._save(checkpoint=True)
         if self._result is not None:
@@ -112,26 +121,56 @@ class RunDriver:
             run.close_if_stopped()
             if self._result is not None or not jobs.open:
                 return
-            waiting = run.answers.drain()
+            if self._preempt is not None and not run.stopping:
+                # As for a cancel: leaving stops the jobs, and the children are then awaited.
+                for child in run.children.values():
+                    child.cancel(CancelReason.USER)
+                return
+            waiting = run.take_answers()
             self._send_effects(jobs, children, answered={answer.effect_id for answer in waiting})
-            may_unload = self._services.unload_after is not None and not waiting
-            if may_unload and not any(job.is_work for job in jobs):
+            if waiting or self._log.has_notes:
+                self._take(waiting, jobs)
+                continue
+            if self._services.unload_after is not None and not any(job.is_work for job in jobs):
                 run.note_lull()
-            answers = waiting or await run.answers.receive_batch()
-            self._log.take_notes(run.request.id)
-            for answer in answers:
+            self._take(await run.answers.receive_batch(), jobs)
+
+    def _take(self, answers: Sequence[Answer | None], jobs: Jobs) -> None:
+        may_settle_others = self._has_timers
+        self._take_notes()
+        for answer in answers:
+            if answer is not None:
                 self._step(answer)
                 jobs.remove(answer.effect_id)
-                if isinstance(answer, ApprovalResult | ApprovalError | TimerFired):
-                    self._drop_settled_jobs(jobs)
+                may_settle_others |= isinstance(answer, ApprovalResult | ApprovalError | TimerFired)
+        if may_settle_others:
+            self._drop_settled_jobs(jobs)
+
+    def _take_notes(self) -> None:
+        for note in self._log.take_notes():
+            self._step(note)
+
+    def _finish_preempting(self, jobs: Jobs) -> bool:
+        """Tell the kernel what became of the work that it had stopped, if the run is to go on."""
+        run, preempt = self._run, self._preempt
+        if preempt is None or self._result is not None or run.cancel_reason or run.stopping:
+            return False
+        self._preempt = None
+        self._step(PreemptResult(effect_id=preempt.id, outcomes=self._outcomes(jobs)))
+        return True
 
     def _step(self, event: Event) -> None:
         for effect in self._log.step(self._run.request.id, event).effects:
-            if isinstance(effect, Done):
-                self._result = effect.result
-                self._run.disarm()
-            else:
-                self._unsent.append(effect)
+            self._note_effect(effect)
+
+    def _note_effect(self, effect: Effect) -> None:
+        if isinstance(effect, Done):
+            self._result = effect.result
+            self._run.disarm()
+        elif isinstance(effect, Preempt):
+            self._preempt = effect
+        else:
+            self._unsent.append(effect)
 
     async def _save(self, *, checkpoint: bool = False) -> None:
         await self._log.save(checkpoint=checkpoint)
@@ -144,22 +183,24 @@ class RunDriver:
         pending = self._log.kernel.pending
         effects, self._unsent = self._unsent, []
         for effect in effects:
-            if effect.id not in pending or effect.id in answered or isinstance(effect, Done):
+            if effect.id not in pending or effect.id in answered:
                 continue
+            self._has_timers |= isinstance(effect, SetTimer) and effect.purpose != "approval"
             if isinstance(effect, SpawnChild):
                 self._spawn(children, effect)
             else:
                 dispatch(effect, self._run, jobs, self._log, self._services)
 
     def _drop_settled_jobs(self, jobs: Jobs) -> None:
-        """A decision settles its timer too, and an expiry its request."""
+        """A decision settles its timer too, an expiry its request, and a signal a sleep."""
         pending = self._log.kernel.pending
         for job in [job for job in jobs if job.effect_id not in pending]:
             jobs.remove(job.effect_id)
 
-    def _outcomes(self, jobs: Jobs) -> tuple[Answer, ...]:
+    def _outcomes(self, jobs: Jobs) -> tuple[WorkAnswer, ...]:
         """What became of each pending effect, now that all work has stopped."""
-        outcomes = {answer.effect_id: answer for answer in self._run.answers.drain()}
+        answers = self._run.take_answers()
+        outcomes = {each.effect_id: each for each in answers if not isinstance(each, PreemptResult)}
         for effect_id in self._log.kernel.pending:
             if effect_id not in outcomes:
                 is_repeat = effect_id in self._repeats
@@ -169,9 +210,13 @@ class RunDriver:
         return tuple(outcomes.values())
 
     def _configure(self) -> None:
-        role, config = self._run.role, self._log.kernel.config
-        if (config.instructions, config.tools) != (role.instructions, role.specs):
-            self._step(ConfigureRun(instructions=role.instructions, tools=role.specs))
+        kernel, role = self._log.kernel, self._run.role
+        patch = role.patch_for(kernel.config)
+        if kernel.run_id is None and kernel.speaker != role.settings.speaker:
+            # The agent that had the conversation is gone.
+            patch = evolve(patch or ConfigureRun(), speaker=role.settings.speaker)
+        if patch is not None:
+            self._step(patch)
 
     def _pick_up(self, session: Recovered) -> None:
         run, kernel = self._run, self._log.kernel
@@ -180,14 +225,15 @@ class RunDriver:
             if isinstance(child, Recovered):
                 assert isinstance(effect, SpawnChild)
                 self._recovered_children[effect.id] = self._child(effect, child.runs[0], child)
+                run.meter.charge(ONE_SUB_AGENT)
                 continue
-            self._unsent.append(effect)
+            self._note_effect(effect)
             if child is not None:
                 self._step(completion(self._run, effect.id, child))
                 if ended := run.children.get(derived_id("run", run.request.id, effect.id)):
                     ended.finish(child)
         # What reached the mailbox before a restart is better than what the store can tell.
-        for answer in run.answers.drain():
+        for answer in run.take_answers():
             self._step(answer)
         for effect_id in session.started:
             if self._is_repeatable(kernel.pending.get(effect_id)):
@@ -197,16 +243,18 @@ class RunDriver:
         run.meter.charge(self._result.usage if self._result else kernel.usage)
 
     def _is_repeatable(self, effect: Effect | None) -> bool:
-        tool = (
-            self._run.role.tools.get(effect.call.name) if isinstance(effect, ExecuteTool) else None
-        )
+        tool = self._run.role.tool(effect.call.name) if isinstance(effect, ExecuteTool) else None
         return tool is not None and tool.terms.repeatable
 
     def _spawn(self, children: trio.Nursery, spawn: SpawnChild) -> None:
         services = self._services
         request = plan_child(self._run, spawn, services.host.now_ms())
         if isinstance(request, RunResult):
-            self._run.answers.tell_nowait(completion(self._run, spawn.id, request))
+            self._run.answers.tell_nowait(completion(self._run, spawn.id, request, started=False))
+            return
+        if not self._run.meter.reserve_sub_agent():
+            refusal = BudgetRefused(effect_id=spawn.id, budget=Budget.SUB_AGENTS)
+            self._run.answers.tell_nowait(refusal)
             return
         inbox, lease = Inbox(tree=Tree(root=request.session)), self._log.lease
         log = SessionLog(request.session, StoredSession(inbox=inbox), lease, services)
@@ -226,3 +274,15 @@ class RunDriver:
         result = await child.drive()
         if result is not None:
             self._run.answers.tell_nowait(completion(self._run, effect_id, result))
+
+
+def _start_of(request: RunRequest) -> StartRun:
+    return StartRun(
+        text=request.prompt,
+        images=request.images,
+        run_id=request.id,
+        limits=request.limits,
+        criteria=request.criteria,
+        grant=request.grant,
+        wakes=request.wakes,
+    )

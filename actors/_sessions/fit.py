@@ -17,6 +17,7 @@ def check_fit(
     kernel = session.log.kernel
     if kernel.run_id is None or kernel.run_id in cancelled:
         return
+    role = role.speaking(kernel.config.speaker)
     overruled = _denied_or_edited(letters, kernel.run_id)
     for effect in kernel.pending.values():
         if effect.id in session.started or effect.id in overruled:
@@ -63,8 +64,10 @@ def _change_in_child(
 def _change_in_tool(
     role: Role, effect: ExecuteTool | RequestApproval, session: Recovered
 ) -> str | None:
-    name, tool = effect.call.name, role.tools.get(effect.call.name)
+    name, tool = effect.call.name, role.tool(effect.call.name)
     if tool is None:
+        if any(spec.name == name for spec in role.specs):
+            return None  # It is another agent.
         # A server's tools are not known until it is asked.
         return None if role.servers else f"agent {role.name!r} no longer has the tool {name!r}"
     proposed = effect.effect if isinstance(effect, ExecuteTool) else effect.question.effect

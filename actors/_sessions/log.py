@@ -21,11 +21,11 @@ from greenroom.effects._stores.records import (
 )
 from greenroom.effects._stores.writes import Append, Intend
 from greenroom.kernel import (
+    Command,
     Event,
     FaultError,
     Input,
     Kernel,
-    PreloadHistory,
     RunFinished,
     Step,
     ToolGated,
@@ -74,22 +74,25 @@ class SessionLog:
             )
             self._unsaved.append(record)
             self.last_run_id = run_id
-            self._books.note(record, step.effects, self.kernel.config.tools)
+            self._books.note(record, step.effects, self.kernel)
             self.observation_count += len(step.observations)
         return step
 
     def offer_notes(self, letters: Iterable[Letter]) -> None:
         """Keep the notes among a root's letters, for `take_notes`."""
         for letter in letters:
-            if isinstance(letter.event, PreloadHistory):
+            if isinstance(letter.event, Command):
                 self._notes = self._notes or Notes()
                 self._notes.offer(letter.key, letter.event)
 
-    def take_notes(self, run_id: str) -> None:
-        """Step the notes that have come, so that the next model call has them."""
-        if self._notes is not None:
-            for note in self._notes.take():
-                self.step(run_id, note)
+    @property
+    def has_notes(self) -> bool:
+        """Whether any is yet to be taken."""
+        return self._notes is not None and bool(self._notes.waiting)
+
+    def take_notes(self) -> list[Command]:
+        """The notes that have come. The caller must step them before it saves."""
+        return self._notes.take() if self._notes else []
 
     def follow(self, ticket: Ticket) -> None:
         """Append nothing until this write has landed."""
@@ -117,7 +120,7 @@ class SessionLog:
             lease=self.lease,
             after_seq=kernel.step_seq - len(records),
             records=records,
-            message_count=len(kernel.history),
+            message_count=kernel.message_count,
             checkpoint=kernel.checkpoint() if checkpoint else None,
             entries=books.entries,
             key_ends=books.key_ends,

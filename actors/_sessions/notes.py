@@ -1,25 +1,30 @@
-"""Notes for a session's model, on their way from its inbox to its journal."""
+"""Commands for a session, on their way from its inbox to its journal."""
 
-from greenroom.kernel import PreloadHistory
+from greenroom.kernel import Command
+
+# Far more than an inbox holds, so that no read of it, however stale, brings one back.
+_KEYS_REMEMBERED = 4096
 
 
 class Notes:
     """Each is taken once, however often the inbox is read before the store has consumed it."""
 
     def __init__(self) -> None:
-        self._known: set[str] = set()
-        self._waiting: dict[str, PreloadHistory] = {}
+        self.waiting: dict[str, Command] = {}
+        self._known: dict[str, None] = {}
         self._taken: list[str] = []
 
-    def offer(self, key: str, note: PreloadHistory) -> None:
+    def offer(self, key: str, note: Command) -> None:
         """Keep a note, unless it is known."""
         if key not in self._known:
-            self._known.add(key)
-            self._waiting[key] = note
+            self._known[key] = None
+            self.waiting[key] = note
+        if len(self._known) > _KEYS_REMEMBERED:
+            del self._known[next(iter(self._known))]
 
-    def take(self) -> list[PreloadHistory]:
+    def take(self) -> list[Command]:
         """Those that wait, which the caller must step."""
-        waiting, self._waiting = self._waiting, {}
+        waiting, self.waiting = self.waiting, {}
         self._taken += waiting
         return list(waiting.values())
 

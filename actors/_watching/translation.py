@@ -59,6 +59,8 @@ def event_of(observation: Observation, id: int, run: RunRequest) -> events.Event
             return run_ended(result, id, run)
         case EffectFailed():
             return None
+        case _:
+            return events.Observed(id=id, run_id=run_id, observation=observation)
 
 
 def event_of_notice(notice: Notice, roster: Roster) -> events.Notice:

@@ -1,5 +1,7 @@
 """The stages that only look: input, capability, policy and approval."""
 
+from enum import Enum
+
 import msgspec
 import trio
 
@@ -8,6 +10,7 @@ from greenroom.effects._admission.passage import Passage, Stop
 from greenroom.effects._tools.faults import InvalidArguments
 from greenroom.effects._tools.reading import read_object
 from greenroom.kernel import Question, ResultKind
+from greenroom.kernel._governance.verdicts import breach
 
 # A call that declares how many `ms` it takes needs this many more before its deadline.
 _MARGIN_MS = 5
@@ -37,7 +40,7 @@ async def capability(passage: Passage) -> None:
 
 
 async def policy(passage: Passage) -> None:
-    """Ask the adapter about the execution policy, and the hooks about the call."""
+    """Ask the adapter about the execution policy, and the constraints and hooks about the call."""
     site, needed = passage.site, passage.tool.terms.policy
     if needed is not None:
         if needed.filesystem != "none" and not site.rules.ceiling.may_write:
@@ -50,16 +53,31 @@ async def policy(passage: Passage) -> None:
         if await site.host.call_either(adapter.can_meet, needed) is not True:
             reason = f"the adapter {adapter.name} cannot meet its execution policy."
             passage.deny("execution_policy_unsatisfied", reason)
+    is_constrained = bool(passage.call.constraints) and passage.call.effect is None
+    if is_constrained:
+        _check_constraints(passage)
     is_guarded = bool(site.hooks) and await guarding.before_tool(passage)
-    if needed is not None or is_guarded:
+    if needed is not None or is_constrained or is_guarded:
         passage.note("passed")
+
+
+def _check_constraints(passage: Passage) -> None:
+    """An argument that was left out is judged by its default, which is what would run."""
+    defaults = {
+        name: value.value if isinstance(value, Enum) else value
+        for name, value in passage.tool.signature.defaults.items()
+    }
+    arguments = defaults | read_object(passage.call.arguments_json)
+    if reason := breach(passage.call.constraints, arguments):
+        passage.deny("governance_denied", reason)
 
 
 async def approval(passage: Passage) -> None:
     """Ask a person, unless one has decided already or a standing grant covers the call."""
     call, terms = passage.call, passage.tool.terms
     # With a stored request, the call itself has been through this stage.
-    if terms.approval == "none" or call.effect is not None or not await _is_gated(passage):
+    may_be_gated = call.effect is None and (terms.approval != "none" or call.ask is not None)
+    if not may_be_gated or not await _is_gated(passage):
         passage.note("skipped")
         return
     level = terms.approval_level
@@ -68,7 +86,7 @@ async def approval(passage: Passage) -> None:
         arguments = read_object(call.arguments_json)
         shown = passage.site.rules.outlet.redact_json(arguments)
         redacted_json = None if shown == arguments else msgspec.json.encode(shown).decode()
-        passage.ask(Question(level=level, redacted_json=redacted_json))
+        passage.ask(Question(reason=call.ask or "", level=level, redacted_json=redacted_json))
     if call.approved is False:
         passage.deny("approval_denied", "it was denied.")
     passage.check_approver()
@@ -77,7 +95,7 @@ async def approval(passage: Passage) -> None:
 
 async def _is_gated(passage: Passage) -> bool:
     predicate = passage.tool.terms.approval
-    if not callable(predicate):
+    if passage.call.ask is not None or not callable(predicate):
         return True
     verdict = await passage.apply_to_arguments(predicate)
     # A predicate that forgot to return must not wave every call through.

@@ -14,7 +14,7 @@ from greenroom.effects._failures import contain
 from greenroom.effects._idempotency.records import KeysFull, KeyTaken
 from greenroom.effects._requests.request import EffectRequest
 from greenroom.effects._tools.context import Context
-from greenroom.effects._tools.errors import Blocked, InDoubt, ToolError, disclose
+from greenroom.effects._tools.errors import Blocked, InDoubt, ToolError, UserInterrupt, disclose
 from greenroom.kernel import ResultKind
 
 
@@ -101,5 +101,7 @@ def _fail(passage: Passage, error: BaseException) -> NoReturn:
     passage.acting = not (isinstance(error, ToolError) and error.nothing_happened)
     if isinstance(error, Blocked):
         raise Stop(passage.failure("blocked", text, kind=ResultKind.DENIED))
+    if isinstance(error, UserInterrupt):
+        raise Stop(passage.failure("user_interrupt", text, kind=ResultKind.DENIED))
     kind = ResultKind.IN_DOUBT if isinstance(error, InDoubt) else ResultKind.FAILED
     raise Stop(passage.failure("execution_failed", text, kind=kind))

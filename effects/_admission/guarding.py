@@ -38,7 +38,7 @@ async def after_tool(passage: Passage, result: CallResult) -> CallResult:
         except BaseException as error:
             return _withheld(passage, result, disclose(contain(error), "An after_tool hook"))
         if text is not None:
-            result = evolve(result, text=site.rules.outlet.text(text))
+            result = evolve(result, text=site.rules.outlet.for_results.text(text))
     return result
 
 

@@ -20,7 +20,7 @@ _NO_ATTACHMENTS = Attachments()
 
 def output(passage: Passage) -> CallResult:
     """The result of a call that has run."""
-    tool, value, outlet = passage.tool, passage.value, passage.site.rules.outlet
+    tool, value, outlet = passage.tool, passage.value, passage.site.rules.outlet.for_results
     try:
         if isinstance(value, ToolOutput | Image):
             return _rich_result(passage, value)
@@ -52,7 +52,7 @@ def emitted(given: ToolOutput, outlet: Outlet) -> ToolOutput:
     metadata_json = write_json(given.metadata, Outlet(text_bytes=MAX_METADATA_BYTES))
     if len(metadata_json) > MAX_METADATA_BYTES:
         raise mismatch(f"Its metadata is over the limit of {MAX_METADATA_BYTES} bytes")
-    return outlet.output(evolve(given, metadata=msgspec.json.decode(metadata_json)))
+    return outlet.for_results.output(evolve(given, metadata=msgspec.json.decode(metadata_json)))
 
 
 def attachments_of(leaving: ToolOutput) -> Attachments | None:

@@ -18,7 +18,7 @@ from greenroom.effects._idempotency.records import Claim
 from greenroom.effects._idempotency.stores import IdempotencyStore
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.contract import Tool
-from greenroom.kernel import Grant, ProposedEffect
+from greenroom.kernel import Constraint, Grant, ProposedEffect
 
 
 @frozen(kw_only=True)
@@ -41,6 +41,9 @@ class Call:
     deadline: float | None = None
     tenant: str | None = None
     namespace: str = "tool"
+    ask: str | None = None
+    """The reason for which a policy wants a person to approve it."""
+    constraints: tuple[Constraint, ...] = ()
 
 
 @frozen(kw_only=True)

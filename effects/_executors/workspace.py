@@ -19,6 +19,7 @@ from greenroom.effects._harness.rulings import Assessment
 from greenroom.effects._outputs.output import ToolOutput
 from greenroom.effects._requests.confinement import Confinement, Sandbox
 from greenroom.effects._requests.request import EffectRequest
+from greenroom.effects._tools.contract import Tool
 
 _Path: TypeAlias = str | os.PathLike[str]
 
@@ -95,6 +96,10 @@ class Workspace(EffectExecutor):
 
     def __repr__(self) -> str:
         return f"Workspace({str(self._root.path)!r}, sandbox={self.confinement.sandbox!r})"
+
+    def capability_of(self, tool: Tool) -> str:
+        """Running commands is a kind of capability by itself."""
+        return f"command:{tool.name}" if tool.name.endswith("run_command") else ""
 
     def assess(self, request: EffectRequest, confinement: Confinement) -> Assessment:
         """Judge a request by its parsed payload."""

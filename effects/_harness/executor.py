@@ -61,6 +61,10 @@ class EffectExecutor(ABC):
         """The tools as they are now: the same tuple until they change. Raises `ToolError`."""
         return self.tools
 
+    def capability_of(self, tool: Tool) -> str:
+        """What is mounted and unmounted with one of its tools, as in "mcp_server:github"."""
+        return ""
+
     def handles(self, request: EffectRequest) -> bool:
         """Whether this request is for it."""
         return isinstance(request, self.kinds)

@@ -7,7 +7,12 @@ from attrs import field, frozen
 
 from greenroom.effects._harness.executor import EffectExecutor
 from greenroom.effects._harness.rulings import Policy
-from greenroom.effects._outputs.outlet import MAX_DISPLAY_BYTES, MAX_TEXT_BYTES, Outlet
+from greenroom.effects._outputs.outlet import (
+    MAX_DISPLAY_BYTES,
+    MAX_RESULT_BYTES,
+    MAX_TEXT_BYTES,
+    Outlet,
+)
 from greenroom.effects._requests.confinement import Confinement, Sandbox
 from greenroom.effects._requests.hosts import NetworkSetting
 from greenroom.effects._seconds import checked_seconds
@@ -17,7 +22,7 @@ from greenroom.kernel import Risk
 
 T = TypeVar("T", bound=float)
 
-_OUTPUT_BYTES = range(64, 4 * 1024 * 1024 + 1)
+_OUTPUT_BYTES = range(64, MAX_RESULT_BYTES + 1)
 
 
 @frozen(kw_only=True)
@@ -43,6 +48,7 @@ class Rules:
             outlet=Outlet(
                 secrets=(*self.outlet.secrets, *parent.outlet.secrets),
                 text_bytes=min(self.outlet.text_bytes, parent.outlet.text_bytes),
+                result_bytes=min(self.outlet.result_bytes, parent.outlet.result_bytes),
                 display_bytes=min(self.outlet.display_bytes, parent.outlet.display_bytes),
             ),
             adapter=parent.adapter or self.adapter,
@@ -63,7 +69,7 @@ class Harness:
         network: Narrows every executor's: "deny", "allow" or a list of hosts.
         timeout: The most seconds for any effect. Each executor has a limit of its own too.
         redact: Secrets, which become `[REDACTED]` in results, errors, progress and approvals.
-        output_bytes: The most that a model reads of one result.
+        output_bytes: The most that is kept of one result.
         display_bytes: The most that is kept of one display.
         adapter: Says which `ExecutionPolicy` can be met.
     """
@@ -82,7 +88,7 @@ class Harness:
         network: NetworkSetting | None = None,
         timeout: float | None = None,
         redact: Iterable[str] = (),
-        output_bytes: int = MAX_TEXT_BYTES,
+        output_bytes: int = MAX_RESULT_BYTES,
         display_bytes: int = MAX_DISPLAY_BYTES,
         adapter: PolicyAdapter | None = None,
     ) -> None:
@@ -96,7 +102,8 @@ class Harness:
             timeout=checked_seconds("timeout", timeout),
             outlet=Outlet(
                 secrets=_checked_secrets(redact),
-                text_bytes=_checked_size("output_bytes", output_bytes),
+                result_bytes=_checked_size("output_bytes", output_bytes),
+                text_bytes=min(output_bytes, MAX_TEXT_BYTES),
                 display_bytes=_checked_size("display_bytes", display_bytes),
             ),
             adapter=adapter,

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from attrs import frozen
 
@@ -20,6 +20,8 @@ class ModelRequest:
 
     `output_schema_json` is the JSON Schema of the answer, which `instructions` already states.
     A `closing` call is the last of a run that is out of budget, and must be answered in text.
+    The last message is the runtime's own if `messages.state_turn` is set. `effect_id` is the same
+    for each attempt, and `purpose` tells a call that is no part of the conversation.
     """
 
     instructions: str
@@ -31,6 +33,8 @@ class ModelRequest:
     attempt: int = 0
     output_schema_json: str | None = None
     closing: bool = False
+    effect_id: str = ""
+    purpose: Literal["turn", "summary", "verdict"] = "turn"
 
 
 class Model(ABC):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from attrs import evolve, field, frozen
@@ -11,6 +12,8 @@ from greenroom.kernel import Artifact, Display
 from greenroom.kernel._values.messages import clean_text
 
 MAX_TEXT_BYTES = 64 * 1024
+MAX_RESULT_BYTES = 8 * 1024 * 1024
+"""For a result, of which the kernel shows a model as much at a time as suits its window."""
 MAX_DISPLAY_BYTES = 256 * 1024
 MAX_NOTE_BYTES = 16 * 1024
 """For each string in metadata or in an artifact."""
@@ -45,6 +48,12 @@ class Outlet:
     secrets: tuple[str, ...] = field(default=(), converter=_spellings, repr=False)
     text_bytes: int = MAX_TEXT_BYTES
     display_bytes: int = MAX_DISPLAY_BYTES
+    result_bytes: int = MAX_RESULT_BYTES
+
+    @cached_property
+    def for_results(self) -> "Outlet":
+        """The same outlet, with the room that a result has."""
+        return evolve(self, text_bytes=self.result_bytes)
 
     def redact(self, text: str) -> str:
         """`text` without any secret."""

@@ -6,6 +6,7 @@ from attrs import field, frozen
 
 from greenroom.effects._ledger.links import start_hash
 from greenroom.kernel import (
+    BudgetGrant,
     Checkpoint,
     Event,
     Image,
@@ -133,6 +134,9 @@ class RunRequest:
     interrupts: bool = False
     images: tuple[Image, ...] = ()
     dry_run: bool = False
+    criteria: tuple[str, ...] = ()
+    grant: BudgetGrant | None = None
+    wakes: bool = False
     budget: str | None = None
     envelope: Envelope | None = None
 

@@ -51,6 +51,7 @@ class Context(Generic[Deps]):
     _report: Callable[[str], None] = field(default=_discard, repr=False)
     _host: Host = field(factory=Host, repr=False)
     _outlet: Outlet = field(default=PLAIN, repr=False)
+    _backstage: Any = field(default=None, repr=False)
     _token: trio.lowlevel.TrioToken | None = field(factory=_current_token, init=False, repr=False)
 
     @property

@@ -162,7 +162,7 @@ def tool(
 
     The name and the description default to the function's name and docstring. The terms are
     `capability`, `approval`, `approval_level`, `approval_timeout`, `timeout`, `idempotency`,
-    `repeatable`, `cost`, `sensitivity`, `annotations` and `policy`.
+    `repeatable`, `cost`, `sensitivity`, `annotations`, `policy`, `polling` and `mounted`.
 
     Raises ValueError for a bad option, and TypeError for a function that cannot be a tool.
     """
@@ -221,6 +221,8 @@ def _assemble(
         capability=terms.capability,
         cost=terms.cost,
         secret=terms.sensitivity == "secret",
+        polling=terms.polling,
+        mounted=terms.mounted,
     )
     return Tool(
         function=function,

@@ -30,6 +30,16 @@ class Blocked(ToolError):
         super().__init__(reason, nothing_happened=True)
 
 
+class UserInterrupt(ToolError):
+    """Raise this in a tool whose user says that the model's step was the wrong one.
+
+    The turn leaves the prompt and is not counted. The model is told why, and which calls did run.
+    """
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason, nothing_happened=True)
+
+
 class InDoubt(ToolError):
     """Raise this in a tool or an executor that cannot tell whether its effect took place."""
 

@@ -79,6 +79,10 @@ class TermOptions(TypedDict, total=False):
     """Hints for whoever lists the tool."""
     policy: ExecutionPolicy | None
     """The surroundings that it needs."""
+    polling: bool
+    """Whether it is meant to be called over and over, so that the repeat fuse leaves it alone."""
+    mounted: bool
+    """With False, it is offered only once `Session.mount` has named it."""
 
 
 @frozen(kw_only=True)
@@ -96,6 +100,8 @@ class Terms:
     sensitivity: Sensitivity = "internal"
     annotations: Annotations = Annotations()
     policy: ExecutionPolicy | None = None
+    polling: bool = False
+    mounted: bool = True
 
     @property
     def seconds(self) -> float | None:
@@ -121,10 +127,10 @@ def checked_terms(name: str, options: TermOptions) -> Terms:
     annotations = options.get("annotations", Annotations())
     if not isinstance(annotations, Annotations):
         raise ValueError("annotations takes an Annotations, as in Annotations(read_only=True).")
-    if not isinstance(repeatable := options.get("repeatable", False), bool):
-        raise ValueError(f"repeatable={repeatable!r}: give True or False.")
     return Terms(
-        repeatable=repeatable,
+        repeatable=_checked_flag("repeatable", options.get("repeatable", False)),
+        polling=_checked_flag("polling", options.get("polling", False)),
+        mounted=_checked_flag("mounted", options.get("mounted", True)),
         capability=capability,
         approval=_checked_approval(options),
         approval_level=options.get("approval_level", 0),
@@ -136,6 +142,12 @@ def checked_terms(name: str, options: TermOptions) -> Terms:
         annotations=annotations,
         policy=_checked_policy(options.get("policy"), capability),
     )
+
+
+def _checked_flag(name: str, flag: bool) -> bool:
+    if not isinstance(flag, bool):
+        raise ValueError(f"{name}={flag!r}: give True or False.")
+    return flag
 
 
 def _default_capability(name: str) -> str:

@@ -28,7 +28,7 @@ def matches(pattern: str, tool: str) -> bool:
 
 @frozen
 class Rule:
-    """What to do with calls to the tools that match `tool`. The model or approver reads `reason`."""
+    """What to do with calls to the tools that match `tool`. A model or approver reads `reason`."""
 
     tool: str = field(validator=_pattern)
     action: Action = field(validator=_action)

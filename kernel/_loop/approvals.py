@@ -2,9 +2,10 @@
 
 from attrs import evolve
 
-from greenroom.kernel._loop import grants
-from greenroom.kernel._loop.calls import NOT_STARTED, close_call, count_as_started
+from greenroom.kernel._loop import children, grants, handoffs
 from greenroom.kernel._loop.draft import Draft
+from greenroom.kernel._loop.governance import gate, offers
+from greenroom.kernel._loop.results import close_call, close_unstarted, count_as_started
 from greenroom.kernel._loop.state import Ending
 from greenroom.kernel._protocol.effects import ExecuteTool, RequestApproval, SetTimer
 from greenroom.kernel._protocol.events import (
@@ -21,9 +22,10 @@ from greenroom.kernel._protocol.observations import (
 )
 from greenroom.kernel._values.endings import Termination
 from greenroom.kernel._values.messages import ResultKind, ToolCall
-from greenroom.kernel._values.permissions import Question
+from greenroom.kernel._values.permissions import ProposedEffect, Question
 
 _LONGEST_EDIT_SHOWN = 4000
+_UNMOUNTED = "The call was not started: its tool was unmounted while it waited for approval."
 _EXPIRED = "The call was not started: nobody approved it in time."
 
 
@@ -35,6 +37,11 @@ def on_required(draft: Draft, effect: ExecuteTool, answer: ApprovalRequired) -> 
         count_as_started(draft, effect.call.id)
     call = evolve(effect.call, arguments_json=answer.arguments_json)
     _ask(draft, call, answer.question, expires_at_ms)
+
+
+def ask_for_policy(draft: Draft, call: ToolCall, reason: str) -> None:
+    """Ask about a call to another agent."""
+    _ask(draft, call, Question(reason=reason), None)
 
 
 def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) -> None:
@@ -67,11 +74,30 @@ def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) 
             call = evolve(call, arguments_json=edit)
         else:
             proposed = evolve(proposed, payload_json=edit)
-    draft.ask(
-        ExecuteTool(
-            id=draft.next_effect_id(), call=call, approved=True, level=answer.level, effect=proposed
+    _issue(draft, call, proposed, answer.level)
+
+
+def _issue(draft: Draft, call: ToolCall, proposed: ProposedEffect | None, level: int) -> None:
+    """The wait may have been long, so the call must pass today's mounts and policies."""
+    spec = offers.known_tool(draft.state, call.name)
+    if spec is not None and not offers.is_mounted(draft.state, spec):
+        close_call(draft, call.id, _UNMOUNTED, ResultKind.DENIED, "capability_denied")
+    elif (clearance := gate.clear(draft, call, spec, approved=True)) is None:
+        return
+    elif spec is not None and spec.handoff:
+        handoffs.accept(draft, call, spec.handoff)
+    elif spec is not None and spec.sub_agent:
+        children.spawn(draft, call, spec.child)
+    else:
+        effect = ExecuteTool(
+            id=draft.next_effect_id(),
+            call=call,
+            approved=True,
+            level=level,
+            effect=proposed,
+            constraints=clearance.constraints,
         )
-    )
+        draft.ask(effect)
 
 
 def _shortened(edit: str) -> str:
@@ -100,9 +126,9 @@ def on_expiry(draft: Draft, timer: SetTimer, answer: TimerFired) -> None:
 
 
 def withdraw(draft: Draft, request: RequestApproval) -> None:
-    """Stop waiting, because the run is ending."""
+    """Stop waiting, because the run is ending or is preempted."""
     _settle(draft, request, ApprovalSettled(effect_id=request.id, verdict=Verdict.WITHDRAWN))
-    close_call(draft, request.call.id, NOT_STARTED, ResultKind.NOT_STARTED, "cancelled")
+    close_unstarted(draft, request.call.id)
 
 
 def _ask(draft: Draft, call: ToolCall, question: Question, expires_at_ms: int | None) -> None:

@@ -1,23 +1,75 @@
 """Sub-agents. However a child ends, its parent gets a result and pays for what it used."""
 
-from greenroom.kernel._loop.calls import close_call
+from greenroom.kernel._loop import preemption
 from greenroom.kernel._loop.draft import Draft
+from greenroom.kernel._loop.results import close_call
+from greenroom.kernel._loop.state import Ending
 from greenroom.kernel._protocol.effects import SpawnChild
-from greenroom.kernel._protocol.events import SubAgentCompleted
-from greenroom.kernel._values.endings import RunResult, Termination
-from greenroom.kernel._values.messages import ResultKind
+from greenroom.kernel._protocol.events import BudgetRefused, SubAgentCompleted
+from greenroom.kernel._protocol.observations import BudgetExceeded, ChildSpawned
+from greenroom.kernel._values.budgets import ONE_SUB_AGENT, Budget
+from greenroom.kernel._values.children import ChildTerms
+from greenroom.kernel._values.endings import Failure, FailureKind, RunResult, Termination
+from greenroom.kernel._values.messages import ResultKind, ToolCall
+
+_NONE_LEFT = "The sub-agent was not started: no more may be (Limits.sub_agents)."
+_TOO_MANY = "The sub-agent was not started: at most {} may run at once. Try again later."
+
+
+def spawn(draft: Draft, call: ToolCall, terms: ChildTerms) -> None:
+    """Start a child for a call, if the quotas have room."""
+    if refusal := _refusal(draft):
+        _refuse(draft, call, refusal)
+        return
+    effect = SpawnChild(id=draft.next_effect_id(), call=call, terms=terms)
+    draft.ask(effect)
+    draft.observe(ChildSpawned(spawn=effect))
+
+
+def _refusal(draft: Draft) -> str | None:
+    total, at_once = draft.run.limits.sub_agents, draft.run.limits.concurrent_sub_agents
+    if total is None and at_once is None:
+        return None
+    running = sum(isinstance(effect, SpawnChild) for effect in draft.state.pending.values())
+    if total is not None and draft.run.usage.sub_agents + running >= total:
+        return _NONE_LEFT
+    return _TOO_MANY.format(at_once) if at_once is not None and running >= at_once else None
+
+
+def _refuse(draft: Draft, call: ToolCall, text: str) -> None:
+    draft.observe(BudgetExceeded(budget=Budget.SUB_AGENTS))
+    close_call(draft, call.id, text, ResultKind.DENIED, "budget_exceeded")
+
+
+def on_refusal(draft: Draft, effect: SpawnChild, answer: BudgetRefused) -> None:
+    """Tell the model that the tree has had all its sub-agents."""
+    _refuse(draft, effect.call, _NONE_LEFT)
 
 
 def on_completion(draft: Draft, effect: SpawnChild, answer: SubAgentCompleted) -> None:
-    """Make the child's ending the result of the call that started it."""
-    result = answer.result
-    draft.run.usage += result.usage
-    draft.run.calls[effect.call.id].waited_ms += result.waited_ms
+    """Make the child's ending the result of the call that started it, or try the child again."""
+    run, result, terms = draft.run, answer.result, effect.terms
+    call = run.calls[effect.call.id]
+    run.usage += result.usage + ONE_SUB_AGENT if answer.started else result.usage
+    call.counted = call.counted or answer.started
+    call.waited_ms += result.waited_ms
     if result.termination is Termination.COMPLETED:
         note = "\n[The sub-agent's reply was cut short.]" if result.incomplete else ""
         close_call(draft, effect.call.id, result.text + note, ResultKind.OK)
-    else:
-        close_call(draft, effect.call.id, _explain(result), ResultKind.FAILED)
+        return
+    # A cancel is somebody's wish, and no failure of the child's.
+    has_failed = result.termination is not Termination.USER_ABORT and not draft.is_stopping
+    may_retry = has_failed and answer.started and call.failed_requests < terms.retries
+    if terms.on_failure == "retry" and may_retry:
+        call.failed_requests += 1
+        spawn(draft, effect.call, terms)
+        return
+    close_call(draft, effect.call.id, _explain(result), ResultKind.FAILED)
+    if terms.on_failure == "propagate" and has_failed and run.after_turn is None:
+        message = f"Sub-agent {effect.call.name!r} ended as {result.termination}."
+        message += f" {result.failure.message}" if result.failure else ""
+        run.after_turn = Ending(Termination.ERROR, Failure(FailureKind.SUB_AGENT, message))
+        preemption.request(draft)
 
 
 def _explain(result: RunResult) -> str:

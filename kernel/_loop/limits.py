@@ -13,6 +13,8 @@ _TERMINATIONS = {
     Budget.SECONDS: Termination.TIMEOUT,
     Budget.MODEL_CALLS: Termination.CALL_BUDGET,
     Budget.TOOL_CALLS: Termination.CALL_BUDGET,
+    Budget.SUB_AGENTS: Termination.CALL_BUDGET,
+    Budget.ROUNDS: Termination.MAX_TURNS,
 }
 
 
@@ -20,7 +22,7 @@ def check_limits(draft: Draft) -> None:
     """Before a model call, note the first limit that has been reached."""
     run, limits = draft.run, draft.run.limits
     worked_ms = draft.state.now_ms - run.started_ms - run.waited_ms
-    if limits.turns is not None and run.turns >= limits.turns:
+    if limits.turns is not None and run.turns - run.round.turns_before >= limits.turns:
         note_spent(draft, Budget.TURNS)
     elif shared := budget_against_model_call(limits, run.usage, closing=False):
         note_spent(draft, shared)

@@ -1,6 +1,6 @@
 """Replies that the host sends back, because they fail its output type or one of its hooks."""
 
-from greenroom.kernel._loop import calls
+from greenroom.kernel._loop import results
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.state import Ending
 from greenroom.kernel._values.endings import Failure, FailureKind, Termination
@@ -12,10 +12,9 @@ _CODE = "reply_rejected"
 def send_back(draft: Draft, reply: Message, objection: str) -> None:
     """Show the model the objection, so that it tries again, or end the run if it may not."""
     run = draft.run
-    calls.keep_places(draft, reply.calls)
     for call in reply.calls:
         text = f"The call was not started. {objection}"
-        calls.close_call(draft, call.id, text, ResultKind.DENIED, _CODE)
+        results.close_call(draft, call.id, text, ResultKind.DENIED, _CODE)
     if run.limits.retries is not None and run.retries >= run.limits.retries:
         message = f"No reply was accepted, with Limits(retries={run.retries}). {objection}"
         run.ending = Ending(Termination.ERROR, Failure(FailureKind.INVALID_OUTPUT, message))

@@ -1,9 +1,12 @@
-"""The reasoning half of a turn: asking the model, and what its answers mean."""
+"""What the answers to a model call mean."""
 
 from attrs import evolve
 
-from greenroom.kernel._loop import calls, limits, objections
+from greenroom.kernel._loop import calls, limits, objections, results, rounds
+from greenroom.kernel._loop.conduct import concluding, cut_offs, fuse
+from greenroom.kernel._loop.context import overflow, pressure
 from greenroom.kernel._loop.draft import Draft
+from greenroom.kernel._loop.governance import offers
 from greenroom.kernel._loop.state import Ending
 from greenroom.kernel._protocol.effects import CallProvider
 from greenroom.kernel._protocol.events import (
@@ -14,54 +17,76 @@ from greenroom.kernel._protocol.events import (
     ProviderResult,
 )
 from greenroom.kernel._protocol.observations import EffectFailed
-from greenroom.kernel._values.budgets import ONE_MODEL_CALL, budget_against_model_call, usage_of
+from greenroom.kernel._values.budgets import ONE_MODEL_CALL
 from greenroom.kernel._values.endings import FailureKind, Termination
-from greenroom.kernel._values.history import History
+from greenroom.kernel._values.history import CUT_OFF
 from greenroom.kernel._values.messages import Message, StopReason
-
-
-def call_model(draft: Draft) -> None:
-    """Ask the model, or end the run if not even a closing call fits."""
-    limits.check_limits(draft)
-    run, config = draft.run, draft.state.config
-    closing = run.spent is not None
-    if closing and budget_against_model_call(run.limits, run.usage, closing=True):
-        limits.end_as_spent(draft)
-        return
-    messages = History(draft.transcript)
-    draft.ask(
-        CallProvider(
-            id=draft.next_effect_id(),
-            instructions=config.instructions,
-            tools=() if closing else config.tools,
-            message_count=len(messages),
-            messages=messages,
-            closing=closing,
-        )
-    )
+from greenroom.kernel._values.tools import ToolSpec, usage_of
 
 
 def on_reply(draft: Draft, effect: CallProvider, answer: ProviderResult) -> None:
-    """Record the reply, then start its calls or end the run."""
-    run, reply, offered = draft.run, answer.reply, draft.state.config.tools
+    """Record the reply, then take the first of these that applies."""
+    run, offered = draft.run, offers.offered(draft.state)
+    message = _record(draft, effect, answer, offered)
+    ends_the_run = effect.closing and (run.spent is not None or run.stuck)
+    if (
+        message.code == CUT_OFF
+        and not (message.calls or ends_the_run)
+        and cut_offs.carries_on(draft)
+    ):
+        return
+    run.cut_offs = 0
+    if answer.objection is not None and not ends_the_run:
+        objections.send_back(draft, message, answer.objection)
+    elif effect.closing:
+        _close(draft, message)
+    elif not message.calls:
+        concluding.conclude(draft)
+    elif not rounds.is_paced(draft, message.calls) and not fuse.trips(
+        draft, message.calls, offered
+    ):
+        calls.open_calls(draft, message.calls, offered)
+
+
+def _record(
+    draft: Draft, effect: CallProvider, answer: ProviderResult, offered: tuple[ToolSpec, ...]
+) -> Message:
+    state, run, reply = draft.state, draft.run, answer.reply
+    # A tool that is hidden for now is as secret as ever.
+    known = offered if offered is state.config.tools else (*offered, *state.config.tools)
     message = Message(
         "assistant",
         reply.text,
-        calls=calls.with_ids(reply.calls, offered, first_position=effect.message_count + 1),
+        calls=calls.with_ids(reply.calls, known, first_position=effect.message_count + 1),
         opaque=reply.opaque,
         incomplete=reply.stop in (StopReason.LENGTH, StopReason.REFUSAL),
+        code=CUT_OFF if reply.stop is StopReason.LENGTH else None,
     )
     draft.add_message(message)
+    results.keep_places(draft, message.calls)
     run.usage += usage_of(reply, effect.instructions, effect.messages, effect.tools, answer.cost)
-    run.text, run.incomplete = reply.text, message.incomplete
-    if effect.closing or answer.objection is None:
-        calls.open_calls(draft, message.calls, offered)
-    if effect.closing:
+    run.text, run.incomplete = effect.carried_text + reply.text, message.incomplete
+    run.overflow, state.replied_ms = None, state.now_ms
+    if effect.notes_shown:
+        state.notes = state.notes[effect.notes_shown :]
+    if reply.input_tokens is not None:
+        pressure.correct(state, effect, reply.input_tokens)
+    return message
+
+
+def _close(draft: Draft, reply: Message) -> None:
+    """A closing call has no tools, so whatever the reply holds is the last word."""
+    run, paced = draft.run, draft.state.config.loop.rounds
+    if run.stuck:
+        run.ending = Ending(Termination.NO_PROGRESS)
+    elif run.spent is not None:
         limits.end_as_spent(draft)
-    elif answer.objection is not None:
-        objections.send_back(draft, message, answer.objection)
-    elif not message.calls:
+    elif paced is None:
         run.ending = Ending(Termination.COMPLETED)
+    for call in reply.calls:
+        results.close_unstarted(draft, call.id)
+    if paced is not None and run.ending is None:
+        rounds.end_round(draft, paced)
 
 
 def on_change(draft: Draft, effect: CallProvider, answer: PromptChanged) -> None:
@@ -71,12 +96,13 @@ def on_change(draft: Draft, effect: CallProvider, answer: PromptChanged) -> None
 
 
 def on_error(draft: Draft, effect: CallProvider, answer: ProviderError) -> None:
-    """End the run: retrying is the host's job."""
-    overflow = answer.failure.kind is FailureKind.OVERFLOW
-    termination = Termination.CONTEXT_OVERFLOW if overflow else Termination.ERROR
+    """End the run, unless a shorter prompt may do: other retries are the host's job."""
     draft.observe(EffectFailed(effect_id=effect.id, failure=answer.failure))
     draft.run.usage += answer.usage
-    draft.run.ending = Ending(termination, answer.failure)
+    if answer.failure.kind is FailureKind.OVERFLOW:
+        overflow.on_refusal(draft, effect, answer.failure)
+    else:
+        draft.run.ending = Ending(Termination.ERROR, answer.failure)
 
 
 def on_refusal(draft: Draft, effect: CallProvider, answer: BudgetRefused) -> None:
@@ -88,8 +114,10 @@ def on_refusal(draft: Draft, effect: CallProvider, answer: BudgetRefused) -> Non
 
 def on_interruption(draft: Draft, effect: CallProvider, answer: Interrupted) -> None:
     """Keep the text that was already shown."""
+    run = draft.run
     if answer.started:
-        draft.run.usage += answer.usage or ONE_MODEL_CALL
+        run.usage += answer.usage or ONE_MODEL_CALL
     if answer.text:
         draft.add_message(Message("assistant", answer.text, incomplete=True))
-        draft.run.text, draft.run.incomplete = answer.text, True
+        run.text, run.incomplete = effect.carried_text + answer.text, True
+    run.cut_offs = 0

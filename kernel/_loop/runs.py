@@ -4,31 +4,71 @@ The rules for events only record what happened. `advance` then derives what come
 is one place that closes a turn and one that ends a run, whatever the cause.
 """
 
-from greenroom.kernel._loop import answers, approvals, calls, provider, settings
+from greenroom.kernel._conduct.protocol import BudgetUsageReported
+from greenroom.kernel._context.task import Task, updated
+from greenroom.kernel._loop import (
+    abandoning,
+    answers,
+    handoffs,
+    memory,
+    prompts,
+    rounds,
+    settings,
+    signals,
+    turns,
+)
+from greenroom.kernel._loop.conduct import milestones
+from greenroom.kernel._loop.context import chores
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.state import Ending, RunState
-from greenroom.kernel._protocol.effects import Done, ExecuteTool, RequestApproval, SpawnChild
-from greenroom.kernel._protocol.events import (
-    CancelOperation,
-    CompleteRun,
-    Interrupted,
-    Resume,
-    StartRun,
-)
-from greenroom.kernel._protocol.observations import ChildSpawned, RunFinished
-from greenroom.kernel._values.endings import RunResult, Termination
+from greenroom.kernel._protocol.effects import Done
+from greenroom.kernel._protocol.events import CancelOperation, CompleteRun, Resume, StartRun
+from greenroom.kernel._protocol.observations import RunFinished
+from greenroom.kernel._values.endings import Pace, RunResult, Termination
 from greenroom.kernel._values.messages import Message
 
-
-def resume(draft: Draft, event: Resume | StartRun) -> None:
-    """Begin a run with fresh counters."""
-    draft.state.run = RunState(id=event.run_id, limits=event.limits, started_ms=draft.state.now_ms)
+_CLEARED_WITH_A_RUN = Task(criteria=())
+_CLEARED_WHEN_DONE = Task(
+    criteria=(),
+    plan=(),
+    current_step=0,
+    progress="",
+    scratchpad="",
+    blocked_on=(),
+    preserved_refs=(),
+)
 
 
 def start(draft: Draft, event: StartRun) -> None:
     """Begin a run with the user's message."""
-    resume(draft, event)
+    state, grant = draft.state, event.grant
+    run = _begin(draft, event, event.criteria)
+    if grant is not None:
+        run.grant, run.limits = grant, grant.tighten(run.limits)
+    has_nothing_to_see = event.wakes and not (state.notes or signals.are_waiting(draft))
+    if has_nothing_to_see or rounds.most_rounds(draft) == 0:
+        run.ending = Ending(Termination.COMPLETED)
+        return
+    run.task_position = draft.transcript.count
     draft.add_message(Message("user", event.text, images=event.images))
+    if state.config.recall and not event.wakes:
+        memory.recall_for(draft, event.text)
+
+
+def resume(draft: Draft, event: Resume) -> None:
+    """Begin a run whose task is the last thing that the user said."""
+    said = [entry.position for entry in draft.transcript.entries() if entry.message.role == "user"]
+    _begin(draft, event, ()).task_position = said[-1] if said else None
+
+
+def _begin(draft: Draft, event: Resume | StartRun, criteria: tuple[str, ...]) -> RunState:
+    state = draft.state
+    state.run = RunState(id=event.run_id, limits=event.limits, started_ms=state.now_ms)
+    if criteria := state.config.loop.criteria + criteria:
+        earlier = state.task.criteria or () if state.task else ()
+        together = tuple(dict.fromkeys(criteria + earlier))[:100]
+        state.task = updated(state.task, Task(criteria=together))
+    return state.run
 
 
 def complete(draft: Draft, event: CompleteRun) -> None:
@@ -37,37 +77,44 @@ def complete(draft: Draft, event: CompleteRun) -> None:
 
 
 def cancel(draft: Draft, event: CancelOperation) -> None:
-    """Keep whatever the host's work had come to, then end the run."""
-    if draft.state.run is None:
-        resume(draft, Resume())
-    for outcome in event.outcomes:
-        if answers.is_awaited(draft.state, outcome):
-            answers.apply(draft, outcome)
-    draft.run.ending = Ending(Termination.USER_ABORT, cancel_reason=event.reason)
+    """Keep whatever the host's work had come to, then end the run, whatever that would lead to."""
+    run = draft.state.run or _begin(draft, Resume(), ())
+    ending = run.ending = Ending(Termination.USER_ABORT, cancel_reason=event.reason)
+    answers.apply_outcomes(draft, event.outcomes)
+    run.ending = ending
 
 
 def advance(draft: Draft) -> None:
     """Take the run as far as it can go without the host."""
-    run = draft.state.run
+    state, run = draft.state, draft.state.run
     if run is None:
         return
-    if not draft.state.pending:
-        run.ending = run.ending or run.after_turn
-    if run.ending is None and not draft.state.pending:
-        if run.calls:
-            calls.close_turn(draft)
-            run.turns += 1
-        settings.release_held(draft)
-        provider.call_model(draft)
+    while run.ending is None and not state.awaits_host:
+        if run.after_turn is not None:
+            run.ending = run.after_turn
+        elif run.calls:
+            turns.close(draft)
+        elif state.held:
+            settings.release_held(draft)
+        elif state.chores:
+            chores.ask_next(draft)
+        elif state.speaker != state.config.speaker:
+            handoffs.ask_for_settings(draft)
+        elif run.milestones.due:
+            milestones.ask_for_verdict(draft)
+        else:
+            prompts.call_model(draft)
     if run.ending is not None:
         _finish(draft, run.ending)
 
 
 def _finish(draft: Draft, ending: Ending) -> None:
-    _abandon_pending(draft)
-    calls.close_turn(draft)
+    state, run = draft.state, draft.run
+    abandoning.abandon_pending(draft)
+    if run.calls:
+        turns.close_last(draft)
     settings.release_held(draft)
-    run = draft.run
+    _leave_for_the_next_run(draft, ending.termination)
     result = RunResult(
         termination=ending.termination,
         text=run.text,
@@ -77,22 +124,42 @@ def _finish(draft: Draft, ending: Ending) -> None:
         waited_ms=run.waited_ms,
         failure=ending.failure,
         cancel_reason=ending.cancel_reason,
+        pace=_last_pace(draft, ending.termination),
+        speaker=state.speaker,
     )
-    draft.state.run = None
-    draft.state.last_termination = ending.termination
+    if run.grant is not None:
+        _report_usage(draft, run.grant.reservation_id)
+    state.run = None
+    state.last_termination = ending.termination
     draft.observe(RunFinished(result=result))
     draft.effects.append(Done(id=draft.next_effect_id(), result=result))
 
 
-def _abandon_pending(draft: Draft) -> None:
-    """Give every open call a result. What this very step asked for never reaches the host."""
-    unsent = {effect.id for effect in draft.effects}
-    draft.effects.clear()
-    draft.observations[:] = [o for o in draft.observations if not isinstance(o, ChildSpawned)]
-    pending, draft.state.pending = draft.state.pending, {}
-    for effect in pending.values():
-        if isinstance(effect, RequestApproval):
-            approvals.withdraw(draft, effect)
-        elif isinstance(effect, ExecuteTool | SpawnChild):
-            outcome = Interrupted(effect_id=effect.id, started=effect.id not in unsent)
-            calls.on_interruption(draft, effect, outcome)
+def _leave_for_the_next_run(draft: Draft, termination: Termination) -> None:
+    """Signals and directives stay. So does the plan, if the run was cut short."""
+    state = draft.state
+    signals.report_pending(draft)
+    if state.notes:
+        state.notes = tuple(note for note in state.notes if note.lasting)
+    if state.task is not None:
+        is_done = termination is Termination.COMPLETED
+        state.task = updated(state.task, _CLEARED_WHEN_DONE if is_done else _CLEARED_WITH_A_RUN)
+
+
+def _last_pace(draft: Draft, termination: Termination) -> Pace | None:
+    if draft.state.config.loop.rounds is None:
+        return None
+    pace = draft.run.round.pace
+    return pace if pace and pace.next == "stop" else Pace(next="stop", reason=str(termination))
+
+
+def _report_usage(draft: Draft, reservation_id: str) -> None:
+    run = draft.run
+    has_rounds = draft.state.config.loop.rounds is not None and run.task_position is not None
+    report = BudgetUsageReported(
+        reservation_id=reservation_id,
+        tokens=run.usage.tokens,
+        sub_agents=run.usage.sub_agents,
+        rounds=run.round.number if has_rounds else 0,
+    )
+    draft.observe(report)

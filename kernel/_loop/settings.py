@@ -1,12 +1,14 @@
 """Settings and preloaded messages: what a host may change at any time."""
 
-from attrs import asdict, evolve
+from attrs import evolve, fields
 
 from greenroom.kernel._loop.draft import Draft
-from greenroom.kernel._protocol.events import ConfigureRun, PreloadHistory
-from greenroom.kernel._values.messages import clean_text
+from greenroom.kernel._loop.state import Config
+from greenroom.kernel._protocol.events import AddHistoryMessage, ConfigureRun, PreloadHistory
+from greenroom.kernel._values.messages import Message, clean_text
 from greenroom.kernel._values.pairing import check_pairing
 
+_SETTINGS = tuple(each.name for each in fields(Config))
 _RANGES = {
     "host_effect_retry_attempts": range(16 + 1),
     "event_replay_capacity": range(1, 65_536 + 1),
@@ -31,14 +33,27 @@ def flaw_in_config(patch: ConfigureRun) -> str | None:
 
 def configure(draft: Draft, patch: ConfigureRun) -> None:
     """Apply a patch that has no flaw."""
-    changes = asdict(patch, recurse=False, filter=lambda _, value: value is not None)
-    draft.state.config = evolve(draft.state.config, **changes)
+    state = draft.state
+    changes = {name: value for name in _SETTINGS if (value := getattr(patch, name)) is not None}
+    if patch.context is not None and patch.context.budget != state.config.context.budget:
+        state.context = evolve(state.context, ceiling=None)
+    if patch.policies is not None and patch.policies != state.config.policies:
+        state.slots = ()
+    if patch.speaker is not None:
+        state.speaker = patch.speaker
+    state.config = evolve(state.config, **changes)
 
 
-def flaw_in_preload(event: PreloadHistory) -> str | None:
+def patch_between(old: Config, new: Config) -> ConfigureRun:
+    """The patch that turns the one into the other."""
+    pairs = ((name, getattr(old, name), getattr(new, name)) for name in _SETTINGS)
+    return ConfigureRun(**{name: b for name, a, b in pairs if a is not b and a != b})
+
+
+def flaw_in_preload(messages: tuple[Message, ...]) -> str | None:
     """Why the messages cannot enter a history, if they cannot."""
     try:
-        check_pairing(event.messages)
+        check_pairing(messages)
     except ValueError as error:
         return str(error)
     return None
@@ -49,6 +64,11 @@ def preload(draft: Draft, event: PreloadHistory) -> None:
     draft.state.held += event.messages
     if draft.state.run is None:
         release_held(draft)
+
+
+def add_message(draft: Draft, event: AddHistoryMessage) -> None:
+    """As `preload`, for one message."""
+    preload(draft, PreloadHistory(messages=(event.message,)))
 
 
 def release_held(draft: Draft) -> None:

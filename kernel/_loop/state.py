@@ -4,12 +4,27 @@ from enum import StrEnum
 
 from attrs import Factory, define, evolve, frozen
 
-from greenroom.kernel._protocol.effects import CallProvider, Effect, ExecuteTool
+from greenroom.kernel._conduct.entropy import EntropyState
+from greenroom.kernel._conduct.settings import LoopSettings
+from greenroom.kernel._conduct.state import MilestoneState, RoundState
+from greenroom.kernel._context.protocol import ContextEffect
+from greenroom.kernel._context.settings import ContextSettings
+from greenroom.kernel._context.state import ContextState
+from greenroom.kernel._context.state_turn import Note
+from greenroom.kernel._context.task import Task
+from greenroom.kernel._governance.capabilities import ActiveSkill, Mount, SkillSpec
+from greenroom.kernel._governance.policy import Policy
+from greenroom.kernel._governance.rates import Slot
+from greenroom.kernel._memory.records import MemoryPolicy
+from greenroom.kernel._protocol.effects import Effect, RequestApproval, SetTimer, SpawnChild
+from greenroom.kernel._signals.queue import SignalQueue
 from greenroom.kernel._values.amounts import NOTHING, Amounts
-from greenroom.kernel._values.budgets import Budget, Limits, Usage
+from greenroom.kernel._values.budgets import Budget, BudgetGrant, Limits, Usage
+from greenroom.kernel._values.children import HandoffTerms
 from greenroom.kernel._values.endings import CancelReason, Failure, Termination
-from greenroom.kernel._values.messages import Message, ToolSpec
+from greenroom.kernel._values.messages import Message, ToolCall
 from greenroom.kernel._values.permissions import Grant
+from greenroom.kernel._values.tools import ToolSpec
 
 
 class Lifecycle(StrEnum):
@@ -30,6 +45,15 @@ class Config:
 
     instructions: str = ""
     tools: tuple[ToolSpec, ...] = ()
+    loop: LoopSettings = LoopSettings()
+    context: ContextSettings = ContextSettings()
+    model_summaries: bool = False
+    policies: tuple[Policy, ...] = ()
+    skills: tuple[SkillSpec, ...] = ()
+    stable_core_tools: tuple[str, ...] = ()
+    memory: MemoryPolicy = MemoryPolicy()
+    recall: bool = False
+    speaker: str = ""
     host_effect_retry_attempts: int = 3
     event_replay_capacity: int = 256
     completed_effect_replay_capacity: int = 256
@@ -49,6 +73,7 @@ class OpenCall:
     result: Message | None = None
     edited_to: str | None = None
     failed_requests: int = 0
+    """How often its approver could not be asked, or its child has failed."""
     waited_ms: int = 0
 
 
@@ -59,6 +84,15 @@ class Ending:
     termination: Termination
     failure: Failure | None = None
     cancel_reason: CancelReason | None = None
+
+
+@frozen
+class Overflow:
+    """The provider has refused so many prompts in a row as too long, the last of `tokens`."""
+
+    count: int
+    tokens: int
+    failure: Failure
 
 
 @define(kw_only=True)
@@ -79,6 +113,24 @@ class RunState:
     ending: Ending | None = None
     after_turn: Ending | None = None
     """An ending that waits for the turn's other calls, so that none is left running."""
+    task_position: int | None = None
+    grant: BudgetGrant | None = None
+    host_failures: int = 0
+    """How often in a row the host has failed at one effect."""
+    overflow: Overflow | None = None
+    cut_offs: int = 0
+    last_calls: tuple[ToolCall, ...] = ()
+    streak: int = 0
+    """How many replies in a row have made the `last_calls`."""
+    stuck: bool = False
+    rollbacks: int = 0
+    task_before_turn: Task | None = None
+    """Set only if a call of the open turn has changed the task."""
+    gate_fired: bool = False
+    entropy: EntropyState = EntropyState()
+    milestones: MilestoneState = MilestoneState()
+    round: RoundState = RoundState()
+    handoff: HandoffTerms | None = None
 
 
 @define(kw_only=True)
@@ -95,12 +147,36 @@ class State:
     held: tuple[Message, ...] = ()
     grants: tuple[tuple[str, Grant], ...] = ()
     """The standing grants, by the name of the tool."""
+    turns: int = 0
+    """Those of all its runs, by which leases are counted."""
+    speaker: str = ""
+    """The agent that a handoff has given the conversation to."""
+    task: Task | None = None
+    notes: tuple[Note, ...] = ()
+    context: ContextState = ContextState()
+    chores: tuple[ContextEffect, ...] = ()
+    """What the host must do, one at a time, before the next model call. They have no ids yet."""
+    correction: int = 0
+    """How many tokens more than our estimate the provider counts in the prompt."""
+    replied_ms: int = 0
+    mounts: tuple[Mount, ...] = ()
+    active_skills: tuple[ActiveSkill, ...] = ()
+    slots: tuple[Slot, ...] = ()
+    signals: SignalQueue = SignalQueue()
+    signal_timer: str | None = None
+    memory_writes: tuple[int, ...] = ()
+
+    @property
+    def awaits_host(self) -> bool:
+        """Whether the run must wait for an answer. The timer of a signal holds nothing up."""
+        return len(self.pending) > (self.signal_timer is not None)
 
     @property
     def lifecycle(self) -> Lifecycle:
         """Derived, so that it can never disagree with the rest."""
         if self.run is not None:
-            working = any(isinstance(e, CallProvider | ExecuteTool) for e in self.pending.values())
+            waits = (RequestApproval, SpawnChild, SetTimer)
+            working = not all(isinstance(effect, waits) for effect in self.pending.values())
             return Lifecycle.RUNNING if working else Lifecycle.SUSPENDED
         match self.last_termination:
             case None:
@@ -111,6 +187,11 @@ class State:
                 return Lifecycle.CANCELLED
             case _:
                 return Lifecycle.FAILED
+
+    def turn_after(self, lease_turns: int | None) -> int | None:
+        """When a lease that is given now ends. An open turn is not part of it."""
+        is_open = self.run is not None and bool(self.run.calls)
+        return None if lease_turns is None else self.turns + is_open + lease_turns
 
     def copy(self) -> "State":
         """A copy that shares nothing mutable."""

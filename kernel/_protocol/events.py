@@ -5,21 +5,46 @@ from typing import ClassVar
 from attrs import field, frozen
 from attrs.converters import optional
 
+from greenroom.kernel._conduct.protocol import LoadMilestoneContract, MilestoneResult
+from greenroom.kernel._conduct.settings import LoopSettings
+from greenroom.kernel._context.protocol import ContextAnswer, ContextCommand
+from greenroom.kernel._context.settings import ContextSettings
+from greenroom.kernel._governance.capabilities import SkillSpec
+from greenroom.kernel._governance.policy import Policy
+from greenroom.kernel._governance.protocol import GovernanceCommand
+from greenroom.kernel._memory.protocol import MemoryAnswer, MemoryCommand
+from greenroom.kernel._memory.records import MemoryPolicy
+from greenroom.kernel._signals.protocol import DeliverSignal
 from greenroom.kernel._values.attachments import Attachments
-from greenroom.kernel._values.budgets import ONE_MODEL_CALL, Budget, Limits, Usage
+from greenroom.kernel._values.budgets import ONE_MODEL_CALL, Budget, BudgetGrant, Limits, Usage
 from greenroom.kernel._values.endings import CancelReason, Failure, RunResult
 from greenroom.kernel._values.images import Image
-from greenroom.kernel._values.messages import Message, Reply, ResultKind, ToolSpec, clean_text
+from greenroom.kernel._values.messages import Message, Reply, ResultKind, clean_text
 from greenroom.kernel._values.permissions import Question
+from greenroom.kernel._values.tools import ToolSpec
 
 
 @frozen(kw_only=True)
 class ConfigureRun:
-    """Change settings. The patch is validated whole, and a field left None stays as it is."""
+    """Change settings. The patch is validated whole, and a field left None stays as it is.
+
+    No skill hides the `stable_core_tools`. With `model_summaries` a model is asked to sum up what
+    is archived, and with `recall` memory is searched as each run starts. `speaker` is the agent
+    whose settings these are, if it came by a handoff.
+    """
 
     kind: ClassVar[str] = "configure_run"
     instructions: str | None = None
     tools: tuple[ToolSpec, ...] | None = None
+    loop: LoopSettings | None = None
+    context: ContextSettings | None = None
+    model_summaries: bool | None = None
+    policies: tuple[Policy, ...] | None = None
+    skills: tuple[SkillSpec, ...] | None = None
+    stable_core_tools: tuple[str, ...] | None = None
+    memory: MemoryPolicy | None = None
+    recall: bool | None = None
+    speaker: str | None = None
     host_effect_retry_attempts: int | None = None
     event_replay_capacity: int | None = None
     completed_effect_replay_capacity: int | None = None
@@ -35,14 +60,40 @@ class PreloadHistory:
 
 
 @frozen(kw_only=True)
+class AddHistoryMessage:
+    """As `PreloadHistory`, for one message without calls."""
+
+    kind: ClassVar[str] = "add_history_message"
+    message: Message
+
+
+Command = (
+    PreloadHistory
+    | AddHistoryMessage
+    | DeliverSignal
+    | LoadMilestoneContract
+    | ContextCommand
+    | GovernanceCommand
+    | MemoryCommand
+)
+
+
+@frozen(kw_only=True)
 class StartRun:
-    """Start a run with the user's message, keeping the conversation so far."""
+    """Start a run with the user's message, keeping the conversation so far.
+
+    `criteria` are added to the configured ones. A run that only `wakes` the session completes at
+    once unless a signal waits.
+    """
 
     kind: ClassVar[str] = "start_run"
     text: str = field(converter=clean_text)
     images: tuple[Image, ...] = ()
     run_id: str = ""
     limits: Limits = Limits()
+    criteria: tuple[str, ...] = ()
+    grant: BudgetGrant | None = None
+    wakes: bool = False
 
 
 @frozen(kw_only=True)
@@ -97,7 +148,7 @@ class PromptChanged:
 
 @frozen(kw_only=True)
 class BudgetRefused:
-    """Answers `CallProvider` or `ExecuteTool`: a budget shared with other sessions is spent."""
+    """Answers `CallProvider`, `ExecuteTool` or `SpawnChild`: a budget of the tree is spent."""
 
     kind: ClassVar[str] = "budget_refused"
     effect_id: str
@@ -106,7 +157,12 @@ class BudgetRefused:
 
 @frozen(kw_only=True)
 class ToolResult:
-    """Answers `ExecuteTool`. `started` says whether the tool's own code began to run."""
+    """Answers `ExecuteTool`. `started` says whether the tool's own code began to run.
+
+    A `command` takes effect in the same step, and one for memory gives the call its result.
+    `tokens` is the size of `text`, if the host has counted it. It may be `secret` though its call
+    is not.
+    """
 
     kind: ClassVar[str] = "tool_results"
     effect_id: str
@@ -117,6 +173,9 @@ class ToolResult:
     nothing_happened: bool = False
     images: tuple[Image, ...] = ()
     attachments: Attachments | None = None
+    command: Command | None = None
+    tokens: int | None = None
+    secret: bool = False
 
 
 @frozen(kw_only=True)
@@ -158,11 +217,21 @@ class ApprovalError:
 
 @frozen(kw_only=True)
 class SubAgentCompleted:
-    """Answers `SpawnChild`, however the child ended."""
+    """Answers `SpawnChild`, however the child ended, or why it was never `started`."""
 
     kind: ClassVar[str] = "sub_agent_completed"
     effect_id: str
     result: RunResult
+    started: bool = True
+
+
+@frozen(kw_only=True)
+class HandedOver:
+    """Answers `HandOff` with the new agent's settings."""
+
+    kind: ClassVar[str] = "handed_over"
+    effect_id: str
+    settings: ConfigureRun
 
 
 @frozen(kw_only=True)
@@ -187,7 +256,7 @@ class Interrupted:
     usage: Usage | None = None
 
 
-Answer = (
+WorkAnswer = (
     ProviderResult
     | ProviderError
     | PromptChanged
@@ -199,11 +268,28 @@ Answer = (
     | SubAgentCompleted
     | TimerFired
     | Interrupted
+    | HandedOver
+    | MilestoneResult
+    | ContextAnswer
+    | MemoryAnswer
 )
 
 
-def _in_normal_form(outcomes: tuple[Answer, ...]) -> tuple[Answer, ...]:
+def _in_normal_form(outcomes: tuple[WorkAnswer, ...]) -> tuple[WorkAnswer, ...]:
     return tuple(sorted(dict.fromkeys(outcomes), key=lambda outcome: outcome.effect_id))
+
+
+@frozen(kw_only=True)
+class PreemptResult:
+    """Answers `Preempt` with what became of each effect, as a cancel does, or with a `failure`."""
+
+    kind: ClassVar[str] = "preempt_result"
+    effect_id: str
+    outcomes: tuple[WorkAnswer, ...] = field(default=(), converter=_in_normal_form)
+    failure: Failure | None = None
+
+
+Answer = WorkAnswer | PreemptResult
 
 
 @frozen(kw_only=True)
@@ -215,7 +301,7 @@ class CancelOperation:
 
     kind: ClassVar[str] = "cancel_operation"
     reason: CancelReason = CancelReason.USER
-    outcomes: tuple[Answer, ...] = field(default=(), converter=_in_normal_form)
+    outcomes: tuple[WorkAnswer, ...] = field(default=(), converter=_in_normal_form)
 
 
-Event = ConfigureRun | PreloadHistory | StartRun | Resume | CompleteRun | CancelOperation | Answer
+Event = ConfigureRun | Command | StartRun | Resume | CompleteRun | CancelOperation | Answer

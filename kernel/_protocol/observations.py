@@ -5,7 +5,12 @@ from typing import ClassVar
 
 from attrs import frozen
 
+from greenroom.kernel._conduct.protocol import ConductObservation
+from greenroom.kernel._context.protocol import ContextObservation
+from greenroom.kernel._governance.protocol import GovernanceObservation
+from greenroom.kernel._memory.protocol import MemoryObservation
 from greenroom.kernel._protocol.effects import RequestApproval, SpawnChild
+from greenroom.kernel._signals.protocol import SignalObservation
 from greenroom.kernel._values.budgets import Budget
 from greenroom.kernel._values.endings import Failure, RunResult
 from greenroom.kernel._values.messages import Message
@@ -63,6 +68,22 @@ class ChildSpawned:
 
 
 @frozen(kw_only=True)
+class Preempted:
+    """The work in flight was stopped, and the run goes on without it."""
+
+    kind: ClassVar[str] = "agent_preempted"
+    effect_ids: tuple[str, ...]
+
+
+@frozen(kw_only=True)
+class HandedOff:
+    """`agent` has the conversation from here on."""
+
+    kind: ClassVar[str] = "handed_off"
+    agent: str
+
+
+@frozen(kw_only=True)
 class BudgetExceeded:
     """A limit was reached, so the next model call is the closing one."""
 
@@ -95,4 +116,11 @@ Observation = (
     | BudgetExceeded
     | EffectFailed
     | RunFinished
+    | Preempted
+    | HandedOff
+    | ConductObservation
+    | ContextObservation
+    | GovernanceObservation
+    | SignalObservation
+    | MemoryObservation
 )

@@ -8,7 +8,8 @@ from typing import Literal, Self
 from attrs import frozen
 
 from greenroom.kernel._admission import fault_in_binding, fault_in_envelope
-from greenroom.kernel._kernel import Checkpoint, Kernel
+from greenroom.kernel._checkpoint import Checkpoint
+from greenroom.kernel._kernel import Kernel
 from greenroom.kernel._loop.state import Lifecycle
 from greenroom.kernel._protocol.envelope import Input, Step
 from greenroom.kernel._protocol.events import ConfigureRun
@@ -47,6 +48,7 @@ class _Staged:
     input: Input
     step: Step
     before: Checkpoint
+    history: History
 
 
 class TransactionalKernel:
@@ -75,7 +77,7 @@ class TransactionalKernel:
         resent = self._refusal(input) or self._windows.same_id(input)
         if isinstance(resent, Step):
             return Prepared(status="replayed", step=resent, base_generation=generation)
-        before = self._kernel.checkpoint()
+        before, history = self._kernel.checkpoint(), self._kernel.history
         known = (
             resent
             or fault_in_binding(self._kernel._state, input)
@@ -90,7 +92,7 @@ class TransactionalKernel:
             return Prepared(status="rejected", step=step, base_generation=generation)
         self._prepares += 1
         token = f"prepare:{self._prepares}"
-        self._staged = _Staged(token, input, step, before)
+        self._staged = _Staged(token, input, step, before, history)
         return Prepared(status="prepared", step=step, base_generation=generation, token=token)
 
     def commit(self, token: str) -> Step:
@@ -140,8 +142,7 @@ class TransactionalKernel:
     def _committed(self) -> Kernel:
         if self._staged is None:
             return self._kernel
-        before = self._staged.before
-        return Kernel.restore(before, self._kernel.history[: before.message_count])
+        return Kernel.restore(self._staged.before, self._staged.history)
 
     def _conflict(self) -> Fault | None:
         if self._poisoned:

@@ -5,8 +5,9 @@ import hashlib
 import msgspec
 from attrs import evolve, frozen
 
+from greenroom.kernel._checkpoint import Checkpoint
 from greenroom.kernel._codec import decode, encode
-from greenroom.kernel._kernel import Checkpoint, Kernel
+from greenroom.kernel._kernel import Kernel
 from greenroom.kernel._protocol.faults import FaultCode, FaultError
 from greenroom.kernel._transactions.windows import ReplayWindows
 from greenroom.kernel._values.messages import Message

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any
 
-from attrs import Attribute, field, frozen
+from attrs import Attribute, evolve, field, frozen
 
+from greenroom.kernel._values import checks
 from greenroom.kernel._values.amounts import NOTHING, Amounts
-from greenroom.kernel._values.history import History
-from greenroom.kernel._values.messages import Message, Reply, ToolSpec, estimate_tokens
 
 
 class Budget(StrEnum):
@@ -21,6 +20,8 @@ class Budget(StrEnum):
     MODEL_CALLS = "model_calls"
     TOOL_CALLS = "tool_calls"
     COST = "cost"
+    SUB_AGENTS = "subagents"
+    ROUNDS = "rounds"
 
 
 @frozen(kw_only=True)
@@ -38,6 +39,7 @@ class Usage:
     cached_tokens: int = 0
     cost: float | None = None
     spend: Amounts = NOTHING
+    sub_agents: int = 0
 
     @property
     def tokens(self) -> int:
@@ -53,34 +55,13 @@ class Usage:
             cached_tokens=self.cached_tokens + other.cached_tokens,
             cost=self.cost if other.cost is None else (self.cost or 0.0) + other.cost,
             spend=self.spend if other.spend is NOTHING else self.spend + other.spend,
+            sub_agents=self.sub_agents + other.sub_agents,
         )
 
 
 ONE_MODEL_CALL = Usage(model_calls=1)
 ONE_TOOL_CALL = Usage(tool_calls=1)
-
-
-def usage_of(
-    reply: Reply,
-    instructions: str,
-    messages: History,
-    tools: tuple[ToolSpec, ...],
-    cost: float | None = None,
-) -> Usage:
-    """What a model call used: the provider's figures where it gave them, else estimates."""
-    input_tokens, output_tokens = reply.input_tokens, reply.output_tokens
-    if input_tokens is None:
-        fixed = len(instructions) + sum(len(t.description) + len(t.schema_json) for t in tools)
-        input_tokens = fixed // 4 + messages.estimated_tokens
-    if output_tokens is None:
-        output_tokens = estimate_tokens(Message("assistant", reply.text, calls=reply.calls))
-    return Usage(
-        input_tokens=input_tokens,
-        output_tokens=output_tokens,
-        model_calls=1,
-        cached_tokens=reply.cached_tokens,
-        cost=cost,
-    )
+ONE_SUB_AGENT = Usage(sub_agents=1)
 
 
 def _count(_: object, attribute: "Attribute[Any]", value: object) -> None:
@@ -117,6 +98,7 @@ class Limits:
 
     `spend` is shared too, and bounds each axis of the tools' `cost=`; an axis that it leaves out
     gets 0. `retries` is how often a reply may be sent back, by `output_type` or a hook.
+    `sub_agents` counts those of the whole tree, and `concurrent_sub_agents` this agent's own.
     """
 
     turns: int | None = field(default=50, validator=_count)
@@ -128,6 +110,36 @@ class Limits:
     cost: float | None = field(default=None, validator=_quantity)
     spend: Amounts | None = field(default=None, converter=_amounts)
     retries: int | None = field(default=3, validator=_count)
+    sub_agents: int | None = field(default=None, validator=_count)
+    concurrent_sub_agents: int | None = field(default=None, validator=_count)
+
+
+@frozen
+class BudgetGrant:
+    """A share of some larger budget, which the host has set aside as `reservation_id`.
+
+    It only tightens a run's limits. The run's last step reports what it used, once.
+    """
+
+    reservation_id: str = field(validator=checks.text(256))
+    tokens: int | None = field(default=None, kw_only=True, validator=checks.whole(optional=True))
+    sub_agents: int | None = field(
+        default=None, kw_only=True, validator=checks.whole(optional=True)
+    )
+    rounds: int | None = field(default=None, kw_only=True, validator=checks.whole(optional=True))
+
+    def tighten(self, limits: Limits) -> Limits:
+        """`limits`, with the lower of each pair."""
+        return evolve(
+            limits,
+            tokens=lowest(limits.tokens, self.tokens),
+            sub_agents=lowest(limits.sub_agents, self.sub_agents),
+        )
+
+
+def lowest(*limits: int | None) -> int | None:
+    """The tightest of some limits, of which None is none."""
+    return min((limit for limit in limits if limit is not None), default=None)
 
 
 def budget_against_model_call(limits: Limits, used: Usage, *, closing: bool) -> Budget | None:

@@ -1,6 +1,7 @@
 """How runs end."""
 
 from enum import StrEnum
+from typing import Literal
 
 from attrs import field, frozen
 
@@ -22,6 +23,10 @@ class Termination(StrEnum):
     USER_ABORT = "user_abort"
     """The run was cancelled, for any `CancelReason`."""
     CONTEXT_OVERFLOW = "context_overflow"
+    NO_PROGRESS = "no_progress"
+    """The model kept repeating the same calls."""
+    MILESTONE_EXCEEDED = "milestone_exceeded"
+    """A milestone failed as often as it may."""
     ERROR = "error"
 
 
@@ -53,6 +58,8 @@ class FailureKind(StrEnum):
     """Replies were sent back until `Limits.retries` ran out."""
     TOOLS_UNAVAILABLE = "tools_unavailable"
     """A server could not say which tools it has."""
+    SUB_AGENT = "sub_agent"
+    """A child failed whose failure is to be propagated."""
 
 
 @frozen
@@ -64,8 +71,17 @@ class Failure:
 
 
 @frozen(kw_only=True)
+class Pace:
+    """What is to follow a round."""
+
+    next: Literal["continue", "sleep", "stop"]
+    reason: str = field(default="", converter=clean_text)
+    delay_ms: int = 0
+
+
+@frozen(kw_only=True)
 class RunResult:
-    """The end of a run. `waited_ms` is the time that people took.
+    """The end of a run. `waited_ms` is the time that people and sleeps took.
 
     `text` is its last reply, which is `incomplete` if a limit, a filter or a cancel cut it short.
     """
@@ -78,3 +94,5 @@ class RunResult:
     waited_ms: int = 0
     failure: Failure | None = None
     cancel_reason: CancelReason | None = None
+    pace: Pace | None = None
+    speaker: str = ""

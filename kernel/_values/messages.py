@@ -6,7 +6,6 @@ from typing import Any, Literal
 import msgspec
 from attrs import field, fields, frozen
 
-from greenroom.kernel._values.amounts import NOTHING, Amounts
 from greenroom.kernel._values.attachments import Attachments
 from greenroom.kernel._values.images import Image
 
@@ -92,9 +91,10 @@ class Message:
 
     An assistant message may have `calls`, and is `incomplete` if it was cut off or refused.
     A tool message answers the call `call_id` to `tool`, and `result` says how it ended.
-    `code` names a refusal or failure; a user message with one is the host sending a reply back.
+    `code` names a refusal or failure; a user message with one is from the host, not the user.
     If a call failed with `nothing_happened`, it is known to have left the world as it was.
-    The content of a `secret` message stays out of events and traces.
+    The content of a `secret` message stays out of events and traces. `tokens` is the size of its
+    text, if the host has counted that.
     """
 
     role: Role
@@ -110,6 +110,7 @@ class Message:
     images: tuple[Image, ...] = field(default=(), kw_only=True)
     attachments: Attachments | None = field(default=None, kw_only=True)
     secret: bool = field(default=False, kw_only=True)
+    tokens: int | None = field(default=None, kw_only=True)
 
     __repr__ = _brief_repr
 
@@ -120,32 +121,11 @@ class Message:
 
 
 def estimate_tokens(message: Message) -> int:
-    """A rough size, for providers that report none: four characters to a token."""
+    """A rough size: four characters to a token, unless the host has counted them."""
     characters = len(message.text)
     for call in message.calls:
         characters += len(call.name) + len(call.arguments_json)
-    return max(1, characters // 4) + _TOKENS_PER_IMAGE * len(message.images)
-
-
-@frozen(kw_only=True)
-class ToolSpec:
-    """A tool as it is offered to a model. A call to a `sub_agent` starts a child session.
-
-    The last three are terms of its contract, which no model is told.
-    """
-
-    name: str
-    description: str = field(default="", converter=clean_text)
-    schema_json: str = '{"type":"object","properties":{}}'
-    sub_agent: bool = False
-    capability: str = ""
-    cost: Amounts = NOTHING
-    secret: bool = False
-
-    @property
-    def schema(self) -> dict[str, Any]:
-        """A fresh copy of the JSON Schema of the arguments."""
-        return parse_object(self.schema_json) or {}
+    return (message.tokens or characters // 4 or 1) + _TOKENS_PER_IMAGE * len(message.images)
 
 
 class StopReason(StrEnum):

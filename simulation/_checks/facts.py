@@ -46,8 +46,8 @@ class RunFacts:
     calls: dict[str, CallFacts] = Factory(dict)
     at_work: list[str] = Factory(list)
     """The model calls and tools that are running for it now."""
-    asked: set[int] = Factory(set)
-    """Its model calls, each by the length of its prompt, so that a retry counts once."""
+    asked: set[str] = Factory(set)
+    """Its model calls, each by its effect, so that a retry counts once."""
     tokens: int = 0
     rejections: int = 0
     met_failure: bool = False

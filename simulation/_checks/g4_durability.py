@@ -17,10 +17,10 @@ class Durability(Check):
 
     def model_asked(self, run: RunFacts, request: ModelRequest) -> None:
         kernel = self.facts.replayed.get(run.request.session)
-        stored = len(kernel.history) if kernel else 0
-        if stored < len(request.messages):
+        asked_at = int(request.effect_id.split(":")[-3])
+        if kernel is None or kernel.step_seq < asked_at:
             raise Broken(f"{run} asked its model about messages that were not yet stored.")
-        if stored > len(request.messages):
+        if request.effect_id not in kernel.pending:
             raise Broken(f"{run} asked its model again for a reply that is already stored.")
 
     def tool_started(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:

@@ -2,7 +2,7 @@
 
 from greenroom.effects._models.model import ModelRequest
 from greenroom.effects._stores.writes import Append
-from greenroom.kernel import Checkpoint, FaultError, Input, Kernel
+from greenroom.kernel import CallProvider, Checkpoint, FaultError, Input, Kernel
 from greenroom.kernel._codec import decode, encode
 from greenroom.simulation._checks.check import Broken, Check
 from greenroom.simulation._checks.facts import RunFacts
@@ -49,9 +49,6 @@ class Restoration(Check):
 
     def model_asked(self, run: RunFacts, request: ModelRequest) -> None:
         kernel = self.facts.replayed.get(run.request.session)
-        if (
-            kernel
-            and len(kernel.history) == len(request.messages)
-            and kernel.history != request.messages
-        ):
+        effect = kernel.pending.get(request.effect_id) if kernel else None
+        if isinstance(effect, CallProvider) and effect.messages != request.messages:
             raise Broken(f"The prompt of {run} is not its stored history.")

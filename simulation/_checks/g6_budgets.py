@@ -8,6 +8,8 @@ from greenroom.kernel._values.amounts import NOTHING, Amounts
 from greenroom.simulation._checks.check import Broken, Check
 from greenroom.simulation._checks.facts import CallFacts, RunFacts
 
+_OVERFLOW_RETRIES = 2
+
 
 class Budgets(Check):
     """Counts what models and tools saw. A model call that a crash lost is allowed once more."""
@@ -15,10 +17,13 @@ class Budgets(Check):
     name = "G6"
 
     def model_asked(self, run: RunFacts, request: ModelRequest) -> None:
-        if len(request.messages) in run.asked:
+        if request.effect_id in run.asked:
             return
         turns = run.request.limits.turns
-        if turns is not None and len(run.asked) > turns + run.rejections:
+        if (
+            turns is not None
+            and len(run.asked) > turns + run.rejections + _OVERFLOW_RETRIES * run.met_failure
+        ):
             raise Broken(f"{run} went on past its {turns} turns and its closing call.")
         for levels, payer in enumerate(run.lineage()):
             limits = payer.request.limits

@@ -33,7 +33,7 @@ def check_nothing_held_up(facts: Facts, *, models_queue: bool, tools_queue: bool
             continue
         for effect in kernel.pending.values():
             if isinstance(effect, CallProvider) and not models_queue:
-                if effect.message_count not in run.asked and not run.has_code_around_its_model:
+                if effect.id not in run.asked and not run.has_code_around_its_model:
                     raise Broken(f"Time passed while the model call of {run} was kept waiting.")
             elif (
                 isinstance(effect, ExecuteTool)

@@ -23,7 +23,7 @@ class Progress(Check):
     def model_asked(self, run: RunFacts, request: ModelRequest) -> None:
         cancelled = self._expect_prompt_cancel(run)
         # One call can be on its way as the cancel arrives; a whole further turn cannot.
-        if cancelled and len(request.messages) not in run.asked:
+        if cancelled and request.effect_id not in run.asked:
             self._asked_since_cancel[run] += 1
             if self._asked_since_cancel[run] > 1:
                 raise Broken(f"{run} took another turn after {cancelled} was cancelled.")

@@ -21,7 +21,7 @@ from greenroom.effects._models.model import Model, ModelRequest
 from greenroom.effects._requests.request import Custom, EffectRequest
 from greenroom.effects._tools.errors import ToolError
 from greenroom.kernel import Reply, ToolCall
-from greenroom.kernel._values.budgets import usage_of
+from greenroom.kernel._values.tools import usage_of
 from greenroom.simulation._checks.facts import CallFacts, RunFacts
 from greenroom.simulation._engine.world import World
 from greenroom.simulation._errors import SimulationError

@@ -1,6 +1,6 @@
 """Reads the facts off the writes that land in the store."""
 
-from greenroom.actors._agents.definition import SubAgent
+from greenroom.actors._agents.offers import SubAgent
 from greenroom.actors._runs.events import HIDDEN
 from greenroom.effects._idempotency.records import EndKey
 from greenroom.effects._stores.records import (

@@ -152,7 +152,7 @@ class World:
     def model_asked(self, run: RunFacts, request: ModelRequest) -> None:
         """A model gets a request."""
         self.judge(Check.model_asked, run, request)
-        run.asked.add(len(request.messages))
+        run.asked.add(request.effect_id)
 
     def tool_started(self, run: RunFacts, call_id: str, arguments: Mapping[str, Any]) -> None:
         """A tool's function is called."""

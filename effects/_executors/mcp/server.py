@@ -90,6 +90,10 @@ class McpServer(EffectExecutor):
         """What its tools' names start with, and what `Mcp` requests call it."""
         return self._settings.name
 
+    def capability_of(self, tool: Tool) -> str:
+        """All its tools come and go together."""
+        return f"mcp_server:{self.name}"
+
     def __repr__(self) -> str:
         return f"McpServer({self.name!r}, {self._settings.address!r})"
 

@@ -79,21 +79,26 @@ def with_breakpoints(
 
     The server looks only twenty blocks back for an earlier entry, and a turn may have more.
     """
-    newest_first = range(len(history) - 1, 0, -1)
+    stable = _stable_length(history)
+    newest_first = range(stable - 1, 0, -1)
     last_reply = next((n for n in newest_first if history[n].role == "assistant"), 0)
     mark = b',"cache_control":%b}' % msgspec.json.encode(control)
     marked = messages.copy()
-    for end in {last_reply, len(history)} - {0}:
+    for end in {last_reply, stable} - {0}:
         marked[end - 1] = marked[end - 1].removesuffix(b"}") + mark
     return marked
 
 
 def turn_began_without_thinking(messages: list[bytes], history: History) -> bool:
     """Whether the model is amid calls, and its first reply to the user goes without thinking."""
-    start = len(history)
+    start = stable = _stable_length(history)
     while start and history[start - 1].role != "user":
         start -= 1
-    return start < len(history) and not _THINKING_FIRST.match(messages[start])
+    return start < stable and not _THINKING_FIRST.match(messages[start])
+
+
+def _stable_length(history: History) -> int:
+    return len(history) - (history.state_turn is not None)
 
 
 def _text(text: str) -> dict[str, Any]:

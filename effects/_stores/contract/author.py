@@ -123,7 +123,7 @@ class Author:
             lease=self.lease,
             after_seq=after_seq,
             records=tuple(self.records[after_seq:]),
-            message_count=len(self.kernel.history),
+            message_count=self.kernel.message_count,
             checkpoint=self.kernel.checkpoint() if checkpoint else None,
             **extras,
         )

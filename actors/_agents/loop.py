@@ -1,0 +1,90 @@
+"""The value of `Agent(loop=...)`, and its milestones."""
+
+import shlex
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeAlias
+
+from attrs import field, fields, frozen
+
+from greenroom.actors._agents.models import optional_model
+from greenroom.effects._models.model import Model
+from greenroom.effects._tools.context import Context
+from greenroom.kernel import LoopSettings, Phase
+from greenroom.kernel._values import checks
+
+Check: TypeAlias = Callable[[Context[Any], str], bool | str | Awaitable[bool | str]]
+
+
+def _words(command: str | Sequence[str] | None) -> tuple[str, ...] | None:
+    if command is None:
+        return None
+    return checks.listed(shlex.split(command) if isinstance(command, str) else command)
+
+
+@frozen
+class Milestone(Phase):
+    """A stage of a task. Whenever the model answers without calls, its verifier judges it.
+
+    A verifier may run again after a crash, so it must be safe to repeat.
+
+    Args:
+        check: `fn(context, answer)` returns True, False, or the text of why it has not passed.
+        command: It passes if this exits with 0 in the agent's `Workspace`.
+        judge: A model that reads the answer against the criteria.
+        criteria: What must hold, for the model and the judge.
+        evidence: What the answer must show.
+        unlocks: The names of tools that are not offered until it has passed.
+        attempts: How often it may fail, if not until the run's turns are used up.
+        when_spent: Then "terminate" ends the run, "rollback" also takes its work out of the
+            prompt, and "continue" goes on to the next without unlocking.
+    """
+
+    check: Check | None = field(
+        default=None,
+        kw_only=True,
+        validator=checks.satisfies(lambda value: value is None or callable(value), "a function"),
+    )
+    command: tuple[str, ...] | None = field(default=None, kw_only=True, converter=_words)
+    judge: str | Model | None = field(
+        default=None,
+        kw_only=True,
+        converter=optional_model,
+    )
+
+    def __attrs_post_init__(self) -> None:
+        if [self.check, self.command or None, self.judge].count(None) != 2:
+            raise ValueError(f"Milestone {self.name!r} needs one of check=, command= and judge=.")
+        if self.command is not None:
+            checks.texts(1000, 100_000)(self, fields(Milestone).command, self.command)
+
+
+@frozen(kw_only=True)
+class Loop(LoopSettings):
+    """What keeps an agent's runs on course.
+
+    Args:
+        plan: Give the model `update_plan`, and show it its plan in every prompt.
+        criteria: What every run must achieve. The model is asked once to check its work.
+        criteria_gate: With False, criteria are shown and no check is asked for.
+        milestones: The stages that every run goes through, in order.
+        rounds: Lets the model work in rounds, and sleep between them.
+        fuse: When identical calls are denied, and when they end the run.
+        entropy: Samples how lost a run looks, and alerts.
+        cut_off_retries: How often a reply that ran into its length limit is continued.
+        signals: The bounds on signals that wait.
+    """
+
+    milestones: tuple[Milestone, ...] = field(
+        default=(), converter=checks.listed, validator=checks.instances(Milestone, 1000)
+    )
+    plan: bool = field(default=False, validator=checks.flag)
+
+    def _settings(self) -> LoopSettings:
+        """What a kernel can store of it."""
+        given = _shared(self, LoopSettings)
+        given["milestones"] = [Phase(**_shared(each, Phase)) for each in self.milestones]
+        return LoopSettings(**given)
+
+
+def _shared(value: object, base: type) -> dict[str, Any]:
+    return {each.name: getattr(value, each.name) for each in fields(base)}

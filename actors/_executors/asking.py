@@ -1,0 +1,153 @@
+"""One question to a model: queued, timed and retried, and passed to the next if all that fails."""
+
+import logging
+from collections.abc import Sequence
+
+import trio
+from attrs import evolve
+
+from greenroom.actors._executors.models import ModelExecutor, ModelExecutors
+from greenroom.actors._runs.live import LiveRun
+from greenroom.effects._failures import contain
+from greenroom.effects._host import Host
+from greenroom.effects._models.errors import ModelError
+from greenroom.effects._models.model import Model, ModelRequest
+from greenroom.kernel import Budget, FailureKind, Reply, Usage
+from greenroom.kernel._values.budgets import ONE_MODEL_CALL
+from greenroom.kernel._values.tools import usage_of
+
+_logger = logging.getLogger("greenroom.models")
+
+_FIRST_BACKOFF_SECONDS = 0.5
+_LONGEST_BACKOFF_SECONDS = 30.0
+_LONGEST_RETRY_AFTER_SECONDS = 300.0
+_NOTHING_USED = Usage()
+
+
+class OverBudget(Exception):
+    """The tree's meter has no room for the call."""
+
+    def __init__(self, budget: Budget) -> None:
+        super().__init__()
+        self.budget = budget
+
+
+class Asking:
+    """A permit covers one attempt, never a back-off or the agent's own code.
+
+    If it `is_shown`, the text of each attempt goes to the run's watchers, and is kept in `draft`.
+    `culprit` is the model that raised something other than a `ModelError`.
+    """
+
+    def __init__(
+        self, run: LiveRun, executors: ModelExecutors, host: Host, *, is_shown: bool = False
+    ) -> None:
+        self.started = False
+        self.draft: list[str] = []
+        self.culprit: str | None = None
+        self._counted: Usage | None = None
+        self._run = run
+        self._executors = executors
+        self._host = host
+        self._is_shown = is_shown
+
+    @property
+    def used(self) -> Usage:
+        """What is on the meter for it."""
+        return self._counted or (ONE_MODEL_CALL if self.started else _NOTHING_USED)
+
+    def count(self, model: Model, reply: Reply, request: ModelRequest) -> Usage:
+        """Put the reply to `request` on the meter."""
+        used = usage_of(reply, request.instructions, request.messages, request.tools)
+        if model.prices is not None:
+            cost = model.prices.cost(
+                input_tokens=used.input_tokens,
+                output_tokens=used.output_tokens,
+                cached_tokens=reply.cached_tokens,
+                cache_write_tokens=reply.cache_write_tokens,
+            )
+            used = evolve(used, cost=cost)
+        self._counted = used
+        self._run.meter.charge(evolve(used, model_calls=0))
+        return used
+
+    async def ask(self, models: Sequence[Model], request: ModelRequest) -> tuple[Model, Reply]:
+        """The reply of the first model that gives one. Raises `OverBudget`, or the last failure."""
+        *others, last = models
+        for model in others:
+            # To wait out a Retry-After is to retry, and this model is not to be retried.
+            if not model.retries and self._executors.serving(model).pause_left(model):
+                continue
+            try:
+                return model, await self._ask_with_retries(model, request)
+            except ModelError as error:
+                _logger.warning("%s failed, so the next model is tried. %s", model.name, error)
+        return last, await self._ask_with_retries(last, request)
+
+    async def _ask_with_retries(self, model: Model, request: ModelRequest) -> Reply:
+        executor = self._executors.serving(model)
+        while True:
+            try:
+                return await self._ask_in_turn(model, request, executor)
+            except (OverBudget, trio.Cancelled):
+                raise
+            except BaseException as raised:
+                error = contain(raised)
+            self._begin_draft()
+            pause = self._pause_before_retry(model, error, request.attempt)
+            if pause is None:
+                if not isinstance(error, ModelError):
+                    self.culprit = model.name
+                raise error
+            await trio.sleep(pause)
+            request = evolve(request, attempt=request.attempt + 1)
+
+    async def _ask_in_turn(
+        self, model: Model, request: ModelRequest, executor: ModelExecutor
+    ) -> Reply:
+        """Waits out a Retry-After without the permit, which other models of the endpoint need."""
+        while True:
+            async with executor.permit(model, self._run.request.root):
+                pause = executor.pause_left(model)
+                if not pause:
+                    return await self._ask(model, request, executor)
+            await trio.sleep(self._with_jitter(pause))
+
+    async def _ask(self, model: Model, request: ModelRequest, executor: ModelExecutor) -> Reply:
+        run = self._run
+        if not self.started and (spent := run.meter.reserve_model_call(closing=request.closing)):
+            raise OverBudget(spent)
+        self.started = True
+        self._begin_draft()
+        show = self._show
+        if model.timeout is None:
+            return await self._host.ask_model(model, request, show, executor.connections)
+        with trio.move_on_after(model.timeout):
+            return await self._host.ask_model(model, request, show, executor.connections)
+        message = f"{model.name} did not answer within its timeout of {model.timeout:g} seconds."
+        raise ModelError(message, kind=FailureKind.TIMEOUT)
+
+    def _begin_draft(self) -> None:
+        if self._is_shown:
+            self.draft = self._run.feed.begin_draft()
+
+    def _show(self, text: str) -> None:
+        if text and self._is_shown:
+            self.draft.append(text)
+            self._run.feed.wake()
+
+    def _pause_before_retry(self, model: Model, error: BaseException, attempt: int) -> float | None:
+        if not isinstance(error, ModelError) or not error.transient:
+            return None
+        if error.retry_after is None:
+            doubled = _FIRST_BACKOFF_SECONDS * 2 ** min(attempt, 16)
+            pause = min(doubled, _LONGEST_BACKOFF_SECONDS)
+        elif error.retry_after <= _LONGEST_RETRY_AFTER_SECONDS:
+            pause = max(0.0, error.retry_after)
+            self._executors.serving(model).pause(model, pause)
+        else:
+            return None
+        return self._with_jitter(pause) if attempt < model.retries else None
+
+    def _with_jitter(self, seconds: float) -> float:
+        return seconds * self._host.random.uniform(1.0, 1.25)

@@ -1,0 +1,1 @@
+"""How a run is kept on course: fuses, gates, milestones and rounds."""

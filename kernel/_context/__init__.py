@@ -1,0 +1,1 @@
+"""What a model is shown of a conversation that may be far longer than its window."""

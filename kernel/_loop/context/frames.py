@@ -1,0 +1,59 @@
+"""All of a prompt but its messages, from the most stable part to the least."""
+
+from attrs import frozen
+
+from greenroom.kernel._context import knowledge, state_turn
+from greenroom.kernel._loop.context import pressure
+from greenroom.kernel._loop.draft import Draft
+from greenroom.kernel._loop.state import State
+from greenroom.kernel._values.tools import ToolSpec, fixed_tokens
+
+
+@frozen
+class Frame:
+    """`tokens` is the estimated size of the rest. The state turn has the oldest `notes_shown`."""
+
+    instructions: str
+    tools: tuple[ToolSpec, ...]
+    tokens: int
+    state_turn: str = ""
+    notes_shown: int = 0
+
+
+def frame_of(draft: Draft, tools: tuple[ToolSpec, ...]) -> Frame:
+    """A plain agent's is its instructions and its tools."""
+    state, context = draft.state, draft.state.context
+    instructions, standing = state.config.instructions, []
+    if context.system or context.knowledge:
+        paragraphs = [instructions, *context.system, *knowledge.rendered(context.knowledge)]
+        instructions = "\n\n".join(filter(None, paragraphs))
+        standing += knowledge.corrections(context.knowledge)
+    if state.config.loop.milestones:
+        standing += _open_milestone(state)
+    tokens = fixed_tokens(instructions, tools)
+    if not (standing or state.task or state.notes or context.summaries):
+        return Frame(instructions, tools, tokens)
+    budget = pressure.budget(state)
+    shown = state_turn.notes_that_fit(state.notes, budget)
+    text = state_turn.render(
+        task=state.task,
+        standing=standing,
+        summaries=context.summaries,
+        notes=state.notes[:shown],
+        footer=state_turn.footer(draft.transcript.messages, state.task, draft.run.streak),
+        budget=budget,
+    )
+    return Frame(instructions, tools, tokens + len(text) // 4, text, shown)
+
+
+def _open_milestone(state: State) -> list[str]:
+    assert state.run is not None
+    phases, index = state.config.loop.milestones, state.run.milestones.index
+    if index >= len(phases):
+        return []
+    phase = phases[index]
+    return [
+        f"Milestone {index + 1} of {len(phases)}: {phase.name}. Reply without calls to be judged.",
+        *(f"It passes when: {each}" for each in phase.criteria),
+        *(f"Give as evidence: {each}" for each in phase.evidence),
+    ]

@@ -1,0 +1,1 @@
+"""The rules that say which tools are offered, and which calls may start."""

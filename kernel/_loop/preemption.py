@@ -1,0 +1,11 @@
+"""Asking the host to stop what is in flight, so that the run can go on without it."""
+
+from greenroom.kernel._loop.draft import Draft
+from greenroom.kernel._protocol.effects import Preempt
+
+
+def request(draft: Draft) -> None:
+    """Ask, unless nothing is in flight or the host has been asked already."""
+    state = draft.state
+    if state.awaits_host and not any(isinstance(each, Preempt) for each in state.pending.values()):
+        draft.ask(Preempt(id=draft.next_effect_id(), effect_ids=tuple(state.pending)))
