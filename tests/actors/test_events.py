@@ -129,7 +129,8 @@ async def test_each_run_of_a_session_has_only_its_own_events(store):
 
 
 async def test_a_long_run_is_read_back_whole(store):
-    agent = scripted(*[Call("add", a=1, b=1)] * 140, "done", tools=[add], limits=Limits(turns=None))
+    calls = [Call("add", a=number, b=1) for number in range(140)]
+    agent = scripted(*calls, "done", tools=[add], limits=Limits(turns=None))
     async with open_runtime(store=store) as runtime:
         run = await runtime.session(agent).start("go")
         await run.wait()

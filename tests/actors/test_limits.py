@@ -32,7 +32,8 @@ async def test_a_call_in_the_closing_reply_never_runs(autojump_clock, runtime):
 async def test_the_default_is_fifty_turns_and_a_run_may_bring_its_own_limits(
     autojump_clock, runtime
 ):
-    session = runtime.session(looping())
+    calls = [Call("add", a=number, b=1) for number in range(60)]
+    session = runtime.session(scripted(*calls, tools=[add]))
     assert (await session.run("go", limits=Limits(turns=2))).usage.tool_calls == 2
     assert (await session.run("go")).usage.tool_calls == 50
 

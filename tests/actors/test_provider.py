@@ -161,9 +161,10 @@ async def test_g7_one_keys_retry_after_holds_no_permit_of_the_endpoint(mock_cloc
 
 
 @pytest.mark.parametrize(
-    ("reason", "incomplete"), [("stop", False), ("length", True), ("content_filter", True)]
+    ("reason", "pieces", "incomplete"),
+    [("stop", 1, False), ("length", 4, True), ("content_filter", 1, True)],
 )
-async def test_a_reply_that_the_provider_cut_short_says_so(reason, incomplete):
+async def test_a_reply_that_the_provider_cut_short_says_so(reason, pieces, incomplete):
     async def handler(exchange):
         await exchange.stream(text_chunk("You owe $1"), finish_chunk(reason))
 
@@ -172,7 +173,7 @@ async def test_a_reply_that_the_provider_cut_short_says_so(reason, incomplete):
         parent = runtime.session(above(agent_at(provider.url)))
         await parent.run("go")
         [result] = await results(parent)
-    assert (outcome.output, outcome.incomplete) == ("You owe $1", incomplete)
+    assert (outcome.output, outcome.incomplete) == ("You owe $1" * pieces, incomplete)
     assert ("cut short" in result.text) == incomplete
 
 

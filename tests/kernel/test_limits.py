@@ -81,15 +81,16 @@ def test_calls_in_the_closing_reply_never_start(host):
 
 def test_a_model_that_only_calls_unknown_tools_stops_at_the_default_of_50_turns(host):
     effect = host.start()
-    for _ in range(51):
-        [effect] = host.reply(effect, "missing")
+    for number in range(51):
+        [effect] = host.reply(effect, f"missing_{number}")
     assert (effect.result.termination, effect.result.turns) == (Termination.MAX_TURNS, 50)
 
 
 def test_none_is_no_limit(host):
     ask = host.start(turns=None)
-    for _ in range(60):
-        ask = host.turn(ask)
+    for tool in ["look", "pay"] * 30:
+        [call] = host.reply(ask, tool)
+        [ask] = host.result(call)
     assert not ask.closing
 
 

@@ -113,8 +113,8 @@ def test_an_unknown_tool_is_a_result_that_names_the_known_ones(host):
     assert host.kernel.usage.tool_calls == 0
 
 
-def test_a_reply_cut_off_by_length_ends_the_run_and_is_marked(host):
-    [done] = host.reply(host.start(), text="Once upon", stop=StopReason.LENGTH)
+def test_a_refused_reply_ends_the_run_and_is_marked(host):
+    [done] = host.reply(host.start(), text="Once upon", stop=StopReason.REFUSAL)
     assert done.result.termination is Termination.COMPLETED
     assert host.kernel.history[-1].incomplete
 
@@ -209,7 +209,7 @@ def test_a_child_is_one_effect_whose_text_and_usage_come_back(host):
     [ask] = host.send(SubAgentCompleted(effect_id=spawn.id, result=result))
     assert (ask.messages[2].text, ask.messages[2].result) == ("42", ResultKind.OK)
     assert host.kernel.usage == Usage(
-        input_tokens=11, output_tokens=21, model_calls=4, tool_calls=5
+        input_tokens=11, output_tokens=21, model_calls=4, tool_calls=5, sub_agents=1
     )
     assert host.reply(ask)[0].result.turns == 1
 

@@ -80,8 +80,9 @@ def test_a_new_kernel_has_a_snapshot():
 def test_a_snapshot_holds_no_copy_of_a_prompt(transactional):
     ask = transactional.start()
     copies = transactional.kernel.snapshot().count(b'"go"')
-    for _ in range(10):
-        ask = transactional.turn(ask)
+    for tool in ["look", "pay"] * 5:
+        [call] = transactional.reply(ask, tool)
+        [ask] = transactional.result(call)
     assert transactional.kernel.snapshot().count(b'"go"') == copies
 
 
