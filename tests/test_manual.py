@@ -25,6 +25,7 @@ EXAMPLES = {
     "resume_after_restart.py": "waits for approval.\nVersion 2.0 is out.",
     "support_desk.py": "Your refund is on its way.\nRefunds made: {12: 4900}",
     "group_chat.py": "editor: Approved.",
+    "handoffs.py": "repairs: Hold the button for ten seconds.",
     "market.py": "The replay gave the same result.",
     "teller.py": "Replay:",
 }

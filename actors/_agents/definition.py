@@ -1,7 +1,7 @@
 """An agent as a frozen definition."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, get_args
 
 from attrs import field, frozen
 
@@ -22,6 +22,7 @@ from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.contract import Tool, to_tool
 from greenroom.effects._tools.output_type import OutputType
 from greenroom.kernel import ChildTerms, Limits, Policy
+from greenroom.kernel._governance.capabilities import CapabilityKind
 from greenroom.kernel._values.children import ROLES, ChildRole, Inheritance, Isolation, OnFailure
 
 if TYPE_CHECKING:
@@ -219,10 +220,22 @@ class Definition(Generic[Output]):
             on_failure=on_failure,
             retries=retries,
         )
+        self._check_terms(terms, wants_worktree=isolation == "worktree")
         if description is None:
             description = f"Give a task to the {self.name} agent and get its answer."
         name = self.name if name is None else name
         return SubAgent(self, sub_agent_spec(name, description, terms, mounted))
+
+    def _check_terms(self, terms: ChildTerms, *, wants_worktree: bool) -> None:
+        if unknown := set(terms.allowed_kinds) - set(get_args(CapabilityKind)):
+            kinds = ", ".join(get_args(CapabilityKind))
+            raise ValueError(f"allowed_kinds has {min(unknown)!r}. The kinds are: {kinds}.")
+        if wants_worktree and not any(agent._performs("write_file") for agent in agents_in(self)):
+            raise ValueError(f"Agent {self.name!r} has no Workspace to make a worktree of.")
+
+    def _performs(self, kind: str) -> bool:
+        executors = (*self._executors, *(self.harness._executors if self.harness else ()))
+        return any(each.kind == kind for executor in executors for each in executor.kinds)
 
 
 def checked_agent(agent: Definition[Output]) -> Definition[Output]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 from attrs import Factory, evolve, frozen
 
@@ -24,6 +24,8 @@ from greenroom.kernel._loop.state import Config
 DEFAULT_RULES = Rules()
 DEFAULT_CONFIG = Config()
 
+Bond: TypeAlias = Callable[["Role"], "Role"]
+Filter: TypeAlias = Callable[[ToolSpec, Tool | None], bool]
 Listing = tuple[EffectExecutor, tuple[Tool, ...]]
 
 
@@ -71,6 +73,10 @@ class Role:
     memory: Memory | None = None
     team: Mapping[str, "Role"] = Factory(dict)
     """By name, all that a handoff may give its conversation to."""
+    bonds: tuple[Bond, ...] = ()
+    """What the terms of a child have made of it, and will make of its own sub-agents."""
+    filters: tuple[Filter, ...] = ()
+    """What its tools have passed, and what those of its servers must."""
 
     @cached_property
     def config(self) -> Config:
@@ -80,6 +86,13 @@ class Role:
     @cached_property
     def _first_patch(self) -> ConfigureRun:
         return patch_between(DEFAULT_CONFIG, self.config)
+
+    @cached_property
+    def has_remote_children(self) -> bool:
+        """Whether it, its team or a descendant has a sub-agent with `remote` isolation."""
+        others = (*self.children.values(), *self.team.values())
+        is_remote = any(spec.child.isolation == "remote" for spec in self.specs)
+        return is_remote or any(other.has_remote_children for other in others)
 
     def patch_for(self, config: Config) -> ConfigureRun | None:
         """What a kernel with `config` must be told, if anything, as far as that is known by now."""
@@ -103,8 +116,19 @@ class Role:
         """Whether its instructions or tools are known only just before a model call."""
         return self.write_instructions is not None or bool(self.servers)
 
+    def bound_by(self, bond: Bond) -> "Role":
+        """The role as `bond` makes it, along with all that it may hand off to or start."""
+        team = {name: member.bound_by(bond) for name, member in self.team.items()}
+        return evolve(bond(self), bonds=(*self.bonds, bond), team=team)
+
     def under(self, parent: "Role") -> "Role":
-        """The role of a sub-agent, which its parent's harness, policies and tool hooks bind."""
+        """The role of a sub-agent, which its parent's terms, harness, policies and hooks bind."""
+        role = self._under_the_rules_of(parent)
+        for bond in parent.bonds:
+            role = role.bound_by(bond)
+        return role
+
+    def _under_the_rules_of(self, parent: "Role") -> "Role":
         policies = parent.settings.policies
         if parent.rules is DEFAULT_RULES and not parent.tool_hooks and not policies:
             return self
@@ -117,7 +141,7 @@ class Role:
             rules=rules,
             tool_hooks=tuple(dict.fromkeys((*parent.tool_hooks, *self.tool_hooks))),
             settings=evolve(self.settings, policies=policies),
-            team={name: member.under(parent) for name, member in self.team.items()},
+            team={name: member._under_the_rules_of(parent) for name, member in self.team.items()},
         )
 
     def with_listings(self, listings: Sequence[Listing]) -> "Role":
@@ -130,6 +154,8 @@ class Role:
             for offered in listed:
                 if offered.name in tools or offered.name in self.children:
                     raise ToolError(f"Two tools are named {offered.name!r}. Rename the server.")
+                if not all(admits(spec_of(offered, server), offered) for admits in self.filters):
+                    continue
                 tool = tools[offered.name] = self.swap(offered)
                 specs.append(spec_of(tool, server))
                 if tool is offered:

@@ -157,9 +157,7 @@ class Roster:
         )
 
     def _cast_milestone(self, milestone: Milestone, agent: Definition) -> Milestone:
-        executors = (*agent._executors, *(agent.harness._executors if agent.harness else ()))
-        kinds = {kind.kind for executor in executors for kind in executor.kinds}
-        if milestone.command and "execute_command" not in kinds:
+        if milestone.command and not agent._performs("execute_command"):
             raise ValueError(
                 f"Milestone {milestone.name!r} has a command, and agent {agent.name!r} has nowhere "
                 "to run it. Give it a Workspace, in tools= or in Harness(executors=...)."

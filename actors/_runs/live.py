@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import trio
 
@@ -21,6 +21,9 @@ from greenroom.effects._stores.records import RunRequest, SessionKey, effect_id_
 from greenroom.effects._tools.context import Context
 from greenroom.kernel import Answer, ApprovalResult, CancelReason, RunResult
 from greenroom.supervision import Mailbox, Request
+
+if TYPE_CHECKING:
+    from greenroom.actors._runs.worktrees import Worktrees
 
 
 class LiveRun:
@@ -56,6 +59,7 @@ class LiveRun:
         self.cancel_reason: CancelReason | None = parent.cancel_reason if parent else None
         self.stopping: bool = parent.stopping if parent else False
         self.prompt_is_fresh = False
+        self.worktrees: Worktrees | None = None
         self.cause: BaseException | None = None
         self._registry = registry
         registry[request.id] = self

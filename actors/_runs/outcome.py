@@ -18,6 +18,7 @@ _FAILURES_OF_THE_RUN = (
     FailureKind.INVALID_OUTPUT,
     FailureKind.TOOLS_UNAVAILABLE,
     FailureKind.SUB_AGENT,
+    FailureKind.ISOLATION,
 )
 
 

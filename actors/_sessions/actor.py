@@ -81,7 +81,7 @@ class SessionActor:
             if booking.request.id not in self.runs:
                 new = self._enqueue(booking.request, booking.part, stuck=booking.stuck)
                 if self._recovered and self._recovered.log.kernel.run_id == new.request.id:
-                    attach_children(new, self._recovered, self._services.runs)
+                    attach_children(new, self._recovered, self._services)
         live = self._services.runs
         for run_id, reason in self._casting.cancels_in(inbox).items():
             if run := live.get(run_id):

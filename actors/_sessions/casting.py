@@ -8,6 +8,7 @@ from greenroom.actors._agents.roles import Role
 from greenroom.actors._agents.roster import Roster
 from greenroom.actors._errors import UnknownAgent
 from greenroom.actors._runs.caller import Caller, DepsFactory
+from greenroom.actors._sessions.placement import NO_PLACEMENT
 from greenroom.actors._sessions.services import Services
 from greenroom.effects._stores.records import Inbox, RunRequest, SessionKey, Tree
 from greenroom.kernel import CancelOperation, CancelReason, Limits
@@ -88,6 +89,8 @@ class Casting:
     def check(self, role: Role, limits: Limits) -> None:
         """Raise ValueError if a run of `role` could not keep its promises here."""
         role.check_prices(limits)
+        if role.has_remote_children and self._services.placement is None:
+            raise ValueError(NO_PLACEMENT)
         self.check_deps(role)
 
     def check_deps(self, role: Role) -> None:

@@ -1,12 +1,17 @@
 """What a parent run makes of a call to a sub-agent."""
 
 import re
+from typing import TYPE_CHECKING
 
 from attrs import evolve
 
+from greenroom.actors._agents import bonds
 from greenroom.actors._agents.roles import Role
-from greenroom.actors._runs.live import LiveRun, LiveRuns
+from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._sessions.placement import NO_PLACEMENT
 from greenroom.actors._sessions.recovery import Recovered
+from greenroom.actors._sessions.services import Services
+from greenroom.effects._host import Host
 from greenroom.effects._stores.records import RunRequest, SessionKey, derived_id
 from greenroom.kernel import (
     Failure,
@@ -18,10 +23,13 @@ from greenroom.kernel import (
 )
 from greenroom.kernel._values.budgets import lowest
 
+if TYPE_CHECKING:
+    from greenroom.actors._runs.worktrees import Worktrees
+
 CHILD_SESSION_ID = re.compile(r"child_[0-9a-f]{24}")
 
 
-def plan_child(parent: LiveRun, spawn: SpawnChild, now_ms: int) -> RunRequest | RunResult:
+def plan_child(parent: LiveRun, spawn: SpawnChild, services: Services) -> RunRequest | RunResult:
     """The child's run, with ids that derive from the effect, or the refusal in place of one."""
     role = parent.role.children.get(spawn.call.name)
     task = spawn.call.arguments.get("task")
@@ -32,6 +40,8 @@ def plan_child(parent: LiveRun, spawn: SpawnChild, now_ms: int) -> RunRequest | 
         return _refusal("The arguments are invalid.\ntask: expected a string")
     if depth == 0:
         return _refusal("Sub-agents may not nest any deeper (Limits.depth).")
+    if spawn.terms.isolation == "remote" and services.placement is None:
+        return _refusal(NO_PLACEMENT)
     limits = spawn.terms.limits or role.limits
     request = parent.request
     return RunRequest(
@@ -41,7 +51,7 @@ def plan_child(parent: LiveRun, spawn: SpawnChild, now_ms: int) -> RunRequest | 
         path=(*request.path, role.name),
         prompt=task,
         limits=evolve(limits, depth=lowest(limits.depth, None if depth is None else depth - 1)),
-        created_ms=now_ms,
+        created_ms=services.host.now_ms(),
         metadata_json=request.metadata_json,
         parent_id=request.id,
         dry_run=request.dry_run,
@@ -49,30 +59,49 @@ def plan_child(parent: LiveRun, spawn: SpawnChild, now_ms: int) -> RunRequest | 
 
 
 def live_child(
-    parent: LiveRun, spawn: SpawnChild, request: RunRequest, registry: LiveRuns
+    parent: LiveRun, spawn: SpawnChild, request: RunRequest, services: Services
 ) -> LiveRun:
-    """The child, made live if it is not. A stand-in plays it if the parent has lost it since."""
+    """The child, made live if it is not."""
     if request.id in parent.children:
         return parent.children[request.id]
+    role, worktrees = _role_of(parent, spawn), worktrees_of(parent, spawn, services.host)
+    role = worktrees.role if worktrees else role
+    child = LiveRun(request, role, parent.caller, services.runs, parent=parent)
+    child.worktrees = worktrees
+    return child
+
+
+def worktrees_of(parent: LiveRun, spawn: SpawnChild, host: Host) -> "Worktrees | None":
+    """Those of a child, whether or not they exist. In a dry run no tool would use them."""
+    if spawn.terms.isolation != "worktree" or parent.request.dry_run:
+        return None
+    from greenroom.actors._runs.worktrees import Worktrees
+
+    return Worktrees(_role_of(parent, spawn), derived_id("run", parent.request.id, spawn.id), host)
+
+
+def _role_of(parent: LiveRun, spawn: SpawnChild) -> Role:
+    """A stand-in plays a child that the parent has lost since."""
     role = parent.role.children.get(spawn.call.name) or Role(name=spawn.call.name)
-    return LiveRun(request, role.under(parent.role), parent.caller, registry, parent=parent)
+    return bonds.held_to(role.under(parent.role), spawn.terms)
 
 
-def attach_children(parent: LiveRun, session: Recovered, registry: LiveRuns) -> None:
+def attach_children(parent: LiveRun, session: Recovered, services: Services) -> None:
     """Make a whole recovered tree live at once, so that no decision or cancel can miss a child."""
     parent.cast_speaker(session.log.kernel.config.speaker)
     for effect_id, child in session.children.items():
         if isinstance(child, Recovered):
             spawn = session.log.kernel.pending[effect_id]
             assert isinstance(spawn, SpawnChild)
-            attach_children(live_child(parent, spawn, child.runs[0], registry), child, registry)
+            attach_children(live_child(parent, spawn, child.runs[0], services), child, services)
 
 
 def completion(
     parent: LiveRun, effect_id: str, result: RunResult, *, started: bool = True
 ) -> SubAgentCompleted:
     """A child's result as its parent's answer, no longer than a tool's."""
-    result = evolve(result, text=parent.role.rules.outlet.for_results.text(result.text))
+    outlet = parent.role.rules.outlet.for_results
+    result = evolve(result, text=outlet.text(result.text), patch=outlet.text(result.patch))
     return SubAgentCompleted(effect_id=effect_id, result=result, started=started)
 
 

@@ -5,7 +5,8 @@ nursery, reaches it without passing the mailbox. Children are in a nursery aroun
 are cancelled by the same call, and are then awaited while they store their own endings.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import trio
 from attrs import evolve
@@ -13,14 +14,17 @@ from attrs import evolve
 from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.meter import Meter
-from greenroom.actors._sessions.children import completion, live_child, plan_child
+from greenroom.actors._sessions.briefing import briefing
+from greenroom.actors._sessions.children import completion, live_child, plan_child, worktrees_of
 from greenroom.actors._sessions.dispatch import dispatch
 from greenroom.actors._sessions.log import SessionLog
-from greenroom.actors._sessions.recovery import Recovered
+from greenroom.actors._sessions.placement import PlacedChild
+from greenroom.actors._sessions.recovery import PATCH, Recovered
 from greenroom.actors._sessions.services import Services
 from greenroom.effects._stores.records import Inbox, RunRequest, StoredSession, Tree, derived_id
 from greenroom.effects._stores.writes import Submit
 from greenroom.kernel import (
+    AddHistoryMessage,
     Answer,
     ApprovalError,
     ApprovalResult,
@@ -28,22 +32,29 @@ from greenroom.kernel import (
     BudgetRefused,
     CancelOperation,
     CancelReason,
+    Command,
+    CompleteRun,
     ConfigureRun,
     Done,
     Effect,
     Event,
     ExecuteTool,
     Interrupted,
+    Message,
     Preempt,
     PreemptResult,
     RunResult,
     SetTimer,
     SpawnChild,
     StartRun,
+    Termination,
     TimerFired,
 )
 from greenroom.kernel._protocol.events import WorkAnswer
 from greenroom.kernel._values.budgets import ONE_SUB_AGENT
+
+if TYPE_CHECKING:
+    from greenroom.actors._runs.worktrees import Worktrees
 
 
 class RunDriver:
@@ -53,7 +64,9 @@ class RunDriver:
     is on the meters before any job can spend.
     """
 
-    def __init__(self, run: LiveRun, session: Recovered, services: Services) -> None:
+    def __init__(
+        self, run: LiveRun, session: Recovered, services: Services, briefed: Iterable[Command] = ()
+    ) -> None:
         self._run = run
         self._log = session.log
         self._services = services
@@ -62,6 +75,7 @@ class RunDriver:
         self._repeats: tuple[str, ...] = ()
         self._preempt: Preempt | None = None
         self._has_timers = False
+        self._leftovers: tuple[Worktrees, ...] = ()
         self._recovered_children: dict[str, RunDriver] = {}
         run.meter = Meter(run.request.limits, run.parent.meter if run.parent else None)
         run.feed.advance(self._log.observation_count)
@@ -76,12 +90,17 @@ class RunDriver:
         if kernel.run_id == run.request.id:
             self._pick_up(session)
         else:
+            for command in briefed:
+                self._step(command)
             self._take_notes()
             self._step(_start_of(run.request))
 
     async def drive(self) -> RunResult | None:
         """The run's result, or None if it was stopped. Either way nothing of it is left running."""
         run, backends = self._run, self._services.tools.backends
+        # Before the step that takes in their children's endings is stored, and they are forgotten.
+        for worktrees in self._leftovers:
+            await worktrees.remove()
         try:
             jobs = await self._work()
             while self._finish_preempting(jobs):
@@ -95,10 +114,21 @@ class RunDriver:
         elif self._result is None:  # It is stopping, and keeps whatever has come in.
             for answer in run.take_answers():
                 self._step(answer)
+        if self._result is not None and run.worktrees is not None:
+            await self._end_in(run.worktrees, self._result)
         await self._save(checkpoint=True)
         if self._result is not None:
             run.finish(self._result)
         return self._result
+
+    async def _end_in(self, worktrees: "Worktrees", result: RunResult) -> None:
+        """The patch is stored with the ending, and only then do the files go."""
+        is_wanted = result.termination is not Termination.USER_ABORT and worktrees.are_made
+        if is_wanted and (patch := await worktrees.patch()):
+            self._step(AddHistoryMessage(message=Message("user", patch, code=PATCH)))
+            self._result = evolve(result, patch=patch)
+        await self._save(checkpoint=True)
+        await worktrees.remove()
 
     async def _work(self) -> Jobs:
         run = self._run
@@ -116,8 +146,14 @@ class RunDriver:
 
     async def _take_turns(self, jobs: Jobs, children: trio.Nursery) -> None:
         run = self._run
+        may_work = run.cancel_reason is None and not run.stopping
+        if run.worktrees is not None and may_work:
+            await self._save()  # A worktree of a child that is not stored could never be found.
+            if failure := await run.worktrees.ensure():
+                self._step(CompleteRun(failure=failure))
         while run.cancel_reason is None:
-            await self._save()
+            if self._result is None or run.worktrees is None:
+                await self._save()
             run.close_if_stopped()
             if self._result is not None or not jobs.open:
                 return
@@ -187,7 +223,7 @@ class RunDriver:
                 continue
             self._has_timers |= isinstance(effect, SetTimer) and effect.purpose != "approval"
             if isinstance(effect, SpawnChild):
-                self._spawn(children, effect)
+                self._spawn(children, jobs, effect)
             else:
                 dispatch(effect, self._run, jobs, self._log, self._services)
 
@@ -229,6 +265,9 @@ class RunDriver:
                 continue
             self._note_effect(effect)
             if child is not None:
+                assert isinstance(effect, SpawnChild)
+                if worktrees := worktrees_of(run, effect, self._services.host):
+                    self._leftovers += (worktrees,)
                 self._step(completion(self._run, effect.id, child))
                 if ended := run.children.get(derived_id("run", run.request.id, effect.id)):
                     ended.finish(child)
@@ -246,9 +285,9 @@ class RunDriver:
         tool = self._run.role.tool(effect.call.name) if isinstance(effect, ExecuteTool) else None
         return tool is not None and tool.terms.repeatable
 
-    def _spawn(self, children: trio.Nursery, spawn: SpawnChild) -> None:
+    def _spawn(self, children: trio.Nursery, jobs: Jobs, spawn: SpawnChild) -> None:
         services = self._services
-        request = plan_child(self._run, spawn, services.host.now_ms())
+        request = plan_child(self._run, spawn, services)
         if isinstance(request, RunResult):
             self._run.answers.tell_nowait(completion(self._run, spawn.id, request, started=False))
             return
@@ -256,14 +295,20 @@ class RunDriver:
             refusal = BudgetRefused(effect_id=spawn.id, budget=Budget.SUB_AGENTS)
             self._run.answers.tell_nowait(refusal)
             return
+        if spawn.terms.isolation == "remote" and services.placement is not None:
+            placed = PlacedChild(spawn.id, request, services.placement)
+            jobs.add(placed)
+            jobs.start(placed)
+            return
         inbox, lease = Inbox(tree=Tree(root=request.session)), self._log.lease
         log = SessionLog(request.session, StoredSession(inbox=inbox), lease, services)
         log.follow(services.journal.submit(Submit(request, lease)))
         self._start_child(children, spawn.id, self._child(spawn, request, Recovered(log, inbox)))
 
     def _child(self, spawn: SpawnChild, request: RunRequest, session: Recovered) -> "RunDriver":
-        child = live_child(self._run, spawn, request, self._services.runs)
-        return RunDriver(child, session, self._services)
+        child = live_child(self._run, spawn, request, self._services)
+        briefed = briefing(spawn.terms.inherits, self._run.role, self._log.kernel, child.role)
+        return RunDriver(child, session, self._services, briefed)
 
     def _start_child(self, children: trio.Nursery, effect_id: str, child: "RunDriver") -> None:
         name = f"session {child._log.key}"

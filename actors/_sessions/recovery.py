@@ -16,6 +16,9 @@ from greenroom.effects._stores.records import (
 )
 from greenroom.kernel import ExecuteTool, RunResult, SpawnChild
 
+PATCH = "patch"
+"""The `code` of the message that follows a worktree child's ending with its changes."""
+
 
 @frozen
 class Recovered:
@@ -65,6 +68,14 @@ async def recover(
                 )
             if child is not None:
                 session = child.request.session
-                children[effect.id] = child.result or await recover(session, services, lease)
+                result = child.result
+                if result is not None and effect.terms.isolation == "worktree":
+                    result = evolve(result, patch=await _stored_patch(session, services))
+                children[effect.id] = result or await recover(session, services, lease)
     runs = tuple(sorted(stored.inbox.runs, key=lambda run: run.id != run_id))
     return Recovered(log, evolve(stored.inbox, runs=runs), tuple(started), children)
+
+
+async def _stored_patch(session: SessionKey, services: Services) -> str:
+    last = (await services.store.history(session))[-1:]
+    return "".join(message.text for message in last if message.code == PATCH)

@@ -9,6 +9,7 @@ from greenroom.actors._executors.tools import ToolExecutor
 from greenroom.actors._journal import Journal
 from greenroom.actors._owners import Owners
 from greenroom.actors._runs.live import LiveRuns
+from greenroom.actors._sessions.placement import Placement
 from greenroom.effects._host import Host
 from greenroom.effects._stores.store import Store
 from greenroom.supervision import Pool
@@ -31,5 +32,6 @@ class Services:
     tools: ToolExecutor
     approvals: ApprovalDesk
     runs: LiveRuns
+    placement: Placement | None = None
     unload_after: float | None = None
     ledger_key: bytes | None = field(default=None, repr=False)

@@ -2,17 +2,19 @@
 
 from greenroom.kernel._loop import preemption
 from greenroom.kernel._loop.draft import Draft
-from greenroom.kernel._loop.results import close_call
+from greenroom.kernel._loop.results import close_call, close_with
 from greenroom.kernel._loop.state import Ending
 from greenroom.kernel._protocol.effects import SpawnChild
-from greenroom.kernel._protocol.events import BudgetRefused, SubAgentCompleted
+from greenroom.kernel._protocol.events import BudgetRefused, SubAgentCompleted, ToolResult
 from greenroom.kernel._protocol.observations import BudgetExceeded, ChildSpawned
+from greenroom.kernel._values.attachments import Attachments, Display
 from greenroom.kernel._values.budgets import ONE_SUB_AGENT, Budget
 from greenroom.kernel._values.children import ChildTerms
 from greenroom.kernel._values.endings import Failure, FailureKind, RunResult, Termination
 from greenroom.kernel._values.messages import ResultKind, ToolCall
 
 _NONE_LEFT = "The sub-agent was not started: no more may be (Limits.sub_agents)."
+_PATCH_FOLLOWS = "[It worked in a worktree. These are its changes, which are not applied.]"
 _TOO_MANY = "The sub-agent was not started: at most {} may run at once. Try again later."
 
 
@@ -55,7 +57,7 @@ def on_completion(draft: Draft, effect: SpawnChild, answer: SubAgentCompleted) -
     call.waited_ms += result.waited_ms
     if result.termination is Termination.COMPLETED:
         note = "\n[The sub-agent's reply was cut short.]" if result.incomplete else ""
-        close_call(draft, effect.call.id, result.text + note, ResultKind.OK)
+        _close(draft, effect, result, result.text + note, ResultKind.OK)
         return
     # A cancel is somebody's wish, and no failure of the child's.
     has_failed = result.termination is not Termination.USER_ABORT and not draft.is_stopping
@@ -64,12 +66,23 @@ def on_completion(draft: Draft, effect: SpawnChild, answer: SubAgentCompleted) -
         call.failed_requests += 1
         spawn(draft, effect.call, terms)
         return
-    close_call(draft, effect.call.id, _explain(result), ResultKind.FAILED)
+    _close(draft, effect, result, _explain(result), ResultKind.FAILED)
     if terms.on_failure == "propagate" and has_failed and run.after_turn is None:
         message = f"Sub-agent {effect.call.name!r} ended as {result.termination}."
         message += f" {result.failure.message}" if result.failure else ""
         run.after_turn = Ending(Termination.ERROR, Failure(FailureKind.SUB_AGENT, message))
         preemption.request(draft)
+
+
+def _close(
+    draft: Draft, effect: SpawnChild, result: RunResult, text: str, kind: ResultKind
+) -> None:
+    attachments = None
+    if result.patch:
+        text += f"\n\n{_PATCH_FOLLOWS}\n{result.patch}"
+        attachments = Attachments(display=Display(result.patch, "diff"))
+    answer = ToolResult(effect_id=effect.id, text=text, result=kind, attachments=attachments)
+    close_with(draft, effect.call.id, answer)
 
 
 def _explain(result: RunResult) -> str:

@@ -3,6 +3,7 @@
 from attrs import evolve
 
 from greenroom.kernel._conduct.state import MilestoneState
+from greenroom.kernel._context.knowledge import SKILL_PREFIX, Known
 from greenroom.kernel._loop import settings
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.results import close_call
@@ -35,6 +36,8 @@ def take_effect(draft: Draft, terms: HandoffTerms) -> None:
     state.speaker, run.handoff = terms.agent, None
     state.active_skills, state.grants, state.correction = (), (), 0
     run.milestones = MilestoneState()
+    known = (each for each in state.context.knowledge if not _is_a_skill(each))
+    state.context = evolve(state.context, knowledge=tuple(known))
     draft.observe(HandedOff(agent=terms.agent))
     if terms.history == "all":
         return
@@ -46,6 +49,10 @@ def take_effect(draft: Draft, terms: HandoffTerms) -> None:
     ]
     draft.transcript = draft.transcript.reduced_to(kept)
     state.context = evolve(state.context, summaries=(), readable_from=draft.transcript.count)
+
+
+def _is_a_skill(known: Known) -> bool:
+    return (known.shown.key or "").startswith(SKILL_PREFIX)
 
 
 def _is_talk(message: Message) -> bool:

@@ -73,7 +73,8 @@ def _begin(draft: Draft, event: Resume | StartRun, criteria: tuple[str, ...]) ->
 
 def complete(draft: Draft, event: CompleteRun) -> None:
     """End the run at the host's word."""
-    draft.run.ending = Ending(Termination.COMPLETED)
+    termination = Termination.ERROR if event.failure else Termination.COMPLETED
+    draft.run.ending = Ending(termination, event.failure)
 
 
 def cancel(draft: Draft, event: CancelOperation) -> None:

@@ -107,9 +107,10 @@ class Resume:
 
 @frozen(kw_only=True)
 class CompleteRun:
-    """End the run as completed, whatever it awaits."""
+    """End the run, whatever it awaits: as completed, or with a `failure` as an error."""
 
     kind: ClassVar[str] = "complete_run"
+    failure: Failure | None = None
 
 
 @frozen(kw_only=True)

@@ -58,6 +58,8 @@ class FailureKind(StrEnum):
     """Replies were sent back until `Limits.retries` ran out."""
     TOOLS_UNAVAILABLE = "tools_unavailable"
     """A server could not say which tools it has."""
+    ISOLATION = "isolation"
+    """A child could not be kept apart as its terms demand."""
     SUB_AGENT = "sub_agent"
     """A child failed whose failure is to be propagated."""
 
@@ -84,6 +86,7 @@ class RunResult:
     """The end of a run. `waited_ms` is the time that people and sleeps took.
 
     `text` is its last reply, which is `incomplete` if a limit, a filter or a cancel cut it short.
+    The host adds the `patch` of a child that worked in a worktree.
     """
 
     termination: Termination
@@ -96,3 +99,4 @@ class RunResult:
     cancel_reason: CancelReason | None = None
     pace: Pace | None = None
     speaker: str = ""
+    patch: str = field(default="", converter=clean_text, repr=False)

@@ -11,6 +11,7 @@ from greenroom.effects._models.errors import ModelError
 from greenroom.effects._models.model import ModelRequest
 from greenroom.effects._models.writing.aliases import wire_name
 from greenroom.kernel import FailureKind, ToolSpec
+from greenroom.kernel._values.history import STATE_TURN
 
 TOOL_MODES = ("auto", "none", "required")
 # OpenAI and Anthropic refuse the whole request if a tool has one at the root of its schema.
@@ -53,7 +54,8 @@ def tool_choice_for(request: ModelRequest, wanted: str) -> str:
     if request.closing or wanted == "none":
         return "none"
     # A model that is forced at every turn can never answer.
-    newest = request.messages[-1]
+    said = (each for each in reversed(request.messages) if each.code not in (STATE_TURN, "memory"))
+    newest = next(said, request.messages[-1])
     if wanted == "auto" or newest.role != "user" or newest.code is not None:
         return "auto"
     if wanted == "required":

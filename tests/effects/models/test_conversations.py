@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from greenroom import Agent, Limits, open_runtime, tool
+from greenroom import Agent, Handoff, Limits, open_runtime, tool
 from support.provider.protocols import CHAT, MESSAGES, PROTOCOLS, RESPONSES, each_protocol
 
 SIGNATURE = "c2ln/+=\N{SNOWMAN}"
@@ -65,6 +65,26 @@ async def test_another_model_gets_the_history_without_the_reasoning(protocol, re
 
 
 @each_protocol
+@pytest.mark.parametrize("reader", PROTOCOLS, ids=lambda protocol: protocol.name)
+@pytest.mark.parametrize("history", ["all", "text", "task"])
+async def test_a_handoff_leaves_the_reasoning_behind(protocol, reader, history):
+    replies = in_turn(
+        protocol.reply("Hello.", signature=SIGNATURE),
+        protocol.reply("Wait.", ("ship", "p1"), ("transfer_to_b", "p2"), signature=SIGNATURE),
+    )
+    async with (
+        protocol.serving(replies) as first,
+        reader.serving(in_turn(reader.reply("B"))) as second,
+        open_runtime() as runtime,
+    ):
+        handoff = Handoff(Agent(reader.model(second, "other"), name="b"), history=history)
+        session = runtime.session(Agent(protocol.model(first), tools=[ship], handoffs=[handoff]))
+        assert [(await session.run("Go.")).output for _ in range(2)] == ["Hello.", "B"]
+    assert holds(second.requests, "Shipped.") == (history == "all")
+    assert not holds(second.requests, SIGNATURE)
+
+
+@each_protocol
 async def test_dotted_and_long_names_map_back(protocol):
     names, ran = ["files.read", "x" * 79 + "1", "x" * 79 + "2"], []
 
@@ -93,12 +113,14 @@ def is_forced(body):
 
 @each_protocol
 @pytest.mark.parametrize("choice", ["required", "ship"])
-async def test_a_forced_choice_holds_for_the_first_reply_of_each_run(protocol, choice):
+@pytest.mark.parametrize("directives", [[], ["Be kind."]])
+async def test_a_forced_choice_holds_for_the_first_reply_of_each_run(protocol, choice, directives):
     def answer(body):
         return protocol.reply("", ("ship", "p")) if is_forced(body) else protocol.reply("Done.")
 
     async with protocol.serving(answer) as provider, open_runtime() as runtime:
         session = runtime.session(Agent(protocol.model(provider, tool_choice=choice), tools=[ship]))
+        await session.update_task(directives=directives)
         assert [(await session.run("Go.")).output for _ in range(2)] == ["Done.", "Done."]
     assert [*map(is_forced, provider.requests)] == [True, False, True, False]
 
