@@ -8,6 +8,7 @@ from typing import TypeVar, get_args
 from attrs import evolve
 
 from greenroom.actors._inputs import checked_label, checked_text
+from greenroom.actors._memory.hits import checked_hits
 from greenroom.actors._memory.stored import StoredBank
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.link import Link
@@ -23,6 +24,7 @@ from greenroom.kernel._memory.records import (
     MemoryScope,
     Trust,
 )
+from greenroom.kernel._memory.validation import flaw_in_query, flaw_in_record
 from greenroom.kernel._values.checks import is_number, listed
 
 T = TypeVar("T")
@@ -82,6 +84,8 @@ class Memories:
             ttl_days=ttl_days,
         )
         _check_record(record)
+        if flaw := flaw_in_record(record, self._policy):
+            raise ValueError(f"The memory was not kept: {flaw}. Mend it, or change the policy.")
         return await self._link.call(self._save, record)
 
     async def search(
@@ -101,9 +105,10 @@ class Memories:
             min_score=min_score,
         )
         _check_query(query)
-        return await self._link.call(
-            self._ask, lambda bank, now_ms: bank.search(query, now_ms=now_ms)
-        )
+        if flaw := flaw_in_query(query):
+            raise ValueError(f"Memory was not searched: {flaw}. list() gives every record.")
+        hits = await self._link.call(self._ask, lambda bank, at: bank.search(query, now_ms=at))
+        return builtins.list(hits if self._bank is None else checked_hits(hits, query))
 
     def list(self) -> AsyncIterator[MemoryRecord]:
         """Every record, in the order of their ids, for `async for`. They are read as they go."""

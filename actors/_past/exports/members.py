@@ -24,8 +24,10 @@ from greenroom.effects._stores.writes import Intend
 from greenroom.kernel import (
     ChildSpawned,
     ExecuteTool,
+    PersistMemory,
     RequestApproval,
     RunFinished,
+    SearchMemory,
     StartRun,
 )
 
@@ -105,15 +107,19 @@ class MemberImport:
             head = link.hash
         return entries
 
+    def _open_calls(self) -> Iterator[str]:
+        for effect in self.replay.kernel.pending.values():
+            if isinstance(effect, ExecuteTool | RequestApproval):
+                yield effect.call.id
+            elif isinstance(effect, PersistMemory | SearchMemory) and effect.call_id is not None:
+                yield effect.call_id
+
     async def _read_intents(self, reader: Reader, entries: list[LedgerEntry]) -> list[str]:
         """They must be those of the open calls that the ledger shows to have started."""
         kernel = self.replay.kernel
         intended = {entry.effect_id for entry in entries if entry.phase == Phase.INTENT}
         started = {
-            effect.call.id
-            for effect in kernel.pending.values()
-            if isinstance(effect, ExecuteTool | RequestApproval)
-            and effect_id_of(kernel.run_id or "", effect.call.id) in intended
+            id for id in self._open_calls() if effect_id_of(kernel.run_id or "", id) in intended
         }
         calls = {intent_id(id, of_effect=flag): id for id in started for flag in (False, True)}
         intents: dict[str, str] = {}

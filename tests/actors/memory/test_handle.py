@@ -52,6 +52,12 @@ async def test_writers_side_by_side_leave_one_record_for_each_name(store):
         assert await names(runtime.memory()) == [f"{n:03}" for n in range(300)]
 
 
+async def test_the_policy_sets_the_largest_record():
+    async with open_runtime() as runtime:
+        memories = runtime.memory(policy=MemoryPolicy(max_content_bytes=20_000))
+        assert len((await memories.write("long", "a" * 20_000)).content) == 20_000
+
+
 async def test_a_record_expires_by_the_runtimes_clock(autojump_clock):
     async with open_runtime() as runtime:
         memories = runtime.memory()
@@ -82,6 +88,8 @@ async def test_a_damaged_record_is_left_out_and_can_be_forgotten(sqlite, caplog)
     ("options", "complaint"),
     [
         ({"content": None}, "content must be a str"),
+        ({"name": " "}, "its name is blank"),
+        ({"content": "é" * 5001}, "its content has 10,002 bytes, and the limit is 10,000"),
         ({"kind": "fact"}, "kind='fact': give one of"),
         ({"trust": "high"}, "trust='high'"),
         ({"confidence": float("nan")}, "confidence=nan"),
@@ -100,6 +108,7 @@ async def test_a_bad_record_is_refused(options, complaint):
     ("options", "complaint"),
     [
         ({"text": 5}, "text must be a str"),
+        ({"text": " "}, "the query is blank"),
         ({"top_k": 0}, "top_k=0"),
         ({"top_k": 101}, "from 1 to 100"),
         ({"kinds": "user"}, "kinds='user': give a list"),

@@ -1,12 +1,10 @@
-import hashlib
-import json
-
 import pytest
 import trio
 
 from greenroom import Agent, open_runtime, tool
 from greenroom.effects import Idempotency, InDoubt
 from greenroom.simulation import Call, ScriptedModel
+from support import exports
 
 
 class Desk:
@@ -64,18 +62,7 @@ async def midway():
 
 @pytest.fixture
 def forge():
-    """Edits decoded lines and gives them valid checks, from the documented recipe."""
-
-    def forge(lines, edit):
-        decoded, check = [json.loads(line) for line in lines], ""
-        edit(decoded)
-        for fields in decoded:
-            fields.pop("check", None)
-            text = json.dumps(fields, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-            fields["check"] = check = hashlib.sha256((check + text).encode()).hexdigest()[:16]
-        return [json.dumps(fields).encode() + b"\n" for fields in decoded]
-
-    return forge
+    return exports.forge
 
 
 @pytest.fixture(params=["memory", "sqlite", "postgres"])
