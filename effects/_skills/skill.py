@@ -38,8 +38,8 @@ class Skill:
     Args:
         when_to_use: Shown after the description.
         allowed_tools: The names of the tools to keep to while it is active. It grants none.
-        lease_turns: How many turns it stays active, if not for the rest of the run.
-        effort: A word on how much work it is, such as "high". It is shown, and sets nothing.
+        lease_turns: How many turns it stays active, if not for the rest of the session.
+        effort: A word on how much work it is, such as "high". It is for the host, and sets nothing.
         folder: Where its bundled files lie. Their paths are listed at once, in `files`.
     """
 
@@ -50,7 +50,7 @@ class Skill:
         )
     )
     description: str = field(validator=checks.text(4096))
-    instructions: str = field(validator=checks.text(1024 * 1024, blank=True), repr=False)
+    instructions: str = field(validator=checks.text(500_000, blank=True), repr=False)
     when_to_use: str = field(default="", kw_only=True, validator=checks.text(4096, blank=True))
     allowed_tools: tuple[str, ...] = field(
         default=(),

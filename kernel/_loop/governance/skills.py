@@ -15,11 +15,15 @@ from greenroom.kernel._loop.governance import offers
 
 def refusal(draft: Draft, event: SkillActivated) -> str | None:
     """Why a skill cannot be activated, if it cannot."""
-    if all(skill.name != event.name for skill in offers.catalogue(draft.state)):
+    state = draft.state
+    if all(skill.name != event.name for skill in offers.catalogue(state)):
         return f"There is no skill named {event.name!r}."
-    # It is never dropped for room, so it could make every later prompt overflow.
-    if len(event.instructions) // 4 > draft.state.config.context.budget // 2:
-        return f"The skill {event.name!r} would fill more than half of the context window."
+    # Skills are never dropped for room, so they could make every later prompt overflow.
+    others = {SKILL_PREFIX + each.name for each in state.active_skills if each.name != event.name}
+    taken = sum(each.tokens for each in state.context.knowledge if each.shown.key in others)
+    if taken + len(event.instructions) // 4 > state.config.context.budget // 2:
+        company = ", with those that are loaded," if taken else ""
+        return f"The skill {event.name!r}{company} would fill more than half of the context window."
     return None
 
 

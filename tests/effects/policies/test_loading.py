@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from greenroom.effects._policies import load_policy
+from greenroom import load_policy
 from greenroom.kernel._governance.policy import Constraint, Policy, RateLimit, Rule
 
 POLICY = Policy(

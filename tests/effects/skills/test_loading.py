@@ -3,8 +3,7 @@ import re
 
 import pytest
 
-from greenroom import ToolError
-from greenroom.effects._skills import Skill, load_skills
+from greenroom import Skill, ToolError, load_skills
 
 FORMS = """\
 ---
