@@ -4,13 +4,9 @@ from typing import get_args
 
 import pytest
 
+from greenroom import kernel as k
 from greenroom.kernel import (
     Answer,
-    ApprovalError,
-    ApprovalRequired,
-    ApprovalResult,
-    Budget,
-    BudgetRefused,
     CancelOperation,
     CompleteRun,
     ConfigureRun,
@@ -21,20 +17,15 @@ from greenroom.kernel import (
     Lifecycle,
     Message,
     PreloadHistory,
-    PromptChanged,
     ProviderError,
     ProviderResult,
     Reply,
     Resume,
-    RunResult,
     StartRun,
-    SubAgentCompleted,
-    Termination,
-    TimerFired,
     ToolCall,
-    ToolResult,
     ToolSpec,
 )
+from support import samples
 
 GO = StartRun(text="go")
 FAILURE = Failure(FailureKind.SERVER, "down")
@@ -117,43 +108,43 @@ def test_lifecycle(host, event, state):
         assert host.kernel.lifecycle == following
 
 
-ANSWERS = {
-    PromptChanged: {"instructions": "", "tools": ()},
-    ProviderResult: {"reply": Reply()},
-    ProviderError: {"failure": FAILURE},
-    BudgetRefused: {"budget": Budget.TOKENS},
-    ToolResult: {"text": "found"},
-    ApprovalRequired: {"arguments_json": "{}"},
-    ApprovalResult: {"approved": True},
-    ApprovalError: {"failure": FAILURE},
-    SubAgentCompleted: {"result": RunResult(termination=Termination.COMPLETED)},
-    TimerFired: {},
-    Interrupted: {"started": True},
-}
 TAKES = {
-    "call_provider": {ProviderResult, ProviderError, PromptChanged, BudgetRefused, Interrupted},
-    "execute_tool": {ToolResult, ApprovalRequired, BudgetRefused, Interrupted},
-    "request_approval": {ApprovalResult, ApprovalError},
-    "spawn_child": {SubAgentCompleted, Interrupted},
-    "set_timer": {TimerFired},
+    k.CallProvider: {ProviderResult, ProviderError, k.PromptChanged, k.BudgetRefused, Interrupted},
+    k.ExecuteTool: {k.ToolResult, k.ApprovalRequired, k.BudgetRefused, Interrupted},
+    k.RequestApproval: {k.ApprovalResult, k.ApprovalError},
+    k.SpawnChild: {k.SubAgentCompleted, k.BudgetRefused, Interrupted},
+    k.SetTimer: {k.TimerFired},
+    k.Preempt: {k.PreemptResult},
+    k.HandOff: {k.HandedOver},
+    k.EvaluateMilestone: {k.MilestoneResult, Interrupted},
+    k.SpoolLargeResult: {k.SpoolResult},
+    k.ArchivePageOut: {k.ArchiveResult},
+    k.WriteSummary: {k.SummaryResult, Interrupted},
+    k.PersistMemory: {k.MemoryPersistResult},
+    k.SearchMemory: {k.MemoryQueryResult},
 }
 
 
 @pytest.mark.parametrize("answer", get_args(Answer))
-@pytest.mark.parametrize("kind", TAKES)
+@pytest.mark.parametrize("kind", [kind for kind in get_args(k.Effect) if kind is not k.Done])
 def test_an_effect_takes_one_answer_of_its_own_kinds(host, kind, answer):
-    ask = host.start()
-    if kind != "call_provider":
-        _, gated, _ = host.reply(ask, "look", "pay", "helper")
-        host.gate(gated, expires_in_ms=10)
-    [effect] = [effect for effect in host.kernel.pending.values() if effect.kind == kind]
-    event = answer(effect_id=effect.id, **ANSWERS[answer])
+    effect = samples.make_pending(host.send, kind)
+    event = samples.answer(answer, effect.id)
     if answer in TAKES[kind]:
         host.send(event)
         assert effect.id not in host.kernel.pending
         host.refused(event)
     else:
         assert host.refused(event).code is FaultCode.UNEXPECTED_EFFECT_RESULT
+
+
+@pytest.mark.parametrize("state", Lifecycle)
+@pytest.mark.parametrize("command", get_args(k.Command))
+def test_a_command_is_accepted_in_every_state(host, command, state):
+    reach(host, state)
+    before = host.kernel.step_seq
+    host.send(samples.COMMANDS[command])
+    assert host.kernel.step_seq == before + 1
 
 
 @pytest.mark.parametrize("state", Lifecycle)

@@ -10,41 +10,34 @@ from typing import get_args
 
 import msgspec
 import pytest
-from attrs import fields_dict, frozen
+from attrs import frozen
 
+from greenroom import kernel as k
 from greenroom.kernel import (
     ApprovalError,
     ApprovalRequired,
-    ApprovalResult,
     CancelOperation,
     CancelReason,
     CompleteRun,
     ConfigureRun,
     Done,
-    Event,
     ExecuteTool,
-    Failure,
-    FailureKind,
     FaultError,
     Input,
     Interrupted,
     Limits,
     Message,
     PreloadHistory,
-    ProviderError,
     ProviderResult,
     Reply,
     Resume,
-    RunResult,
     StartRun,
-    SubAgentCompleted,
-    Termination,
     ToolCall,
-    ToolResult,
-    ToolSpec,
     TransactionalKernel,
 )
+from support import samples
 from support.reference import load, needs_reference_data
+from support.samples import FAILURE, TOOLS
 
 pytestmark = needs_reference_data
 
@@ -72,32 +65,107 @@ def at_step(number, **others):
 
 
 ENDED = ["completed", "cancelled", "failed"]
-SETTINGS = ["set_tools", "set_tokenizer", "add_system_message"]
-CONTEXT = ["add_history_message", "preload_history", "update_task"]
+PATCHES = {
+    "set_tools": ConfigureRun(tools=TOOLS),
+    "set_available_skills": ConfigureRun(skills=(k.SkillSpec(name="brew"),)),
+    "set_stable_core_tools": ConfigureRun(stable_core_tools=("look",)),
+    "set_memory_enabled": ConfigureRun(tools=(k.ToolSpec(name="memory", meta=True),)),
+    "set_knowledge_enabled": ConfigureRun(tools=(k.ToolSpec(name="knowledge", meta=True),)),
+    "set_plan_tool_enabled": ConfigureRun(tools=(k.ToolSpec(name="update_plan", meta=True),)),
+    "set_tokenizer": ConfigureRun(),  # It does nothing in the reference either.
+    "load_governance_policy": ConfigureRun(policies=(k.Policy(default="deny"),)),
+    "set_knowledge_budget": ConfigureRun(context=k.ContextSettings(knowledge_share=0.5)),
+    "set_criteria_gate": ConfigureRun(loop=k.LoopSettings(criteria_gate=False)),
+    "set_repeat_fuse": ConfigureRun(loop=k.LoopSettings(fuse=k.RepeatFuse(deny_after=2))),
+    "set_entropy_watch": ConfigureRun(loop=k.LoopSettings(entropy=k.EntropyWatch())),
+    "set_memory_policy": ConfigureRun(memory=k.MemoryPolicy(top_k=1)),
+    "set_resource_quota": ConfigureRun(memory=k.MemoryPolicy(writes=1)),
+}
+EARLY_PATCHES = {
+    "configure_run": ConfigureRun(tools=TOOLS),
+    "set_signal_policy": ConfigureRun(loop=k.LoopSettings(signals=k.SignalPolicy(queue_max=1))),
+}
+COMMANDS = {command.kind: command for command in samples.COMMANDS.values()}
+SETTINGS = [*PATCHES, *(name for name in COMMANDS if name != "deliver_signal")]
+ANSWERS = {answer.kind: answer for answer in get_args(k.Answer)}
+AWAITED_BY = {
+    "provider_result": k.CallProvider,
+    "provider_error": k.CallProvider,
+    "tool_results": k.ExecuteTool,
+    "approval_result": k.RequestApproval,
+    "sub_agent_completed": k.SpawnChild,
+    "preempt_result": k.Preempt,
+    "milestone_result": k.EvaluateMilestone,
+    "large_result_spool_result": k.SpoolLargeResult,
+    "page_out_archive_result": k.ArchivePageOut,
+    "memory_persist_result": k.PersistMemory,
+    "memory_query_result": k.SearchMemory,
+}
+WAITS = ["approval_result", "sub_agent_completed"]
 ACCEPTED = {"outcome": "accepted", "fault": None}
+STALE = {"outcome": "fault", "fault": "unexpected_effect_result", "effects": [], "effect_id": None}
 
 DIFFERENCES = [
     Difference(
         2,
         "During a run an answer is judged by whether its effect is pending, not by the state.",
-        cells(["running"], ["approval_result"], "accepted")
-        | cells(
-            ["suspended"],
-            ["provider_result", "provider_error", "tool_results"],
-            "unexpected_effect_result",
+        cells(["running"], ["approval_result", "preempt_result"], "accepted")
+        | cells(["suspended"], AWAITED_BY.keys() - WAITS, "unexpected_effect_result"),
+    ),
+    Difference(
+        2,
+        "Nothing is spooled or archived before a run, so no such answer is awaited.",
+        cells(
+            ["configured"],
+            ["large_result_spool_result", "page_out_archive_result"],
+            "invalid_lifecycle",
         ),
     ),
     Difference(
         4,
         "Settings and context are accepted in every live state.",
-        cells(["running"], ["configure_run"], "accepted")
-        | cells(["suspended"], ["configure_run", *SETTINGS, *CONTEXT], "accepted")
+        cells(["running"], EARLY_PATCHES, "accepted")
+        | cells(["suspended"], [*EARLY_PATCHES, *SETTINGS], "accepted")
         | {("approval_round_trip", 4): {**ACCEPTED, "step_seq": 5, "journal_len": 5}},
     ),
     Difference(
         5,
         "A kernel is a session: after one run it can be set up for the next, and start it.",
-        cells(ENDED, ["start_run", "configure_run", *SETTINGS, *CONTEXT], "accepted"),
+        cells(ENDED, ["start_run", *EARLY_PATCHES, *SETTINGS], "accepted"),
+    ),
+    Difference(
+        17,
+        "A signal that comes before the first run waits for it, as one between runs does.",
+        cells(["created", "configured"], ["deliver_signal"], "accepted"),
+    ),
+    Difference(
+        17,
+        "A critical signal has the host stop its work first. That answer takes a step.",
+        {
+            ("superseded_provider_call", 2): at_step(3),
+            ("superseded_provider_call", 3): {"step_seq": 4, "journal_len": 3},
+            ("superseded_provider_call", 4): at_step(4),
+        },
+    ),
+    Difference(
+        9,
+        "A spool with no reference is a host error like any other, so it uses up a retry.",
+        {
+            ("spool_retry_exhausted", 5): {
+                **ACCEPTED,
+                "effects": ["spool_large_result"],
+                "effect_id": "op:step:5:effect:0",
+                "journal_len": 5,
+            },
+            # These answer the effect that we have replaced.
+            ("spool_retry_exhausted", 6): {**STALE, "step_seq": 6},
+            ("spool_retry_exhausted", 7): {
+                **STALE,
+                "termination": None,
+                "lifecycle": "running",
+                "journal_len": 5,
+            },
+        },
     ),
     Difference(
         5,
@@ -154,16 +222,6 @@ DIFFERENCES = [
         },
     ),
     Difference(
-        7,
-        "There is no snapshot_input_limit, so a patch of it alone is empty and takes a step.",
-        {
-            ("config_is_atomic", 5): {**ACCEPTED, "lifecycle": "configured", "journal_len": 1},
-            ("config_is_atomic", 6): {"step_seq": 2, "lifecycle": "configured", "journal_len": 1},
-            ("input_size_limit", 4): {**ACCEPTED, "journal_len": 2},
-            ("input_size_limit", 5): {"step_seq": 3, "journal_len": 3},
-        },
-    ),
-    Difference(
         14,
         "Only offered tools run. These scenarios offer none, so the model is told and asked again.",
         {
@@ -191,57 +249,9 @@ DIFFERENCES = [
     ),
 ]
 
-# The events, effects and settings that the kernel lacks, by capability.
+# The recorded events that have no counterpart to send.
 NOT_BUILT = {
-    "signals": ["deliver_signal", "preempt_result", "set_signal_policy", "signal_policy"],
-    "governance": [
-        "load_governance_policy",
-        "mount_capability",
-        "unmount_capability",
-        "capability_command",
-    ],
-    "quotas and grants": [
-        "set_resource_quota",
-        "resource_quota",
-        "set_scheduler_budget",
-        "budget_grant",
-    ],
-    "loop guards": ["set_repeat_fuse", "repeat_fuse", "set_entropy_watch", "entropy_watch"],
-    "plans and milestones": [
-        "set_plan_tool_enabled",
-        "set_criteria_gate",
-        "load_milestone_contract",
-        "milestone_result",
-    ],
-    "skills": [
-        "set_available_skills",
-        "skill_activated",
-        "skill_deactivated",
-        "set_stable_core_tools",
-    ],
-    "knowledge": [
-        "set_knowledge_enabled",
-        "add_knowledge_message",
-        "remove_knowledge",
-        "page_in",
-        "set_knowledge_budget",
-        "knowledge_budget_ratio",
-    ],
-    "compaction": [
-        "force_compact",
-        "page_out_archive_result",
-        "prompt_budget",
-        "provider_recovery_attempts",
-    ],
-    "spooling": ["spool_large_result", "large_result_spool_result", "spool_threshold_bytes"],
-    "memory": [
-        "set_memory_enabled",
-        "set_memory_policy",
-        "write_memory",
-        "query_memory",
-        "memory_persist_result",
-        "memory_query_result",
-    ],
+    "limits are given with each run, and cannot change during it": ["set_scheduler_budget"],
     "direct spawns and workflows": [
         "spawn_sub_agent",
         "load_workflow",
@@ -252,17 +262,10 @@ NOT_BUILT = {
 }
 LACKING = {name for names in NOT_BUILT.values() for name in names}
 
-# The steps that need one of those, or build on an accepted step that did.
-NOT_COMPARED = {
-    "superseded_provider_call": [2, 3, 4],
-    "config_is_atomic": [3, 4, 7, 8, 9, 10, 11, 12, 13, 14],
-    "signal_after_end": [2, 4, 5],
-    "spool_retry_exhausted": [4, 5, 6, 7],
-}
+# These steps refuse a bad snapshot_input_limit, a setting that decision 7 removes.
+NOT_COMPARED = {("config_is_atomic", 5), ("input_size_limit", 4)}
 
 EXPECTED = {place: ours for each in DIFFERENCES for place, ours in each.ours.items()}
-TOOLS = (ToolSpec(name="look"), ToolSpec(name="helper", sub_agent=True))
-FAILURE = Failure(FailureKind.SERVER, "down")
 
 
 def note(text="note"):
@@ -280,32 +283,55 @@ def cancel_of(reason, ids):
 
 def our_event(name, effect_id):
     """Our event for a recorded one that has no remark."""
+    if name in ANSWERS:
+        return samples.answer(ANSWERS[name], effect_id)
     return {
-        "configure_run": ConfigureRun(tools=TOOLS),
-        "set_tools": ConfigureRun(tools=TOOLS),
-        "set_tokenizer": ConfigureRun(),  # It does nothing in the reference either.
-        "add_system_message": ConfigureRun(instructions="Be brief."),
-        "add_history_message": note(),
-        "preload_history": note(),
-        "update_task": note(),  # The traces use it only as a neutral context event.
+        **PATCHES,
+        **EARLY_PATCHES,
+        **COMMANDS,
         "start_run": StartRun(text="go"),
         "resume": Resume(),
         "complete_run": CompleteRun(),
         "cancel_operation": CancelOperation(),
-        "provider_result": ProviderResult(effect_id=effect_id, reply=Reply(text="done")),
-        "provider_error": ProviderError(effect_id=effect_id, failure=FAILURE),
-        "tool_results": ToolResult(effect_id=effect_id, text="found"),
-        "approval_result": ApprovalResult(effect_id=effect_id, approved=True),
-        "sub_agent_completed": SubAgentCompleted(
-            effect_id=effect_id, result=RunResult(termination=Termination.COMPLETED)
-        ),
     }[name]
+
+
+def our_patch(settings):
+    """Raises ValueError, since our groups of settings are checked as they are made."""
+    context, loop, patch = {}, {}, {}
+    for name, value in settings.get("reliability", settings).items():
+        match name:
+            case "provider_recovery_attempts":
+                context["overflow_retries"] = value
+            case "spool_threshold_bytes":
+                context["spool_bytes"] = value
+            case "knowledge_budget_ratio":
+                context["knowledge_share"] = value
+            case "prompt_budget":
+                context |= {"window": 128_000, "reserve": sum(value.values())}
+            case "repeat_fuse":
+                loop["fuse"] = k.RepeatFuse(**value)
+            case "entropy_watch":
+                loop["entropy"] = k.EntropyWatch(**value)
+            case "signal_policy":
+                loop["signals"] = k.SignalPolicy(queue_max=value["queue_max"])
+            case "resource_quota":
+                writes, window_ms = value["memory_writes_per_window"]
+                patch["memory"] = k.MemoryPolicy(writes=writes, write_seconds=window_ms / 1000)
+            case "budget_grant":
+                k.BudgetGrant(**value)  # A run carries it.
+            case _:
+                patch[name] = value
+    return ConfigureRun(context=k.ContextSettings(**context), loop=k.LoopSettings(**loop), **patch)
 
 
 def our_remarked_event(name, remark, effect_id):
     """Our event for a recorded one, as its remark describes it. An unknown remark is an error."""
     tool_call = ProviderResult(effect_id=effect_id, reply=calling("look"))
     plain = our_event(name, effect_id)
+    if remark == "attempt=0":  # The nearest number that a signal of ours has.
+        return k.DeliverSignal(signal=k.Signal(id="news", summary="It rains.", count=0))
+    failed = k.SpoolResult if name == "large_result_spool_result" else ApprovalError
     return {
         None: plain,
         "text only": plain,
@@ -313,16 +339,20 @@ def our_remarked_event(name, remark, effect_id):
         "approve k1": plain,
         "same payload, different observed_at_ms": plain,
         "inner operation_id differs": plain,  # Ours has no inner id, so the envelope's differs.
-        "default_action ask_user": plain,  # `Player` asks, as admission would.
+        "default_action ask_user": ConfigureRun(
+            tools=TOOLS, policies=(k.Policy(default="ask_user"),)
+        ),
+        "urgency critical": samples.CRITICAL,
+        "60000-byte output": k.ToolResult(effect_id=effect_id, text="x" * 60_000),
+        "neither spool_ref nor error": k.SpoolResult(effect_id=effect_id),
         "budget_grant r": plain,  # This grant limits nothing; it only adds an observation.
-        "snapshot_input_limit=1": ConfigureRun(),
         "snapshot_input_limit=2": ConfigureRun(),
         "one tool call k1": tool_call,
         "one tool call k2": tool_call,
         "different result": ProviderResult(effect_id=effect_id, reply=Reply(text="other")),
         "different payload": note("other"),
         "300-byte payload": note("x" * 300),
-        "error": ApprovalError(effect_id=effect_id, failure=FAILURE),
+        "error": failed(effect_id=effect_id, failure=FAILURE),
         "event_replay_capacity=1": ConfigureRun(event_replay_capacity=1),
         "completed_effect_replay_capacity=1": ConfigureRun(
             tools=TOOLS, completed_effect_replay_capacity=1
@@ -382,7 +412,6 @@ class Player:
     def __init__(self, scenario):
         self.kernel = TransactionalKernel()
         self.limits = Limits(turns=scenario.get("budget", {}).get("max_turns", 25))
-        self.asks_user = any(s.get("with") == "default_action ask_user" for s in scenario["steps"])
         self.our_effect_ids = {}
         self.first_inputs = {}
         self.first_answers = {}
@@ -400,9 +429,16 @@ class Player:
 
     def step(self, recorded):
         fresh = self.kernel.diagnostics().next_step_seq
-        step = self.kernel.step(self.input_for(recorded))
+        try:
+            input = self.input_for(recorded)
+        except ValueError:  # The input cannot even be made, which we count as the same refusal.
+            return {"outcome": "fault", "fault": "invalid_config", "step_seq": fresh}
+        step = self.kernel.step(input)
         match step.effects:
-            case [ExecuteTool(approved=False, id=effect_id)] if self.asks_user:
+            case [k.Preempt(id=effect_id)]:
+                stopped = k.PreemptResult(effect_id=effect_id)
+                step = self.kernel.step(Input(operation_id="op", event_id="stop", event=stopped))
+            case [ExecuteTool(ask=str(), id=effect_id)]:
                 gate = ApprovalRequired(effect_id=effect_id, arguments_json="{}")
                 step = self.kernel.step(Input(operation_id="op", event_id="gate", event=gate))
         outcome = "fault" if step.fault else "replayed" if step.step_seq < fresh else "accepted"
@@ -450,23 +486,12 @@ class Player:
         if name == "start_run":
             return StartRun(text="go", limits=self.limits)
         if isinstance(remark, dict):
-            patch = settings_in(remark)
-            patch.pop("snapshot_input_limit", None)
-            return ConfigureRun(**patch)
+            return our_patch(remark)
         if remark in ("same result", "same result as e3"):
             return self.first_answers[effect_id]
         event = our_remarked_event(name, remark, effect_id)
         self.first_answers.setdefault(effect_id, event)
         return event
-
-
-def settings_in(remark):
-    return dict(remark.get("reliability", remark)) if isinstance(remark, dict) else {}
-
-
-def lacking_for(recorded):
-    effects = recorded["observed"].get("effects", [])
-    return LACKING & {recorded.get("event"), *effects, *settings_in(recorded.get("with"))}
 
 
 def differing(observed, seen):
@@ -483,15 +508,13 @@ def listed_under(name):
 
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_scenario(name):
-    player, found, left_out, derailed = Player(SCENARIOS[name]), {}, [], False
+    player, found = Player(SCENARIOS[name]), {}
     for number, recorded in enumerate(SCENARIOS[name]["steps"], 1):
-        if derailed or lacking_for(recorded):
-            left_out.append(number)
-            derailed = derailed or recorded["observed"]["outcome"] != "fault"
+        if (name, number) in NOT_COMPARED:
+            assert "snapshot_input_limit" in str(recorded["with"])
         elif difference := differing(recorded["observed"], player.play(recorded)):
             found[number] = difference
     assert found == listed_under(name)
-    assert left_out == NOT_COMPARED.get(name, [])
 
 
 def verdict_on(name, state):
@@ -502,25 +525,25 @@ def verdict_on(name, state):
         event_id = f"e{kernel.diagnostics().accepted_inputs}"
         return kernel.step(Input(operation_id="op", event_id=event_id, event=event))
 
-    effect_id = "unknown"
+    effect_id, awaited = "unknown", AWAITED_BY.get(name, k.CallProvider)
     if state != "created":
         send(ConfigureRun(tools=TOOLS))
-    if state not in ("created", "configured"):
-        effect_id = send(StartRun(text="go")).effects[0].id
-    if state in ENDED:
-        ending = {"completed": "complete_run", "cancelled": "cancel_operation"}.get(state)
-        send(our_event(ending or "provider_error", effect_id))
-        effect_id = "unknown"
-    elif state == "suspended" or (state == "running" and not name.startswith("provider_")):
-        reply = ProviderResult(effect_id=effect_id, reply=calling("look", "look", "helper"))
-        tool, gated, child = send(reply).effects
+    if state == "configured" and name.startswith("memory_"):
+        asking = k.WriteMemory if awaited is k.PersistMemory else k.QueryMemory
+        effect_id = send(samples.COMMANDS[asking]).effects[0].id
+    elif state == "running":
+        effect_id = samples.make_pending(lambda event: send(event).effects, awaited).id
+    elif state == "suspended":
+        [ask] = send(StartRun(text="go")).effects
+        gated, child = send(
+            ProviderResult(effect_id=ask.id, reply=calling("pay", "helper"))
+        ).effects
         [request] = send(ApprovalRequired(effect_id=gated.id, arguments_json="{}")).effects
-        awaited = {"approval_result": request.id, "sub_agent_completed": child.id}
-        if state == "suspended":
-            send(our_event("tool_results", tool.id))
-        else:
-            awaited["tool_results"] = tool.id
-        effect_id = awaited.get(name, "unknown")
+        effect_id = dict(zip(WAITS, (request.id, child.id), strict=True)).get(name, "unknown")
+    elif state in ENDED:
+        [ask] = send(StartRun(text="go")).effects
+        ending = {"completed": "complete_run", "cancelled": "cancel_operation"}.get(state)
+        send(our_event(ending or "provider_error", ask.id))
     assert kernel.diagnostics().lifecycle == state
     fault = send(our_event(name, effect_id)).fault
     return fault.code if fault else "accepted"
@@ -536,13 +559,12 @@ def test_lifecycle(state):
 
 def test_each_listed_difference_has_one_place_in_the_record():
     assert len(EXPECTED) == sum(len(difference.ours) for difference in DIFFERENCES)
-    assert {place for place, _ in EXPECTED} | set(NOT_COMPARED) <= {*SCENARIOS, *LIFECYCLE}
+    assert {place for place, _ in EXPECTED} <= {*SCENARIOS, *LIFECYCLE}
 
 
 def test_what_is_listed_as_not_built_is_recorded_and_still_not_built():
-    steps = [step for scenario in SCENARIOS.values() for step in scenario["steps"]]
-    assert set(LIFECYCLE["created"]).union(*map(lacking_for, steps)) >= LACKING
-    assert not LACKING & {*(event.kind for event in get_args(Event)), *fields_dict(ConfigureRun)}
+    assert set(LIFECYCLE["created"]) >= LACKING
+    assert not LACKING & {event.kind for event in get_args(k.Event)}
 
 
 def test_how_much_is_compared():
@@ -550,12 +572,12 @@ def test_how_much_is_compared():
         return "not built" if left_out else "differs" if place in EXPECTED else "agrees"
 
     steps = Counter(
-        standing((name, number), number in NOT_COMPARED.get(name, []))
+        standing((name, number), (name, number) in NOT_COMPARED)
         for name, scenario in SCENARIOS.items()
         for number in range(1, len(scenario["steps"]) + 1)
     )
     matrix = Counter(
         standing((state, name), name in LACKING) for state in LIFECYCLE for name in LIFECYCLE[state]
     )
-    assert steps == {"agrees": 113, "differs": 21, "not built": 20}
-    assert matrix == {"agrees": 74, "differs": 38, "not built": 266}
+    assert steps == {"agrees": 129, "differs": 23, "not built": 2}
+    assert matrix == {"agrees": 186, "differs": 150, "not built": 42}

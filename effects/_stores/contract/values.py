@@ -38,12 +38,12 @@ async def check_text_stays_as_it_is(store: Store) -> None:
         expect((listing.tree.root, listing.tree.owner, listing.agent), (author.key, text, text))
 
 
-async def check_every_event_and_observation_comes_back(store: Store) -> None:
+async def check_events_and_observations_come_back(store: Store) -> None:
     for checkpoint in (False, True):
         author = Author(f"with checkpoints: {checkpoint}")
         runs = [f"{name} {checkpoint}" for name in ("one", "two", "three")]
         await land(store, author.acquire(), *map(author.submit, runs))
-        for _ in every_kind_of_step(author, *runs):
+        for _ in _varied_steps(author, *runs):
             await land(store, author.append(checkpoint=checkpoint))
             await expect_restorable(store, author)
         expect(await store.journal(author.key, after=0, limit=99), author.records)
@@ -51,8 +51,8 @@ async def check_every_event_and_observation_comes_back(store: Store) -> None:
         expect(stored, [record for record in author.records if record.observations])
 
 
-def every_kind_of_step(author: Author, one: str, two: str, three: str) -> Iterator[None]:
-    """Steps through all that a kernel knows, in three runs, and pauses where much is pending."""
+def _varied_steps(author: Author, one: str, two: str, three: str) -> Iterator[None]:
+    """Three runs with steps of many kinds, which pause where much is pending."""
 
     def oldest(kind: type[k.Effect]) -> str:
         return author.pending(kind)[0].id

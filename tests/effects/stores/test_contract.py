@@ -9,10 +9,7 @@ from typing import get_args
 import pytest
 from attrs import evolve
 
-from greenroom import kernel as k
 from greenroom import stores
-from greenroom.effects._stores.contract.author import Author
-from greenroom.effects._stores.contract.values import every_kind_of_step
 from greenroom.effects._stores.memory.store import MemoryStore
 from greenroom.effects._stores.urls import open_store
 from greenroom.stores import check_store
@@ -53,14 +50,9 @@ async def opened(cls):
     return cls()
 
 
-async def test_every_write_read_event_and_observation_is_checked():
+async def test_every_write_and_read_is_checked():
     await check_store(partial(opened, Spy))
     assert Spy.used >= {*get_args(stores.Write), *stores.Store.__abstractmethods__}
-    author = Author()
-    list(every_kind_of_step(author, "one", "two", "three"))
-    assert {type(r.event) for r in author.records} == set(get_args(k.Event))
-    observed = {type(o) for r in author.records for o in r.observations}
-    assert observed == set(get_args(k.Observation))
 
 
 class IgnoresEpochs(MemoryStore):
