@@ -39,7 +39,7 @@ class Call:
         self.__attrs_init__(name, arguments)
 
 
-Item: TypeAlias = str | Call | Sequence[str | Call]
+Item: TypeAlias = str | Call | Sequence[str | Call] | Reply
 
 
 def _parts(item: object) -> Sequence[str | Call]:
@@ -50,7 +50,10 @@ def _parts(item: object) -> Sequence[str | Call]:
     return parts
 
 
-def _reply_of(parts: Sequence[str | Call]) -> Reply:
+def _reply_of(item: object) -> Reply:
+    if isinstance(item, Reply):
+        return item
+    parts = _parts(item)
     calls = tuple(
         ToolCall(name=part.name, arguments_json=json.dumps(part.arguments))
         for part in parts
@@ -68,6 +71,7 @@ class _TestModel(Model):
         timeout: float | None,
         retries: int,
         prices: Prices | None,
+        context_window: int | None,
     ) -> None:
         super().__init__(
             name,
@@ -76,6 +80,7 @@ class _TestModel(Model):
             timeout=timeout,
             retries=retries,
             prices=prices,
+            context_window=context_window,
         )
         self._requests: deque[ModelRequest] = deque(maxlen=_REQUESTS_KEPT)
 
@@ -93,19 +98,17 @@ class _TestModel(Model):
             check_pairing(request.messages)
         except ValueError as error:
             raise ModelError(f"Invalid history: {error}.", kind=FailureKind.BAD_REQUEST) from None
-        return _reply_of(await self._answer(request, show))
+        return await self._answer(request, show)
 
     @abstractmethod
-    async def _answer(
-        self, request: ModelRequest, show: Callable[[str], None]
-    ) -> Sequence[str | Call]: ...
+    async def _answer(self, request: ModelRequest, show: Callable[[str], None]) -> Reply: ...
 
 
 class FunctionModel(_TestModel):
     """A model whose replies come from `async def function(request)`.
 
     It returns text, a `Call` or a list of them, or raises `ModelError`. To stream, it yields
-    them instead.
+    them instead. For a stop reason or token counts of its own, it returns a kernel `Reply`.
     """
 
     def __init__(
@@ -117,20 +120,19 @@ class FunctionModel(_TestModel):
         timeout: float | None = None,
         retries: int = 3,
         prices: Prices | None = None,
+        context_window: int | None = None,
     ) -> None:
         if not callable(function):
             raise TypeError(f"FunctionModel takes `async def fn(request)`, not {function!r}.")
-        super().__init__(name, max_concurrency, timeout, retries, prices)
+        super().__init__(name, max_concurrency, timeout, retries, prices, context_window)
         self._function = function
 
-    async def _answer(
-        self, request: ModelRequest, show: Callable[[str], None]
-    ) -> Sequence[str | Call]:
+    async def _answer(self, request: ModelRequest, show: Callable[[str], None]) -> Reply:
         answer = self._function(request)
         if inspect.isawaitable(answer):
-            return _parts(await answer)
+            return _reply_of(await answer)
         if not inspect.isasyncgen(answer):
-            return _parts(answer)
+            return _reply_of(answer)
         parts: list[str | Call] = []
         async with aclosing(answer) as items:
             async for item in items:
@@ -138,15 +140,17 @@ class FunctionModel(_TestModel):
                     parts.append(part)
                     if isinstance(part, str):
                         show(part)
-        return parts
+        return _reply_of(parts)
 
 
 class ScriptedModel(_TestModel):
     """A model that gives the replies of a script in order, separately in each session.
 
-    An item is text, a `Call`, a list of them, or a `ModelError` to raise. A reply takes `latency`
-    seconds, over which its text streams word by word. A session's place is read from its
-    history, so it is kept across a restart, and a reply that was cut short is given again.
+    An item is text, a `Call`, a list of them, a `ModelError` to raise, or a kernel `Reply`, such as
+    `Reply(text="Half", stop=StopReason.LENGTH)`. A reply takes `latency` seconds, over which its
+    text streams word by word. An agent's place is the number of its replies in the session, so it
+    is kept across a restart, and a reply that a cancel cut short is given again. As a summarizer
+    or a judge, which have no conversation, it always gives its first reply.
     """
 
     def __init__(
@@ -159,16 +163,15 @@ class ScriptedModel(_TestModel):
         timeout: float | None = None,
         retries: int = 3,
         prices: Prices | None = None,
+        context_window: int | None = None,
     ) -> None:
         if isinstance(script, str | Call):
             raise TypeError('A script is a list of replies, as in ScriptedModel(["done"]).')
-        super().__init__(name, max_concurrency, timeout, retries, prices)
-        self._script = [i if isinstance(i, ModelError) else _parts(i) for i in script]
+        super().__init__(name, max_concurrency, timeout, retries, prices, context_window)
+        self._script = [i if isinstance(i, ModelError) else _reply_of(i) for i in script]
         self._latency = checked_seconds("latency", latency) or 0.0
 
-    async def _answer(
-        self, request: ModelRequest, show: Callable[[str], None]
-    ) -> Sequence[str | Call]:
+    async def _answer(self, request: ModelRequest, show: Callable[[str], None]) -> Reply:
         place = self._place(request.messages)
         place = min(place + request.attempt, self._past_errors(place))
         if place >= len(self._script):
@@ -180,7 +183,7 @@ class ScriptedModel(_TestModel):
         item = self._script[place]
         if isinstance(item, ModelError):
             raise ModelError(str(item), kind=item.kind, retry_after=item.retry_after)
-        words = [word for part in item if isinstance(part, str) for word in _WORD.findall(part)]
+        words = _WORD.findall(item.text)
         for word in words or [""]:
             await trio.sleep(self._latency / max(1, len(words)))
             show(word)

@@ -8,7 +8,7 @@ from attrs import frozen
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.effects._models.model import ModelRequest
 from greenroom.effects._stores.writes import Append
-from greenroom.kernel import Message
+from greenroom.kernel import Message, Observation
 from greenroom.simulation._checks.facts import CallFacts, Facts, RunFacts
 
 
@@ -42,11 +42,17 @@ class Check:
     def effect_started(self, run: RunFacts, call: CallFacts) -> None:
         """An executor is about to perform a request that the call returned."""
 
+    def delegated(self, run: RunFacts, call: CallFacts) -> None:
+        """A call has started a sub-agent, or has been accepted as a handoff."""
+
     def delay_sat_out(self, run: RunFacts) -> None:
         """A delay injected into a model call or a tool has ended without being cancelled."""
 
     def appended(self, append: Append) -> None:
         """Steps have landed in a journal."""
+
+    def observed(self, run: RunFacts, observation: Observation) -> None:
+        """One of those steps has reported something."""
 
     def result_stored(self, run: RunFacts, call: CallFacts, result: Message) -> None:
         """A call's result has landed."""

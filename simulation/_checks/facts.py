@@ -1,5 +1,6 @@
 """What the fake world knows of runs, without asking the runtime."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -7,11 +8,23 @@ from typing import Any
 from attrs import Factory, define
 
 from greenroom.actors._agents.definition import Definition
+from greenroom.actors._agents.offers import Handoff, SubAgent
+from greenroom.actors._builtins.tools import read_result_tool
 from greenroom.effects._stores.records import RunRequest, SessionKey
 from greenroom.effects._tools.callables import is_async
 from greenroom.effects._tools.contract import Tool
 from greenroom.effects._tools.terms import names_taken_by
-from greenroom.kernel import Kernel, Message, RunResult, ToolCall
+from greenroom.kernel import (
+    ChildTerms,
+    Kernel,
+    Message,
+    Preempt,
+    RunResult,
+    Termination,
+    ToolCall,
+    ToolSpec,
+)
+from greenroom.simulation._checks.sessions import SessionFacts
 
 
 @define(eq=False)
@@ -19,6 +32,11 @@ class CallFacts:
     """A call that a model made. `approved_json` is what a stored decision lets it run with."""
 
     call: ToolCall
+    offer: Tool | SubAgent | Handoff | None = None
+    """What the agent that made it has under its name."""
+    made_ms: int = 0
+    mounted: bool = True
+    """Whether it was, when the call was made and again when it was approved."""
     intended: bool = False
     starts: int = 0
     acted: bool = False
@@ -32,16 +50,31 @@ class CallFacts:
     ended_ms: int | None = None
     result: Message | None = None
 
+    @property
+    def is_unasked_start(self) -> bool:
+        """Whether a start now would be its first, and on no person's word."""
+        return not self.starts and self.approved_json is None
+
+    @property
+    def tool(self) -> Tool | None:
+        """The contract as the scenario defined it."""
+        return self.offer if isinstance(self.offer, Tool) else None
+
 
 @define(eq=False)
 class RunFacts:
     """A run whose request is stored."""
 
     request: RunRequest
-    agent: Definition | None
+    team: Mapping[str, Definition]
+    """The agent that it was started with, and then those that handoffs lead to."""
+    session: SessionFacts
     parent: "RunFacts | None"
     place: str
     """Names its session by the calls that led to it, which no order of tasks can change."""
+    number: int
+    """How many runs were stored before it."""
+    terms: ChildTerms = ChildTerms()
     children: list["RunFacts"] = Factory(list)
     calls: dict[str, CallFacts] = Factory(dict)
     at_work: list[str] = Factory(list)
@@ -49,9 +82,14 @@ class RunFacts:
     asked: set[str] = Factory(set)
     """Its model calls, each by its effect, so that a retry counts once."""
     tokens: int = 0
-    rejections: int = 0
+    turns: int = 0
+    """Those of its present round: replies with calls that still stand, and failed milestones."""
+    has_had_last_word: bool = False
+    """Whether its model has replied with no turns left."""
+    milestones: set[str] = Factory(set)
+    """Those that its present agent has passed."""
     met_failure: bool = False
-    """Whether its model or an approval callback has raised."""
+    """Whether its model, a verifier or an approval callback has raised."""
     crashes: int = 0
     """How often its work was lost, with the runtime or with its session actor."""
     result: RunResult | None = None
@@ -59,10 +97,41 @@ class RunFacts:
     def __str__(self) -> str:
         return f"{self.request.id} ({'/'.join(self.request.path)})"
 
-    def tool_named(self, name: str) -> Tool | None:
-        """The contract as the scenario defined it."""
-        offers = self.agent.tools if self.agent else ()
-        return next((t for t in offers if isinstance(t, Tool) and t.name == name), None)
+    @property
+    def agent(self) -> Definition | None:
+        """The one that has the conversation."""
+        return self.team.get(self.session.speaker) or next(iter(self.team.values()), None)
+
+    def offer_named(self, name: str) -> Tool | SubAgent | Handoff | None:
+        """What the scenario gave that agent under this name, or what every agent has."""
+        if (agent := self.agent) is None:
+            return None
+        offers = (*agent.tools, *agent.handoffs, read_result_tool())
+        return next((offer for offer in offers if offer.spec.name == name), None)
+
+    def has_mounted(self, tool: ToolSpec, *, in_open_turn: bool = False) -> bool:
+        """By the host's word, or else by the milestones, or else by the tool's definition."""
+        if (word := self.session.word_on(tool, in_open_turn=in_open_turn)) is not None:
+            return word
+        milestones = self.agent.loop.milestones if self.agent else ()
+        keys = {each.name for each in milestones if tool.name in each.unlocks}
+        return bool(keys & self.milestones) if keys else tool.mounted
+
+    @property
+    def is_out_of_turns(self) -> bool:
+        """Whether only its closing call is left."""
+        return self.request.limits.turns is not None and self.turns >= self.request.limits.turns
+
+    @property
+    def has_a_fatal_child(self) -> bool:
+        """Whether a child has failed whose failure is to be propagated."""
+        harmless = (Termination.COMPLETED, Termination.USER_ABORT)
+        return any(
+            child.terms.on_failure == "propagate"
+            and child.result is not None
+            and child.result.termination not in harmless
+            for child in self.children
+        )
 
     @property
     def has_code_around_its_model(self) -> bool:
@@ -98,6 +167,7 @@ class Facts:
 
     runs: dict[str, RunFacts] = Factory(dict)
     unfinished: dict[str, RunFacts] = Factory(dict)
+    sessions: dict[SessionKey, SessionFacts] = Factory(lambda: defaultdict(SessionFacts))
     replayed: dict[SessionKey, Kernel] = Factory(dict)
     decided: set[str] = Factory(set)
     """The approval requests that have a stored decision."""
@@ -105,8 +175,6 @@ class Facts:
     """When the scenario or a fault first asked to cancel a run, in milliseconds."""
     interrupted: set[SessionKey] = Factory(set)
     """The sessions that were sent a message with `if_busy="interrupt"`."""
-    grants: dict[tuple[SessionKey, str], int] = Factory(dict)
-    """The level of each standing approval, by session and tool."""
     key_holders: dict[tuple[str | None, str, object], CallFacts] = Factory(dict)
     """The latest call that started under each idempotency key, by tenant, tool and key."""
     closing: bool = False
@@ -117,9 +185,25 @@ class Facts:
         if self.closing or run.request.root in self.interrupted:
             return True
         return any(
-            each.request.id in self.cancelled or self._timed_out(each.request)
+            each.request.id in self.cancelled
+            or self._timed_out(each.request)
+            or (each is not run and self.is_preempted(each))
+            or self._is_unwanted(each.request)
             for each in run.lineage()
         )
+
+    def is_preempted(self, run: RunFacts) -> bool:
+        """Whether its journal asks for its work in flight to be stopped."""
+        kernel = self.replayed.get(run.request.session)
+        return kernel is not None and any(isinstance(e, Preempt) for e in kernel.pending.values())
+
+    def _is_unwanted(self, request: RunRequest) -> bool:
+        """Whether it answers a question whose asker may have stopped waiting."""
+        asker = self.runs.get(request.envelope.asker or "") if request.envelope else None
+        if asker is None:
+            return False
+        gave_up = any(call.result and call.result.is_error for call in asker.calls.values())
+        return gave_up or self.is_preempted(asker) or self.has_cause_to_stop(asker)
 
     def _timed_out(self, request: RunRequest) -> bool:
         timeout = request.timeout

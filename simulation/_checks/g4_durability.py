@@ -5,13 +5,14 @@ from typing import Any
 
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.effects._models.model import ModelRequest
+from greenroom.effects._stores.writes import Append
 from greenroom.kernel import ResultKind
 from greenroom.simulation._checks.check import Broken, Check
 from greenroom.simulation._checks.facts import CallFacts, RunFacts, second_opinion
 
 
 class Durability(Check):
-    """The world also checks each `start` and each decision against the store as it returns."""
+    """The world also checks each start, decision and letter against the store as it returns."""
 
     name = "G4"
 
@@ -22,10 +23,29 @@ class Durability(Check):
             raise Broken(f"{run} asked its model about messages that were not yet stored.")
         if request.effect_id not in kernel.pending:
             raise Broken(f"{run} asked its model again for a reply that is already stored.")
+        for letter in run.session.letters.values():
+            came_first = letter.runs_before is not None and letter.runs_before <= run.number
+            if came_first and not letter.stepped:
+                raise Broken(f"{run} went ahead of a {letter.event.kind} that was acknowledged.")
+
+    def appended(self, append: Append) -> None:
+        session = append.session
+        if not (letters := self.facts.sessions[session].letters):
+            return
+        events = [record.event for record in append.records]
+        for letter in (letters[key] for key in append.notes if key in letters):
+            if letter.stepped:
+                raise Broken(f"{session} took one {letter.event.kind} twice.")
+            if letter.event not in events:
+                raise Broken(f"{session} took a {letter.event.kind} from its inbox, and lost it.")
+            events.remove(letter.event)
+        for letter in letters.values():
+            if letter.event in events:
+                raise Broken(f"{session} acted on a {letter.event.kind} without using it up.")
 
     def tool_started(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:
         name = f"{call.call.name} ({call.call.id}) of {run}"
-        tool = run.tool_named(call.call.name)
+        tool = call.tool
         if call.starts > (run.crashes if tool and tool.terms.repeatable else 0):
             raise Broken(f"{name} ran a second time.")
         if not call.intended:
@@ -35,7 +55,7 @@ class Durability(Check):
         self._check_key(run, call, arguments)
 
     def _check_key(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:
-        tool = run.tool_named(call.call.name)
+        tool = call.tool
         if tool is None or (terms := tool.terms.idempotency) is None:
             return
         if (key := second_opinion(terms.key, tool, arguments)) is None:
@@ -52,7 +72,7 @@ class Durability(Check):
         name = f"The effect of {call.call.name} ({call.call.id}) of {run}"
         if not call.effect_intended:
             raise Broken(f"{name} started before its intent was stored.")
-        tool = run.tool_named(call.call.name)
+        tool = call.tool
         if call.effect_life not in (None, run.crashes) and not (tool and tool.terms.repeatable):
             raise Broken(f"{name} was performed again after a crash.")
 

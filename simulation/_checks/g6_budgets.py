@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from greenroom.actors._agents.offers import SubAgent
 from greenroom.effects._models.model import ModelRequest
+from greenroom.kernel import Observation, RoundPaced
 from greenroom.kernel._values.amounts import NOTHING, Amounts
+from greenroom.kernel._values.budgets import lowest
 from greenroom.simulation._checks.check import Broken, Check
 from greenroom.simulation._checks.facts import CallFacts, RunFacts
-
-_OVERFLOW_RETRIES = 2
 
 
 class Budgets(Check):
@@ -20,11 +21,10 @@ class Budgets(Check):
         if request.effect_id in run.asked:
             return
         turns = run.request.limits.turns
-        if (
-            turns is not None
-            and len(run.asked) > turns + run.rejections + _OVERFLOW_RETRIES * run.met_failure
-        ):
+        if run.has_had_last_word:
             raise Broken(f"{run} went on past its {turns} turns and its closing call.")
+        if request.purpose == "turn" and request.tools and run.is_out_of_turns:
+            raise Broken(f"{run} offered its model tools after its {turns} turns.")
         for levels, payer in enumerate(run.lineage()):
             limits = payer.request.limits
             if limits.depth is not None and levels > limits.depth:
@@ -32,7 +32,7 @@ class Budgets(Check):
             allowed = limits.model_calls
             if allowed is not None and _model_calls(payer) - _crashes(payer) >= allowed:
                 raise Broken(f"{run} made a model call beyond the {allowed} of {payer}.")
-            may_be_closing = payer is run and not request.tools
+            may_be_closing = payer is run and request.closing
             if limits.tokens is None or may_be_closing or _crashes(payer):
                 continue
             if _tokens(payer) >= limits.tokens:
@@ -45,10 +45,26 @@ class Budgets(Check):
             if allowed is not None and _tool_calls(payer) >= allowed:
                 raise Broken(f"{run} made a tool call beyond the {allowed} of {payer}.")
             limits = payer.request.limits.spend
-            if limits is not None and (
-                axis := (_spend(payer) + _cost(run, call)).axis_over(limits)
-            ):
+            if limits is not None and (axis := (_spend(payer) + _cost(call)).axis_over(limits)):
                 raise Broken(f"{run} spent more {axis} than {payer} was given.")
+
+    def delegated(self, run: RunFacts, call: CallFacts) -> None:
+        if not isinstance(call.offer, SubAgent):
+            return
+        at_once = run.request.limits.concurrent_sub_agents
+        if at_once is not None and sum(child.result is None for child in run.children) >= at_once:
+            raise Broken(f"{run} had more than its {at_once} sub-agents at once.")
+        for payer in run.lineage():
+            allowed = payer.request.limits.sub_agents
+            if allowed is not None and _sub_agents(payer) >= allowed:
+                raise Broken(f"{run} started a sub-agent beyond the {allowed} of {payer}.")
+
+    def observed(self, run: RunFacts, observation: Observation) -> None:
+        if isinstance(observation, RoundPaced) and run.agent and run.agent.loop.rounds:
+            grant = run.request.grant
+            most = lowest(run.agent.loop.rounds.most, grant.rounds if grant else None)
+            if most is not None and observation.round >= most and observation.pace.next != "stop":
+                raise Broken(f"{run} went on after its {most} rounds.")
 
     def ending_stored(self, run: RunFacts) -> None:
         assert run.result is not None
@@ -64,6 +80,8 @@ class Budgets(Check):
                 f"{run} reports {stored} as its model calls, tool calls and tokens, "
                 f"but its tree used {seen}."
             )
+        if usage.sub_agents != _sub_agents(run):
+            raise Broken(f"{run} reports {usage.sub_agents} sub-agents, not {_sub_agents(run)}.")
         spent = _spend(run)
         if spent.axis_over(usage.spend) or (not lost and usage.spend != spent):
             raise Broken(f"{run} reports a spend of {usage.spend}, but its tree spent {spent}.")
@@ -77,14 +95,17 @@ def _tool_calls(run: RunFacts) -> int:
     return sum(bool(call.starts) for each in run.tree() for call in each.calls.values())
 
 
-def _cost(run: RunFacts, call: CallFacts) -> Amounts:
-    tool = run.tool_named(call.call.name)
-    return tool.terms.cost if tool else NOTHING
+def _sub_agents(run: RunFacts) -> int:
+    return sum(len(each.children) for each in run.tree())
+
+
+def _cost(call: CallFacts) -> Amounts:
+    return call.tool.terms.cost if call.tool else NOTHING
 
 
 def _spend(run: RunFacts) -> Amounts:
-    started = ((each, call) for each in run.tree() for call in each.calls.values() if call.starts)
-    return sum((_cost(each, call) for each, call in started), NOTHING)
+    started = (call for each in run.tree() for call in each.calls.values() if call.starts)
+    return sum(map(_cost, started), NOTHING)
 
 
 def _tokens(run: RunFacts) -> int:

@@ -1,6 +1,13 @@
 """G7: what fails or is slow in one session harms no other."""
 
-from greenroom.kernel import CallProvider, ExecuteTool, FailureKind, Termination
+from greenroom.kernel import (
+    CallProvider,
+    ExecuteTool,
+    FailureKind,
+    Observation,
+    Preempted,
+    Termination,
+)
 from greenroom.simulation._checks.check import Broken, Check
 from greenroom.simulation._checks.facts import Facts, RunFacts
 
@@ -10,13 +17,17 @@ class Isolation(Check):
 
     name = "G7"
 
+    def observed(self, run: RunFacts, observation: Observation) -> None:
+        if isinstance(observation, Preempted) and not (run.session.alarms or run.has_a_fatal_child):
+            raise Broken(f"{run} was preempted, with no critical signal and no failure to pass on.")
+
     def ending_stored(self, run: RunFacts) -> None:
         assert run.result is not None
         termination = run.result.termination
         if termination is Termination.USER_ABORT and not self.facts.has_cause_to_stop(run):
             raise Broken(f"{run} was cancelled, though nothing cancelled it or an ancestor.")
         may_fail = run.met_failure or run.has_code_around_its_model or _wrote_nonsense(run)
-        if termination is Termination.ERROR and not may_fail:
+        if termination is Termination.ERROR and not (may_fail or run.has_a_fatal_child):
             raise Broken(f"{run} ended in an error, though nothing of its own had failed.")
 
 
@@ -31,8 +42,11 @@ def check_nothing_held_up(facts: Facts, *, models_queue: bool, tools_queue: bool
         kernel = facts.replayed.get(run.request.session)
         if kernel is None or kernel.run_id != run.request.id or facts.has_cause_to_stop(run):
             continue
+        if facts.is_preempted(run):
+            continue
+        may_wait = models_queue or any(each.request.budget for each in run.lineage())
         for effect in kernel.pending.values():
-            if isinstance(effect, CallProvider) and not models_queue:
+            if isinstance(effect, CallProvider) and not may_wait:
                 if effect.id not in run.asked and not run.has_code_around_its_model:
                     raise Broken(f"Time passed while the model call of {run} was kept waiting.")
             elif (

@@ -97,7 +97,7 @@ class SimulatedHost(Host):
         facts = run.calls.get(call_id) or CallFacts(ToolCall(name="?"))
         name, secret = facts.call.name, facts.call.secret
         arguments = HIDDEN if secret else facts.call.arguments_json
-        site = f"{run.place}/{call_id}"
+        site = self._site(f"{run.place}/{call_id}")
         with (
             self._span(run, ("tool_started", "tool_ended"), name, arguments, call_id) as span,
             world.excusing("tools") if blocking else nullcontext(),
@@ -126,7 +126,7 @@ class SimulatedHost(Host):
         run = world.run(run_id)
         if run is None:
             return await perform()
-        facts, site = run.calls[call_id], f"{run.place}/{call_id}/effect"
+        facts, site = run.calls[call_id], self._site(f"{run.place}/{call_id}/effect")
         had_acted = facts.acted
         world.effect_started(run, facts)
         with self._span(
@@ -253,6 +253,11 @@ class SimulatedHost(Host):
         finally:
             at_work.remove(subject)
             record(kinds[1], status=status, detail=span.detail)
+
+    def _site(self, place: str) -> str:
+        """A call that runs again after a crash draws faults of its own."""
+        tries = self._count(place)
+        return place if tries == 1 else f"{place}/try_{tries}"
 
     def _count(self, name: str) -> int:
         self._counts[name] += 1

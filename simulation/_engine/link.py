@@ -6,11 +6,11 @@ from typing import Any
 import trio
 
 from greenroom.actors._runs.outcome import Outcome
-from greenroom.actors._runtime import following, operations, starting
+from greenroom.actors._runtime import following, operations, starting, steering
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.link import Link
 from greenroom.effects._stores.errors import ApprovalClosed
-from greenroom.effects._stores.records import RunRequest
+from greenroom.effects._stores.records import RunRequest, SessionKey
 from greenroom.simulation._checks.check import Check
 from greenroom.simulation._engine.people import People
 from greenroom.simulation._engine.roster import RememberingRoster
@@ -37,6 +37,7 @@ class SimulatedLink(Link):
             operations.next_approval: self._next_approval,
             operations.open_approvals: self._open_approvals,
             following.find_run: self._find_run,
+            steering._post: self._post,
         }
 
     def reattach(self, core: Core) -> None:
@@ -102,6 +103,14 @@ class SimulatedLink(Link):
                 raise
         if approval_id not in decided:
             self._world.broke("G4", f"A decision on {approval_id} was acknowledged, not stored.")
+
+    async def _post(self, root: SessionKey, agent: str, command: Any, key: str) -> None:
+        await self._call(steering._post, root, agent, command, key)
+        facts = self._world.facts
+        if letter := facts.sessions[root].letters.get(key):
+            letter.runs_before = len(facts.runs)
+        else:
+            self._world.broke("G4", f"A {command.kind} for {root} was acknowledged, not stored.")
 
     async def _next_approval(self, viewer: str | None) -> Any:
         with self.request_waiters.waiting():

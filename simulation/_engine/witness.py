@@ -1,6 +1,7 @@
 """Reads the facts off the writes that land in the store."""
 
-from greenroom.actors._agents.offers import SubAgent
+from greenroom.actors._agents.definition import team_of
+from greenroom.actors._agents.offers import Handoff, SubAgent
 from greenroom.actors._runs.events import HIDDEN
 from greenroom.effects._idempotency.records import EndKey
 from greenroom.effects._stores.records import (
@@ -10,10 +11,11 @@ from greenroom.effects._stores.records import (
     derived_id,
     intent_id,
 )
-from greenroom.effects._stores.writes import Append, Decide, Intend, Submit, Withdraw, Write
+from greenroom.effects._stores.writes import Append, Decide, Intend, Post, Submit, Withdraw, Write
 from greenroom.kernel import (
     ApprovalSettled,
     ChildSpawned,
+    ChildTerms,
     Message,
     MessageAdded,
     Observation,
@@ -21,9 +23,13 @@ from greenroom.kernel import (
     RunResult,
     ToolCall,
     ToolGated,
+    Verdict,
 )
+from greenroom.kernel._values.history import is_reply
 from greenroom.simulation._checks.check import Check
 from greenroom.simulation._checks.facts import CallFacts, RunFacts
+from greenroom.simulation._checks.sessions import LetterFacts
+from greenroom.simulation._engine import course
 from greenroom.simulation._engine.world import World
 
 
@@ -49,6 +55,8 @@ class Witness:
                 self._intended(write)
             case EndKey(state=None):
                 self._released(write.token)
+            case Post(root=root, letter=letter):
+                self._facts.sessions[root].letters.setdefault(letter.key, LetterFacts(letter.event))
             case Decide():
                 self._decided(write)
             case Withdraw() if write.run.id in self._facts.unfinished:
@@ -70,15 +78,16 @@ class Witness:
         return run.calls.get(call_id) if run else None
 
     def _submitted(self, request: RunRequest) -> None:
-        parent = self._facts.runs.get(request.parent_id or "")
-        spawn = self._spawns.get(request.id)
-        if parent is None or spawn is None:
-            agent, place = self._world.agents.get(request.id), str(request.session)
-        else:
-            offers = parent.agent.tools if parent.agent else ()
-            agents = (o.agent for o in offers if isinstance(o, SubAgent) and o.name == spawn.name)
-            agent, place = next(agents, None), f"{parent.place}/{spawn.id}"
-        run = RunFacts(request, agent, parent, place)
+        facts = self._facts
+        parent, spawn = facts.runs.get(request.parent_id or ""), self._spawns.get(request.id)
+        agent, place, terms = self._world.agents.get(request.id), str(request.session), ChildTerms()
+        if parent is not None and spawn is not None:
+            call, place = parent.calls[spawn.id], f"{parent.place}/{spawn.id}"
+            self._world.judge(Check.delegated, parent, call)
+            if isinstance(call.offer, SubAgent):
+                agent, terms = call.offer.agent, call.offer.spec.child
+        team, session = team_of(agent) if agent else {}, facts.sessions[request.session]
+        run = RunFacts(request, team, session, parent, place, len(facts.runs), terms)
         self._facts.runs[request.id] = self._facts.unfinished[request.id] = run
         if parent is not None:
             parent.children.append(run)
@@ -89,9 +98,14 @@ class Witness:
     def _appended(self, append: Append) -> None:
         self._step_seqs[append.session] = append.after_seq + len(append.records)
         self._world.judge(Check.appended, append)
+        letters = self._facts.sessions[append.session].letters
+        for key in letters.keys() & append.notes:
+            letters[key].stepped = True
         for record in append.records:
             if run := self._world.run(record.run_id):
+                course.take_input(run, record.event)
                 for observation in record.observations:
+                    self._world.judge(Check.observed, run, observation)
                     self._observed(run, observation, record.at_ms)
 
     def _observed(self, run: RunFacts, observation: Observation, at_ms: int) -> None:
@@ -114,6 +128,9 @@ class Witness:
                 )
             case ApprovalSettled():
                 approval = self.approvals[derived_id("approval", run_id, observation.effect_id)]
+                call_facts = run.calls[approval.request.call.id]
+                if observation.verdict is Verdict.APPROVED and (offer := call_facts.offer):
+                    call_facts.mounted &= run.has_mounted(offer.spec, in_open_turn=True)
                 self._world.record(
                     "approval_settled",
                     run_id,
@@ -126,10 +143,14 @@ class Witness:
                 )
             case RunFinished(result=result):
                 self._ended(run, result)
+            case _:
+                course.take_news(run, observation)
 
     def _message_added(self, run: RunFacts, message: Message, at_ms: int) -> None:
-        run.calls.update((call.id, CallFacts(call)) for call in message.calls)
-        run.rejections += message.role == "user" and message.code is not None
+        if is_reply(message) or message.calls:
+            course.take_reply(run, message, at_ms)
+        elif message.role == "user" and message.code == "round":
+            run.turns = 0
         if message.role != "tool":
             return
         call = run.calls.get(message.call_id or "")
@@ -139,6 +160,8 @@ class Witness:
             )
             return
         self._world.judge(Check.result_stored, run, call, message)
+        if isinstance(call.offer, Handoff) and not message.is_error:
+            self._world.judge(Check.delegated, run, call)
         call.result, call.ended_ms = message, at_ms
 
     def _decided(self, decision: Decide) -> None:
@@ -152,8 +175,8 @@ class Witness:
             facts.approved_json = answer.arguments_json or call.arguments_json
             facts.approved_level = answer.level
             if answer.standing:
-                grants, subject = self._facts.grants, (approval.run.session, call.name)
-                grants[subject] = max(answer.level, grants.get(subject, 0))
+                grants = self._facts.sessions[approval.run.session].grants
+                grants[call.name] = max(answer.level, grants.get(call.name, 0))
 
     def _ended(self, run: RunFacts, result: RunResult) -> None:
         run.result = result

@@ -161,6 +161,8 @@ class World:
             self.broke("G4", f"{run} started {call_id} before the model's reply was stored.")
             return
         self.judge(Check.tool_started, run, call, arguments)
+        if call.is_unasked_start:
+            run.session.starts.append((call.call.name, call.made_ms))
         call.starts += 1
         call.acted = True
 
@@ -172,13 +174,9 @@ class World:
     def as_the_kernel_asked(self, run: RunFacts, request: ModelRequest) -> ModelRequest:
         """A request without what hooks have made of it, which is no business of the checks."""
         kernel = self.facts.replayed.get(run.request.session)
-        if kernel is not None and run.has_code_around_its_model:
-            for effect in kernel.pending.values():
-                if isinstance(effect, CallProvider):
-                    return evolve(
-                        request,
-                        instructions=effect.instructions,
-                        messages=effect.messages,
-                        tools=effect.tools,
-                    )
-        return request
+        effect = kernel.pending.get(request.effect_id) if kernel else None
+        if not (isinstance(effect, CallProvider) and run.has_code_around_its_model):
+            return request
+        return evolve(
+            request, instructions=effect.instructions, messages=effect.messages, tools=effect.tools
+        )

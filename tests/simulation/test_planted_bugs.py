@@ -14,7 +14,7 @@ from greenroom.actors._sessions import bookkeeping, driver, log
 from greenroom.effects._idempotency.records import KeyState
 from greenroom.effects._stores.records import SessionKey
 from greenroom.kernel import Grant, Interrupted, Kernel
-from greenroom.kernel._loop import calls, grants
+from greenroom.kernel._loop import grants, turns
 from greenroom.simulation import Call, Faults, SimulationFailure, explore
 from support.agents import scripted
 from support.crowd import scenario
@@ -89,7 +89,7 @@ def results_enter_history_in_reverse(patch):
         draft.run.calls = dict(reversed(draft.run.calls.items()))
         original(draft)
 
-    wrap(patch, calls, "close_turn", close_turn)
+    wrap(patch, turns, "close", close_turn)
 
 
 @breaks("G3")
