@@ -50,7 +50,29 @@ class _Options(TypedDict, total=False):
     handoffs: Handoffs
 
 
-class Agent(Definition[Output]):
+class Runnable(Definition[Output]):
+    """A definition that can open a runtime for itself."""
+
+    __slots__ = ()
+
+    async def run(
+        self, prompt: str, *, approve: Approver | None = None, **options: Unpack[RunOptions]
+    ) -> Outcome[Output]:
+        """Run once, in a runtime of its own. Without `approve`, a gated call is denied."""
+        async with open_runtime(approve=_deny_unasked if approve is None else approve) as runtime:
+            return await runtime.session(self).run(prompt, **options)
+
+    def run_sync(
+        self, prompt: str, *, approve: Approver | None = None, **options: Unpack[RunOptions]
+    ) -> Outcome[Output]:
+        """`run`, for code that is not async. Ctrl-C cancels the run and is then raised."""
+        if trio.lowlevel.in_trio_run():
+            raise RuntimeError("run_sync() would block trio's loop. Use `await agent.run(...)`.")
+        run = partial(self.run, prompt, approve=approve, **options)
+        return trio.run(run, restrict_keyboard_interrupt_to_checkpoints=True)
+
+
+class Agent(Runnable[Output]):
     """A model with instructions, tools and limits. It is frozen, and holds no conversation.
 
     Args:
@@ -86,19 +108,3 @@ class Agent(Definition[Output]):
             self: "Agent[Any]", model: Models, *, output_type: Any, **options: Unpack[_Options]
         ) -> None: ...
         def __init__(self, model: Models, **options: Any) -> None: ...
-
-    async def run(
-        self, prompt: str, *, approve: Approver | None = None, **options: Unpack[RunOptions]
-    ) -> Outcome[Output]:
-        """Run once, in a runtime of its own. Without `approve`, a gated call is denied."""
-        async with open_runtime(approve=_deny_unasked if approve is None else approve) as runtime:
-            return await runtime.session(self).run(prompt, **options)
-
-    def run_sync(
-        self, prompt: str, *, approve: Approver | None = None, **options: Unpack[RunOptions]
-    ) -> Outcome[Output]:
-        """`run`, for code that is not async. Ctrl-C cancels the run and is then raised."""
-        if trio.lowlevel.in_trio_run():
-            raise RuntimeError("run_sync() would block trio's loop. Use `await agent.run(...)`.")
-        run = partial(self.run, prompt, approve=approve, **options)
-        return trio.run(run, restrict_keyboard_interrupt_to_checkpoints=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from greenroom.kernel._context.task import Task
-from greenroom.kernel._loop import answers, settings
+from greenroom.kernel._loop import answers, settings, workflows
 from greenroom.kernel._loop.state import Lifecycle, State
 from greenroom.kernel._memory import validation
 from greenroom.kernel._memory.protocol import MemoryQueryResult, QueryMemory, SearchMemory
@@ -100,6 +100,7 @@ _CHECKS: dict[type, Callable[[Any], str | None]] = {
     events.PreloadHistory: lambda event: settings.flaw_in_preload(event.messages),
     events.AddHistoryMessage: lambda event: settings.flaw_in_preload((event.message,)),
     events.StartRun: _flaw_in_criteria,
+    events.LoadWorkflow: lambda event: _flaw_in_criteria(event) or workflows.flaw_in(event),
     events.CancelOperation: _flaw_in_outcomes,
     events.ToolResult: _flaw_in_command,
     QueryMemory: lambda event: validation.flaw_in_query(event.query),

@@ -25,6 +25,7 @@ _COMMANDS: dict[type, Callable[[Draft, Any], None]] = {
     events.ConfigureRun: settings.configure,
     **commands.RULES,
     events.StartRun: runs.start,
+    events.LoadWorkflow: runs.load_workflow,
     events.Resume: runs.resume,
     events.CompleteRun: runs.complete,
     events.CancelOperation: runs.cancel,
@@ -153,6 +154,18 @@ class Kernel:
     def run_id(self) -> str | None:
         """The id of the run in progress, if there is one."""
         return self._state.run.id if self._state.run else None
+
+    @property
+    def workflow_size(self) -> int:
+        """How many nodes and items the run in progress has, and so how dear a checkpoint is."""
+        run = self._state.run
+        return run.workflow.size if run and run.workflow else 0
+
+    @property
+    def workflow_needs(self) -> set[str]:
+        """The agents and functions that the run's unfinished nodes name."""
+        run = self._state.run
+        return run.workflow.names_needed() if run and run.workflow else set()
 
     @property
     def usage(self) -> Usage:

@@ -22,6 +22,7 @@ BLOCKS = [
 EXAMPLES = {
     "cancel_and_continue.py": "tool: The call had started when it was interrupted",
     "coding_agent.py": "+    return cents * (100 - percent) // 100",
+    "research_team.py": "Best supported: They still work at -20 degrees.",
     "resume_after_restart.py": "waits for approval.\nVersion 2.0 is out.",
     "support_desk.py": "Your refund is on its way.\nRefunds made: {12: 4900}",
     "group_chat.py": "editor: Approved.",

@@ -10,6 +10,7 @@ from greenroom.actors._agents.context_policy import ContextPolicy
 from greenroom.actors._agents.loop import Loop
 from greenroom.actors._agents.models import Models, checked_models
 from greenroom.actors._agents.offers import Handoff, SubAgent, checked_name, sub_agent_spec
+from greenroom.actors._agents.plans import Plan, WorkflowOutput
 from greenroom.actors._builtins.tools import builtin_tools
 from greenroom.actors._inputs import checked_text
 from greenroom.effects._harness.executor import EffectExecutor
@@ -73,6 +74,12 @@ def checked_limits(limits: object) -> Limits:
     if not isinstance(limits, Limits):
         raise TypeError(f"limits={limits!r}: give a Limits, such as Limits(turns=10).")
     return limits
+
+
+def _output_of(output_type: Any) -> OutputType | None:
+    if output_type is str:
+        return None
+    return output_type if isinstance(output_type, OutputType) else OutputType(output_type)
 
 
 def _offers_of(value: object) -> tuple[Tool | SubAgent, ...]:
@@ -147,7 +154,7 @@ class Definition(Generic[Output]):
         own = builtin_tools(plan=loop.plan, skills=skills, memory=memory, search=context.search)
         listed = [*tools, *own]
         self.__attrs_init__(
-            checked_models(model),
+            () if isinstance(output_type, WorkflowOutput) else checked_models(model),
             checked_name(name),
             instructions if callable(instructions) else checked_text("instructions", instructions),
             _checked_tools(listed),
@@ -160,13 +167,15 @@ class Definition(Generic[Output]):
             skills,
             memory,
             _checked_handoffs(handoffs),
-            None if output_type is str else OutputType(output_type),
+            _output_of(output_type),
             tuple(each for each in listed if isinstance(each, EffectExecutor)),
         )
         self._check_references()
 
     def _check_references(self) -> None:
         specs = {offer.name: offer.spec for offer in self.tools}
+        if workflows := [each.name for each in _handed_to(self) if each._plan]:
+            raise TypeError(f"Workflow {workflows[0]!r} holds no conversation. Use its as_tool().")
         for handoff in self.handoffs:
             if specs.setdefault(handoff.spec.name, handoff.spec) is not handoff.spec:
                 raise ValueError(f"Two tools are named {handoff.spec.name!r}. Leave one out.")
@@ -180,6 +189,11 @@ class Definition(Generic[Output]):
     def model(self) -> str | Model:
         """The first of its `models`."""
         return self.models[0]
+
+    @property
+    def _plan(self) -> Plan | None:
+        """What a workflow has in place of models."""
+        return self._output.plan if isinstance(self._output, WorkflowOutput) else None
 
     def as_tool(
         self,

@@ -35,7 +35,7 @@ class Doubles:
 
     def models_of(self, agent: Definition) -> list[str | Model]:
         """The agent's model and its fallbacks, or their doubles. One by its name replaces all."""
-        if agent.name in self._models:
+        if agent.name in self._models and agent.models:
             return [self._models[agent.name]]
         return [self.model_in_place_of(model) for model in agent.models]
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from attrs import Factory, evolve, frozen
 
 from greenroom.actors._agents.loop import Milestone
+from greenroom.actors._agents.plans import Plan
 from greenroom.actors._builtins.tools import read_result_tool
 from greenroom.effects._harness.executor import EffectExecutor
 from greenroom.effects._harness.settings import Rules
@@ -33,7 +34,7 @@ Listing = tuple[EffectExecutor, tuple[Tool, ...]]
 class Role:
     """Listing a tool grants its capability, and no other.
 
-    A role without `models` stands in for an agent that is gone; its run can only be cancelled.
+    A role with no `models` or `plan` stands in for a lost agent; its run can only be cancelled.
     A run has its own copy of a role that it must `write_instructions` for, or whose `servers`
     list tools of their own.
     """
@@ -41,6 +42,7 @@ class Role:
     name: str
     models: tuple[Model, ...] = ()
     """The first, and then its fallbacks."""
+    plan: Plan | None = None
     instructions: str = ""
     write_instructions: Callable[..., Any] | None = None
     output: OutputType | None = None
@@ -110,6 +112,11 @@ class Role:
     def tool(self, name: str) -> Tool | None:
         """Its tool of this name."""
         return self.tools.get(name) or (read_result_tool() if name == READ_RESULT.name else None)
+
+    @property
+    def is_stand_in(self) -> bool:
+        """Whether its agent is gone."""
+        return not self.models and self.plan is None
 
     @property
     def prompt_can_change(self) -> bool:

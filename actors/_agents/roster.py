@@ -124,6 +124,7 @@ class Roster:
         return Role(
             name=agent.name,
             models=models,
+            plan=agent._plan,
             instructions=output.added_to(text) if output else text,
             write_instructions=None if isinstance(instructions, str) else instructions,
             output=output,

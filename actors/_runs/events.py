@@ -7,7 +7,16 @@ import msgspec
 from attrs import Factory, frozen
 
 from greenroom.actors._runs.outcome import Outcome
-from greenroom.kernel import Artifact, Budget, Display, Observation, ResultKind, ToolCall, Verdict
+from greenroom.kernel import (
+    Artifact,
+    Budget,
+    Display,
+    NodeStatus,
+    Observation,
+    ResultKind,
+    ToolCall,
+    Verdict,
+)
 
 HIDDEN = "[secret]"
 """Stands for the output and the progress of a tool whose sensitivity is "secret"."""
@@ -176,6 +185,43 @@ class ChildRequested(Event):
     call_id: str
     tool: str
     child_id: str
+
+
+@frozen(kw_only=True)
+class NodeStarted(Event):
+    """A node of the workflow began. Each launch of its agent is a `ChildRequested`."""
+
+    kind: ClassVar[str] = "node_started"
+    node: str
+
+
+@frozen(kw_only=True)
+class NodeFinished(Event):
+    """A node ended, or will never start. `text` is its output as other agents are shown it."""
+
+    kind: ClassVar[str] = "node_finished"
+    node: str
+    status: NodeStatus
+    text: str
+    error: str | None
+
+
+@frozen(kw_only=True)
+class NodesSubmitted(Event):
+    """The agent of a node added `nodes` to the workflow."""
+
+    kind: ClassVar[str] = "workflow_nodes_submitted"
+    submitter: str
+    nodes: tuple[str, ...]
+
+
+@frozen(kw_only=True)
+class NodesRejected(Event):
+    """The nodes that an agent submitted were not added, so its own node has failed."""
+
+    kind: ClassVar[str] = "nodes_rejected"
+    submitter: str
+    reason: str
 
 
 @frozen(kw_only=True)

@@ -1,17 +1,30 @@
 """How a run ended, as its caller sees it."""
 
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Generic, cast
 
 from attrs import evolve, field, frozen
 
 from greenroom.actors._agents.definition import Output
+from greenroom.actors._agents.plans import Plan, WorkflowOutput
 from greenroom.actors._errors import RunError, RunNotCompleted
+from greenroom.actors._runs.nodes import NodeOutcome
 from greenroom.effects._errors import GreenroomError
 from greenroom.effects._models.errors import ModelError
 from greenroom.effects._tools.errors import Blocked
 from greenroom.effects._tools.faults import Mismatch
 from greenroom.effects._tools.output_type import OutputType
-from greenroom.kernel import CancelReason, FailureKind, Pace, RunResult, Termination, Usage
+from greenroom.kernel import (
+    CancelReason,
+    FailureKind,
+    Graph,
+    NodeResult,
+    Pace,
+    RunResult,
+    Termination,
+    Usage,
+)
 
 _FAILURES_OF_THE_RUN = (
     FailureKind.INTERNAL,
@@ -43,6 +56,14 @@ class Outcome(Generic[Output]):
     speaker: str | None = None
     pace: Pace | None = None
     _output_type: OutputType | None = field(default=None, eq=False, repr=False)
+    _nodes: tuple[NodeResult, ...] = field(default=(), repr=False)
+
+    @cached_property
+    def nodes(self) -> Mapping[str, NodeOutcome]:
+        """How each node of a workflow ended, by name and whatever the ending. An agent has none."""
+        reader = self._output_type
+        plan = reader.plan if isinstance(reader, WorkflowOutput) else Plan(graph=Graph())
+        return {result.name: NodeOutcome(result, plan) for result in self._nodes}
 
     @property
     def output(self) -> Output:
@@ -52,6 +73,9 @@ class Outcome(Generic[Output]):
         """
         if self.termination is not Termination.COMPLETED:
             raise RunNotCompleted(self._why_not()) from self.error
+        if self._nodes:
+            finals = {each.name: self.nodes[each.name].output for each in self._nodes if each.final}
+            return cast(Output, finals if len(finals) > 1 else next(iter(finals.values()), None))
         if self._output_type is None:
             return cast(Output, self.text)
         try:
@@ -98,4 +122,5 @@ def outcome_of(run_id: str, result: RunResult, cause: BaseException | None = Non
         cancel_reason=result.cancel_reason,
         speaker=result.speaker or None,
         pace=result.pace,
+        nodes=result.nodes,
     )

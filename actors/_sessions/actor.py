@@ -198,7 +198,7 @@ class SessionActor:
     def _enqueue(self, request: RunRequest, part: Part, *, stuck: bool = False) -> LiveRun:
         services = self._services
         run = LiveRun(request, part.role, part.caller, services.runs)
-        if part.role.models:
+        if not part.role.is_stand_in:
             self._casting.remember(request, part)
         if self.runs or stuck:
             run.on_cancel = self._withdraw

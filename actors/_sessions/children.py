@@ -36,6 +36,12 @@ def plan_child(parent: LiveRun, spawn: SpawnChild, services: Services) -> RunReq
     depth = parent.request.limits.depth
     if role is None:
         return _refusal(f"This agent no longer has a sub-agent {spawn.call.name!r}.")
+    if role.plan is not None and role.plan.is_open:
+        task = spawn.call.arguments_json
+        try:
+            role.plan.graph_and_input(task)
+        except ValueError as error:
+            return _refusal(str(error))
     if not isinstance(task, str):
         return _refusal("The arguments are invalid.\ntask: expected a string")
     if depth == 0:
@@ -101,7 +107,8 @@ def completion(
 ) -> SubAgentCompleted:
     """A child's result as its parent's answer, no longer than a tool's."""
     outlet = parent.role.rules.outlet.for_results
-    result = evolve(result, text=outlet.text(result.text), patch=outlet.text(result.patch))
+    text, patch = outlet.text(result.text), outlet.text(result.patch)
+    result = evolve(result, text=text, patch=patch, nodes=())
     return SubAgentCompleted(effect_id=effect_id, result=result, started=started)
 
 

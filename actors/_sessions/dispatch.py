@@ -3,6 +3,7 @@
 from greenroom.actors._approvals.desk import ApprovalJob
 from greenroom.actors._executors.memories import MemoryJob
 from greenroom.actors._executors.model_calls import ModelJob
+from greenroom.actors._executors.reducers import ReducerJob
 from greenroom.actors._executors.summaries import SummaryJob
 from greenroom.actors._executors.timers import TimerJob
 from greenroom.actors._executors.tools import ToolJob
@@ -25,6 +26,7 @@ from greenroom.kernel import (
     HandOff,
     PersistMemory,
     RequestApproval,
+    RunReducer,
     SearchMemory,
     SetTimer,
     SpoolLargeResult,
@@ -52,6 +54,9 @@ def dispatch(effect: Effect, run: LiveRun, jobs: Jobs, log: SessionLog, services
             _start(VerifierJob(effect, run, services.models, backends), jobs)
         case WriteSummary():
             _start(SummaryJob(effect, run, services.models, backends), jobs)
+        case RunReducer():
+            assert run.role.plan is not None, "a run that has lost its functions is not resumed"
+            _start(ReducerJob(effect, run.role.plan, run, services.host), jobs)
         case PersistMemory() | SearchMemory():
             bank = StoredBank(services.store, services.journal)
             _start(MemoryJob(effect, run, bank, services.host), jobs)

@@ -9,8 +9,9 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import trio
-from attrs import evolve
+from attrs import asdict, evolve
 
+from greenroom.actors._agents.plans import Plan
 from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.meter import Meter
@@ -40,6 +41,7 @@ from greenroom.kernel import (
     Event,
     ExecuteTool,
     Interrupted,
+    LoadWorkflow,
     Message,
     Preempt,
     PreemptResult,
@@ -51,7 +53,7 @@ from greenroom.kernel import (
     TimerFired,
 )
 from greenroom.kernel._protocol.events import WorkAnswer
-from greenroom.kernel._values.budgets import ONE_SUB_AGENT
+from greenroom.kernel._values.budgets import ONE_SUB_AGENT, without_closing_call
 
 if TYPE_CHECKING:
     from greenroom.actors._runs.worktrees import Worktrees
@@ -77,13 +79,14 @@ class RunDriver:
         self._has_timers = False
         self._leftovers: tuple[Worktrees, ...] = ()
         self._recovered_children: dict[str, RunDriver] = {}
-        run.meter = Meter(run.request.limits, run.parent.meter if run.parent else None)
+        limits = without_closing_call(run.request.limits) if run.role.plan else run.request.limits
+        run.meter = Meter(limits, run.parent.meter if run.parent else None)
         run.feed.advance(self._log.observation_count)
         run.prompt_is_fresh = False
         kernel = self._log.kernel
         # A handoff that is yet to take effect leaves the old agent's calls to that agent.
         run.cast_speaker(kernel.config.speaker if kernel.run_id else kernel.speaker)
-        if not run.role.models:
+        if run.role.is_stand_in:
             run.cancel(CancelReason.USER)
         else:
             self._configure()
@@ -93,7 +96,7 @@ class RunDriver:
             for command in briefed:
                 self._step(command)
             self._take_notes()
-            self._step(_start_of(run.request))
+            self._step(_start_of(run.request, run.role.plan))
 
     async def drive(self) -> RunResult | None:
         """The run's result, or None if it was stopped. Either way nothing of it is left running."""
@@ -321,8 +324,8 @@ class RunDriver:
             self._run.answers.tell_nowait(completion(self._run, effect_id, result))
 
 
-def _start_of(request: RunRequest) -> StartRun:
-    return StartRun(
+def _start_of(request: RunRequest, plan: Plan | None) -> StartRun:
+    start = StartRun(
         text=request.prompt,
         images=request.images,
         run_id=request.id,
@@ -331,3 +334,7 @@ def _start_of(request: RunRequest) -> StartRun:
         grant=request.grant,
         wakes=request.wakes,
     )
+    if plan is None:
+        return start
+    graph, text = plan.graph_and_input(request.prompt)
+    return LoadWorkflow(graph=graph, **asdict(evolve(start, text=text), recurse=False))

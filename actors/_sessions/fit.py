@@ -7,7 +7,7 @@ from greenroom.actors._errors import AgentChanged
 from greenroom.actors._sessions.recovery import Recovered
 from greenroom.effects._stores.records import Letter
 from greenroom.effects._tools.faults import InvalidArguments
-from greenroom.kernel import ApprovalResult, ExecuteTool, RequestApproval, SpawnChild
+from greenroom.kernel import ApprovalResult, ExecuteTool, Kernel, RequestApproval, SpawnChild
 
 
 def check_fit(
@@ -19,6 +19,8 @@ def check_fit(
         return
     role = role.speaking(kernel.config.speaker)
     overruled = _denied_or_edited(letters, kernel.run_id)
+    if change := _change_in_workflow(role, kernel):
+        raise _misfit(session, change)
     for effect in kernel.pending.values():
         if effect.id in session.started or effect.id in overruled:
             continue
@@ -28,11 +30,25 @@ def check_fit(
         elif isinstance(effect, ExecuteTool | RequestApproval):
             change = _change_in_tool(role, effect, session)
         if change is not None:
-            raise AgentChanged(
-                f"Session {str(session.log.lease.root)!r} cannot go on, because {change}. Nothing "
-                "is lost: resume it with the agent as it was, deny the call if it awaits approval, "
-                f"or cancel run {kernel.run_id!r}."
-            )
+            raise _misfit(session, change)
+
+
+def _misfit(session: Recovered, change: str) -> AgentChanged:
+    return AgentChanged(
+        f"Session {str(session.log.lease.root)!r} cannot go on, because {change}. Nothing "
+        "is lost: resume it with the agent as it was, deny the call if it awaits approval, "
+        f"or cancel run {session.log.kernel.run_id!r}."
+    )
+
+
+def _change_in_workflow(role: Role, kernel: Kernel) -> str | None:
+    """A run keeps the graph that it began with, but its agents and functions are today's."""
+    plan = role.plan
+    if (plan is not None) != bool(kernel.workflow_size):
+        return f"{role.name!r} is {'now' if plan else 'no longer'} a workflow"
+    missing = kernel.workflow_needs - role.children.keys()
+    lost = sorted(name for name in missing if plan is None or not plan.has_function(name))
+    return f"workflow {role.name!r} no longer has {lost[0]!r}" if lost else None
 
 
 def _denied_or_edited(letters: Collection[Letter], run_id: str) -> set[str]:

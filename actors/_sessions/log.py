@@ -110,7 +110,9 @@ class SessionLog:
         if not records and (not checkpoint or self._checkpoint_seq == kernel.step_seq):
             return
         self._unsaved.clear()
-        overdue = kernel.step_seq - self._checkpoint_seq >= _STEPS_PER_CHECKPOINT
+        # A workflow's checkpoint grows with its graph, so it is written that much less often.
+        interval = max(_STEPS_PER_CHECKPOINT, kernel.workflow_size)
+        overdue = kernel.step_seq - self._checkpoint_seq >= interval
         checkpoint = checkpoint or overdue or kernel.run_id is None
         if checkpoint:
             self._checkpoint_seq = kernel.step_seq

@@ -17,14 +17,20 @@ from greenroom.kernel import (
     EffectFailed,
     Message,
     MessageAdded,
+    NodeResult,
+    NodesRejected,
     Observation,
     RequestApproval,
     ResultKind,
     RunFinished,
     RunResult,
     ToolGated,
+    WorkflowNodeFinished,
+    WorkflowNodesSubmitted,
+    WorkflowNodeStarted,
 )
 from greenroom.kernel._values.messages import parse_object
+from greenroom.kernel._workflows.outputs import shown_result
 
 
 def event_of(observation: Observation, id: int, run: RunRequest) -> events.Event | None:
@@ -53,6 +59,14 @@ def event_of(observation: Observation, id: int, run: RunRequest) -> events.Event
                 tool=spawn.call.name,
                 child_id=derived_id("run", run_id, spawn.id),
             )
+        case WorkflowNodeStarted(node=node):
+            return events.NodeStarted(id=id, run_id=run_id, node=node)
+        case WorkflowNodeFinished(result=ended):
+            return _node_finished(ended, id, run_id)
+        case WorkflowNodesSubmitted(submitter=submitter, nodes=nodes):
+            return events.NodesSubmitted(id=id, run_id=run_id, submitter=submitter, nodes=nodes)
+        case NodesRejected(submitter=submitter, reason=reason):
+            return events.NodesRejected(id=id, run_id=run_id, submitter=submitter, reason=reason)
         case BudgetExceeded(budget=budget):
             return events.LimitReached(id=id, run_id=run_id, budget=budget)
         case RunFinished(result=result):
@@ -98,6 +112,17 @@ def _approval_requested(
         tool=call.name,
         arguments={} if call.secret else shown_arguments(request),
         reason="" if call.secret else request.question.reason,
+    )
+
+
+def _node_finished(result: NodeResult, id: int, run_id: str) -> events.NodeFinished:
+    return events.NodeFinished(
+        id=id,
+        run_id=run_id,
+        node=result.name,
+        status=result.status,
+        text=shown_result(result) if result.has_output else "",
+        error=result.failure.message if result.failure else None,
     )
 
 

@@ -20,7 +20,7 @@ def abandon_pending(draft: Draft) -> None:
     for effect in pending.values():
         if isinstance(effect, RequestApproval):
             approvals.withdraw(draft, effect)
-        elif isinstance(effect, ExecuteTool | SpawnChild):
+        elif isinstance(effect, ExecuteTool | SpawnChild) and draft.run.workflow is None:
             outcome = Interrupted(effect_id=effect.id, started=effect.id not in unsent)
             results.on_interruption(draft, effect, outcome)
         elif isinstance(effect, ContextEffect):

@@ -18,6 +18,7 @@ from greenroom.kernel._loop import (
     results,
     rounds,
     signals,
+    workflows,
 )
 from greenroom.kernel._loop.conduct import milestones
 from greenroom.kernel._loop.context import chores
@@ -26,6 +27,7 @@ from greenroom.kernel._loop.state import State
 from greenroom.kernel._memory import protocol as remembering
 from greenroom.kernel._protocol import effects, events
 from greenroom.kernel._protocol.observations import Preempted
+from greenroom.kernel._workflows.protocol import ReducerResult, RunReducer
 
 
 def _on_timer(draft: Draft, timer: effects.SetTimer, answer: events.TimerFired) -> None:
@@ -77,17 +79,23 @@ _RULES: dict[tuple[type, type], Callable[[Draft, Any, Any], None]] = {
     (remembering.PersistMemory, remembering.MemoryPersistResult): memory.on_persisted,
     (remembering.SearchMemory, remembering.MemoryQueryResult): memory.on_found,
 }
+_ONLY_IN_WORKFLOWS = {(RunReducer, ReducerResult), (RunReducer, events.Interrupted)}
 
 
 def is_awaited(state: State, answer: events.Answer) -> bool:
     """Whether its effect is pending, and takes this kind of answer."""
-    return (type(state.pending.get(answer.effect_id)), type(answer)) in _RULES
+    pair = (type(state.pending.get(answer.effect_id)), type(answer))
+    return pair in _RULES or pair in _ONLY_IN_WORKFLOWS
 
 
 def apply(draft: Draft, answer: events.Answer) -> None:
     """Settle the effect that awaits `answer`."""
     effect = draft.state.pending.pop(answer.effect_id)
-    _RULES[type(effect), type(answer)](draft, effect, answer)
+    run = draft.state.run
+    if run and run.workflow and isinstance(effect, effects.SpawnChild | RunReducer):
+        workflows.on_answer(draft, run.workflow, effect, answer)
+    else:
+        _RULES[type(effect), type(answer)](draft, effect, answer)
 
 
 def apply_outcomes(draft: Draft, outcomes: Iterable[events.Answer]) -> None:

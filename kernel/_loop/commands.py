@@ -7,7 +7,7 @@ from greenroom.kernel._conduct.protocol import LoadMilestoneContract
 from greenroom.kernel._context import protocol as context
 from greenroom.kernel._context.task import Task
 from greenroom.kernel._governance import protocol as governance
-from greenroom.kernel._loop import memory, results, settings, signals
+from greenroom.kernel._loop import memory, results, settings, signals, workflows
 from greenroom.kernel._loop.conduct import milestones
 from greenroom.kernel._loop.context import compacting, knowing
 from greenroom.kernel._loop.draft import Draft
@@ -17,6 +17,7 @@ from greenroom.kernel._protocol import events
 from greenroom.kernel._protocol.effects import ExecuteTool
 from greenroom.kernel._signals.protocol import DeliverSignal
 from greenroom.kernel._values.messages import ResultKind
+from greenroom.kernel._workflows.protocol import SubmitWorkflowNodes
 
 RULES: dict[type, Callable[[Draft, Any], None]] = {
     events.PreloadHistory: settings.preload,
@@ -36,6 +37,7 @@ RULES: dict[type, Callable[[Draft, Any], None]] = {
     governance.SkillDeactivated: skills.deactivate,
     WriteMemory: memory.write,
     QueryMemory: memory.query,
+    SubmitWorkflowNodes: workflows.keep_submission,
 }
 
 

@@ -16,15 +16,22 @@ from greenroom.kernel._loop import (
     settings,
     signals,
     turns,
+    workflows,
 )
 from greenroom.kernel._loop.conduct import milestones
 from greenroom.kernel._loop.context import chores
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.state import Ending, RunState
 from greenroom.kernel._protocol.effects import Done
-from greenroom.kernel._protocol.events import CancelOperation, CompleteRun, Resume, StartRun
+from greenroom.kernel._protocol.events import (
+    CancelOperation,
+    CompleteRun,
+    LoadWorkflow,
+    Resume,
+    StartRun,
+)
 from greenroom.kernel._protocol.observations import RunFinished
-from greenroom.kernel._values.endings import Pace, RunResult, Termination
+from greenroom.kernel._values.endings import NodeResult, Pace, RunResult, Termination
 from greenroom.kernel._values.messages import Message
 
 _CLEARED_WITH_A_RUN = Task(criteria=())
@@ -53,6 +60,13 @@ def start(draft: Draft, event: StartRun) -> None:
     draft.add_message(Message("user", event.text, images=event.images))
     if state.config.recall and not event.wakes:
         memory.recall_for(draft, event.text)
+
+
+def load_workflow(draft: Draft, event: LoadWorkflow) -> None:
+    """Begin a run that follows a graph."""
+    start(draft, event)
+    if draft.run.ending is None:
+        workflows.load(draft, event)
 
 
 def resume(draft: Draft, event: Resume) -> None:
@@ -90,6 +104,8 @@ def advance(draft: Draft) -> None:
     state, run = draft.state, draft.state.run
     if run is None:
         return
+    if run.workflow is not None and run.ending is None:
+        workflows.advance(draft, run.workflow)
     while run.ending is None and not state.awaits_host:
         if run.after_turn is not None:
             run.ending = run.after_turn
@@ -112,6 +128,9 @@ def advance(draft: Draft) -> None:
 def _finish(draft: Draft, ending: Ending) -> None:
     state, run = draft.state, draft.run
     abandoning.abandon_pending(draft)
+    nodes: tuple[NodeResult, ...] = ()
+    if run.workflow is not None:
+        ending, nodes = workflows.finish(draft, run.workflow, ending)
     if run.calls:
         turns.close_last(draft)
     settings.release_held(draft)
@@ -127,6 +146,8 @@ def _finish(draft: Draft, ending: Ending) -> None:
         cancel_reason=ending.cancel_reason,
         pace=_last_pace(draft, ending.termination),
         speaker=state.speaker,
+        nodes=nodes,
+        submissions=run.submissions,
     )
     if run.grant is not None:
         _report_usage(draft, run.grant.reservation_id)

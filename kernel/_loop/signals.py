@@ -117,6 +117,8 @@ def _age(draft: Draft) -> None:
 
 def _react(draft: Draft) -> None:
     state, run, waiting = draft.state, draft.run, draft.state.signals.waiting
+    if run.workflow is not None:
+        return  # It has no model to interrupt.
     if waiting and run.round.asleep_since_ms is not None:
         if waiting[0].urgency != "low":
             rounds.wake(draft)

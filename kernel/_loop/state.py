@@ -25,6 +25,7 @@ from greenroom.kernel._values.endings import CancelReason, Failure, Termination
 from greenroom.kernel._values.messages import Message, ToolCall
 from greenroom.kernel._values.permissions import Grant
 from greenroom.kernel._values.tools import ToolSpec
+from greenroom.kernel._workflows.progress import Progress
 
 
 class Lifecycle(StrEnum):
@@ -131,6 +132,8 @@ class RunState:
     milestones: MilestoneState = MilestoneState()
     round: RoundState = RoundState()
     handoff: HandoffTerms | None = None
+    workflow: Progress | None = None
+    submissions: tuple[str, ...] = ()
 
 
 @define(kw_only=True)
@@ -198,4 +201,5 @@ class State:
         run = self.run
         if run is not None:
             run = evolve(run, calls={id: evolve(call) for id, call in run.calls.items()})
+            run.workflow = run.workflow and run.workflow.copy()
         return evolve(self, run=run, pending=dict(self.pending))

@@ -14,6 +14,7 @@ from greenroom.kernel._values.history import History
 from greenroom.kernel._values.messages import ToolCall
 from greenroom.kernel._values.permissions import Grant, ProposedEffect, Question
 from greenroom.kernel._values.tools import ToolSpec
+from greenroom.kernel._workflows.protocol import RunReducer
 
 
 @frozen(kw_only=True)
@@ -129,5 +130,6 @@ Effect = (
     | EvaluateMilestone
     | ContextEffect
     | MemoryEffect
+    | RunReducer
     | Done
 )

@@ -22,6 +22,8 @@ from greenroom.kernel._values.images import Image
 from greenroom.kernel._values.messages import Message, Reply, ResultKind, clean_text
 from greenroom.kernel._values.permissions import Question
 from greenroom.kernel._values.tools import ToolSpec
+from greenroom.kernel._workflows.graph import Graph
+from greenroom.kernel._workflows.protocol import ReducerResult, SubmitWorkflowNodes
 
 
 @frozen(kw_only=True)
@@ -75,6 +77,7 @@ Command = (
     | ContextCommand
     | GovernanceCommand
     | MemoryCommand
+    | SubmitWorkflowNodes
 )
 
 
@@ -94,6 +97,14 @@ class StartRun:
     criteria: tuple[str, ...] = ()
     grant: BudgetGrant | None = None
     wakes: bool = False
+
+
+@frozen(kw_only=True)
+class LoadWorkflow(StartRun):
+    """Start a run that follows a `graph`, with `text` as its input, and calls no model itself."""
+
+    kind: ClassVar[str] = "load_workflow"
+    graph: Graph
 
 
 @frozen(kw_only=True)
@@ -273,6 +284,7 @@ WorkAnswer = (
     | MilestoneResult
     | ContextAnswer
     | MemoryAnswer
+    | ReducerResult
 )
 
 
@@ -305,4 +317,13 @@ class CancelOperation:
     outcomes: tuple[WorkAnswer, ...] = field(default=(), converter=_in_normal_form)
 
 
-Event = ConfigureRun | Command | StartRun | Resume | CompleteRun | CancelOperation | Answer
+Event = (
+    ConfigureRun
+    | Command
+    | StartRun
+    | LoadWorkflow
+    | Resume
+    | CompleteRun
+    | CancelOperation
+    | Answer
+)

@@ -14,6 +14,7 @@ from greenroom.kernel._signals.protocol import SignalObservation
 from greenroom.kernel._values.budgets import Budget
 from greenroom.kernel._values.endings import Failure, RunResult
 from greenroom.kernel._values.messages import Message
+from greenroom.kernel._workflows.protocol import WorkflowObservation
 
 
 @frozen(kw_only=True)
@@ -123,4 +124,5 @@ Observation = (
     | GovernanceObservation
     | SignalObservation
     | MemoryObservation
+    | WorkflowObservation
 )

@@ -155,3 +155,9 @@ def budget_against_model_call(limits: Limits, used: Usage, *, closing: bool) -> 
     if limits.model_calls is not None and used.model_calls + calls_needed > limits.model_calls:
         return Budget.MODEL_CALLS
     return None
+
+
+def without_closing_call(limits: Limits) -> Limits:
+    """The limits of a run that has no model, so that the call held back for it costs nobody one."""
+    calls = limits.model_calls
+    return limits if calls is None else evolve(limits, model_calls=min(calls + 1, 2**63 - 1))

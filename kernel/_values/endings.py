@@ -81,6 +81,58 @@ class Pace:
     delay_ms: int = 0
 
 
+class NodeStatus(StrEnum):
+    """How a node of a workflow ended."""
+
+    COMPLETED = "completed"
+    COMPLETED_PARTIAL = "completed_partial"
+    """Its agent reached a limit, or only some of its items completed."""
+    FAILED = "failed"
+    SKIPPED_UPSTREAM_FAILED = "skipped_upstream_failed"
+    """Its dependencies did not end as its `dep_policy` asks."""
+    SKIPPED = "skipped"
+    """It is on a branch that was not chosen."""
+    NOT_STARTED = "not_started"
+    """The workflow was cancelled, or reached a limit, before its turn."""
+
+
+@frozen
+class NodeOutput:
+    """A text that passes between nodes.
+
+    `author` is the agent or function whose type reads it. A `structured` one is known to be JSON.
+    """
+
+    text: str
+    author: str = ""
+    structured: bool = False
+    quarantined: bool = False
+    patch: str = ""
+    """What its agent changed in a worktree."""
+
+
+@frozen(kw_only=True)
+class NodeResult:
+    """The end of a node. It has one output at most, unless it `is_list`.
+
+    The workflow's own result is made of those that are `final`. `label` is a classifier's choice.
+    """
+
+    name: str
+    status: NodeStatus
+    outputs: tuple[NodeOutput, ...] = ()
+    is_list: bool = False
+    label: str | None = None
+    termination: Termination | None = None
+    failure: Failure | None = None
+    final: bool = False
+
+    @property
+    def has_output(self) -> bool:
+        """Whether it has anything to pass on, if only an empty list."""
+        return bool(self.outputs) or self.status is NodeStatus.COMPLETED
+
+
 @frozen(kw_only=True)
 class RunResult:
     """The end of a run. `waited_ms` is the time that people and sleeps took.
@@ -100,3 +152,7 @@ class RunResult:
     pace: Pace | None = None
     speaker: str = ""
     patch: str = field(default="", converter=clean_text, repr=False)
+    nodes: tuple[NodeResult, ...] = ()
+    """Those of a workflow."""
+    submissions: tuple[str, ...] = ()
+    """The batches of nodes that it asks its parent's workflow to add."""

@@ -1,0 +1,1 @@
+"""Workflows as people define them, and the job that runs their functions."""

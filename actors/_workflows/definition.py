@@ -1,0 +1,31 @@
+"""A workflow as a frozen definition: an agent with a plan in place of a model."""
+
+from typing import Any, Self
+
+from greenroom.actors._agents.definition import Definition
+from greenroom.actors._agents.offers import SubAgent
+from greenroom.actors._agents.plans import WorkflowOutput
+from greenroom.actors._workflows.planning import Agents, Functions, plan_of
+from greenroom.kernel import ToolSpec
+from greenroom.kernel._values.children import PLAIN_TERMS
+from greenroom.kernel._workflows.graph import Graph
+
+
+class WorkflowDefinition(Definition[Any]):
+    """Its `tools` are the agents that its nodes may run."""
+
+    __slots__ = ()
+
+    def _define(self, graph: Graph, agents: Agents, functions: Functions, **options: Any) -> None:
+        plan, everyone = plan_of(graph, agents, functions)
+        offers = [
+            SubAgent(agent, ToolSpec(name=key, sub_agent=True, child=PLAIN_TERMS))
+            for key, agent in everyone.items()
+        ]
+        Definition.__init__(self, (), tools=offers, output_type=WorkflowOutput(plan), **options)
+
+    @classmethod
+    def _of(cls, graph: Graph, agents: Agents, functions: Functions, **options: Any) -> Self:
+        workflow = cls.__new__(cls)
+        workflow._define(graph, agents, functions, **options)
+        return workflow

@@ -1,0 +1,117 @@
+"""Workflows in JSON, YAML or TOML files."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from attrs import fields, frozen
+
+from greenroom.actors._agents.definition import Definition, checked_agent
+from greenroom.actors._workflows.planning import Agents, Functions
+from greenroom.effects._documents import errors_in, read_document
+from greenroom.effects._tools.callables import name_of
+from greenroom.kernel import Graph, Limits
+from greenroom.kernel._workflows.documents import check_agents, read_limits, read_nodes
+from greenroom.kernel._workflows.graph import edges_of, hint
+from greenroom.kernel._workflows.ranking import Priorities
+
+T = TypeVar("T")
+
+_KEYS = ("name", "nodes", "agents", "output", "limits", "concurrency", "max_nodes", "priorities")
+_AGENT_KEYS = ("model", "instructions", "limits")
+
+
+@frozen
+class Contents:
+    """A file's workflow, and the agents that its nodes name."""
+
+    name: str
+    graph: Graph
+    agents: Agents
+    limits: Limits
+
+
+def read_workflow(file: Path, agents: Agents, reducers: Functions) -> Contents:
+    """Raises OSError, or a ValueError that names the file."""
+    document = read_document(file)
+    with errors_in(file):
+        options = _object(document, _KEYS)
+        nodes = read_nodes(options.pop("nodes", None))
+        edges_of(nodes)
+        with errors_in("agents"):
+            agents = _read_agents(options.pop("agents", {})) | agents
+        check_agents(nodes, agents)
+        for node in nodes:
+            if node.function and node.function not in reducers:
+                raise ValueError(
+                    f"Node {node.name!r} calls the reducer {node.function!r}, which is not among "
+                    f"those given. {hint(node.function, reducers)}"
+                )
+        with errors_in("limits"):
+            limits = read_limits(options.pop("limits", {}))
+        if "priorities" in options:
+            with errors_in("priorities"):
+                weights = _object(options["priorities"], [f.name for f in fields(Priorities)])
+                options["priorities"] = Priorities(**weights)
+        name = options.pop("name", re.sub(r"[^A-Za-z0-9_.-]", "_", file.stem)[:128])
+        used = {key: agents[key] for node in nodes for key in (node.agent, node.entrant) if key}
+        return Contents(name, Graph(nodes=nodes, **options), used, limits)
+
+
+def agents_by_name(agents: Iterable[Definition] | Mapping[str, Definition]) -> Agents:
+    """Agents under their own names, or those of a mapping."""
+    by_name = _by_name("agents", agents, lambda agent: checked_agent(agent).name)
+    return {name: checked_agent(agent) for name, agent in by_name.items()}
+
+
+def functions_by_name(
+    functions: Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]],
+) -> Functions:
+    """Functions under their own names, or those of a mapping."""
+    by_name = _by_name("reducers", functions, name_of)
+    if not all(map(callable, by_name.values())):
+        raise TypeError("reducers must be functions.")
+    return by_name
+
+
+def _by_name(
+    option: str, values: Iterable[T] | Mapping[str, T], name: Callable[[T], str]
+) -> dict[str, T]:
+    if isinstance(values, Mapping):
+        return dict(values)
+    if not isinstance(values, Iterable) or isinstance(values, str):
+        raise TypeError(f"{option} must be a list, or a dict by name.")
+    by_name: dict[str, T] = {}
+    for value in values:
+        if by_name.setdefault(name(value), value) is not value:
+            raise ValueError(f"Two {option} are named {name(value)!r}. Give each its own name.")
+    return by_name
+
+
+def _object(value: object, keys: Iterable[str]) -> dict[str, Any]:
+    known = list(keys)
+    if not isinstance(value, dict):
+        raise ValueError(f"it must be an object, with keys from {', '.join(known)}.")
+    for key in value:
+        if key not in known:
+            raise ValueError(f"there is no key {key!r}. {hint(key, known)}")
+    return {key: each for key, each in value.items() if each is not None}
+
+
+def _read_agents(entries: object) -> Agents:
+    if not isinstance(entries, dict):
+        raise ValueError("give each agent under its name, with a model.")
+    agents: Agents = {}
+    for name, entry in entries.items():
+        with errors_in(name):
+            options = _object(entry, _AGENT_KEYS)
+            if "model" not in options:
+                raise ValueError('it needs a model, such as "openai:gpt-5-mini".')
+            if "limits" in options:
+                options["limits"] = read_limits(options["limits"])
+            try:
+                agents[name] = Definition(options.pop("model"), name=name, **options)
+            except TypeError as error:
+                raise ValueError(str(error)) from None
+    return agents

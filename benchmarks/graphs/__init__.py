@@ -1,0 +1,1 @@
+"""The programs that workflows.py times. Each prints the CPU seconds of one run."""
