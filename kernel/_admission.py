@@ -35,11 +35,12 @@ def fault_in_binding(state: State, input: Input) -> Fault | None:
 
 def fault_in_event(state: State, event: events.Event) -> Fault | None:
     """Why the event cannot happen now, if it cannot."""
-    if not _lifecycle_allows(state, event):
+    if isinstance(event, events.Answer) and (state.run or event.effect_id in state.pending):
+        if flaw := _flaw_in_answer(state, event):
+            return Fault(FaultCode.UNEXPECTED_EFFECT_RESULT, flaw)
+    elif not _lifecycle_allows(state, event):
         message = f"{event.kind} is not allowed while the session is {state.lifecycle}"
         return Fault(FaultCode.INVALID_LIFECYCLE, message)
-    if isinstance(event, events.Answer) and (flaw := _flaw_in_answer(state, event)):
-        return Fault(FaultCode.UNEXPECTED_EFFECT_RESULT, flaw)
     flaw = _flaw_in(event)
     return Fault(FaultCode.INVALID_CONFIG, flaw) if flaw else None
 
@@ -47,7 +48,7 @@ def fault_in_event(state: State, event: events.Event) -> Fault | None:
 def _lifecycle_allows(state: State, event: events.Event) -> bool:
     in_run = state.run is not None
     if isinstance(event, events.Answer):
-        return in_run or event.effect_id in state.pending
+        return in_run
     if isinstance(event, _ALWAYS_ALLOWED):
         return True
     match event:

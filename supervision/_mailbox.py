@@ -26,13 +26,15 @@ class Mailbox(Generic[T]):
     sending and receiving raise `ActorStopped`.
     """
 
-    __slots__ = ("_closed", "_receiver", "_sender")
+    __slots__ = ("_closed", "_receiver", "_sender", "_unread")
 
     def __init__(self, capacity: int | float) -> None:
         if capacity != math.inf:
             check_count("capacity", capacity, least=0)
         self._sender, self._receiver = trio.open_memory_channel[T](capacity)
         self._closed = False
+        # Never too low, so at 0 a reader is spared the cost of a WouldBlock.
+        self._unread = 0
 
     @property
     def closed(self) -> bool:
@@ -41,16 +43,21 @@ class Mailbox(Generic[T]):
 
     async def tell(self, message: T) -> None:
         """Send `message`, waiting for room. If this is cancelled, nothing was sent."""
+        self._unread += 1
         try:
             await self._sender.send(message)
-        except trio.ClosedResourceError:
-            raise ActorStopped(_CLOSED) from None
+        except BaseException as error:
+            self._unread -= 1
+            if isinstance(error, trio.ClosedResourceError):
+                raise ActorStopped(_CLOSED) from None
+            raise
 
     def tell_nowait(self, message: T) -> None:
         """Send `message`, or raise `trio.WouldBlock` if the mailbox is full."""
         if self._closed:
             raise ActorStopped(_CLOSED)
         self._sender.send_nowait(message)
+        self._unread += 1
 
     async def ask(self, request: Request[R]) -> R:
         """Send `request` and wait for its answer. Cancelling does not take back what was sent."""
@@ -64,9 +71,11 @@ class Mailbox(Generic[T]):
     async def receive(self) -> T:
         """Take the next message, waiting for one. If this is cancelled, nothing was taken."""
         try:
-            return await self._receiver.receive()
+            message = await self._receiver.receive()
         except trio.EndOfChannel:
             raise ActorStopped(_CLOSED) from None
+        self._unread -= 1
+        return message
 
     async def receive_batch(self, limit: int = 256) -> list[T]:
         """Wait for one message, then take what else is there, up to `limit` in all.
@@ -89,8 +98,8 @@ class Mailbox(Generic[T]):
         """
         while True:
             try:
-                message = await self._receiver.receive()
-            except trio.EndOfChannel:
+                message = await self.receive()
+            except ActorStopped:
                 return
             try:
                 await handler(message)
@@ -132,10 +141,10 @@ class Mailbox(Generic[T]):
         return True
 
     def _fill(self, batch: list[T], limit: float) -> list[T]:
-        # One WouldBlock a batch is cheaper than asking the channel for its statistics.
         try:
-            while len(batch) < limit:
+            while self._unread and len(batch) < limit:
                 batch.append(self._receiver.receive_nowait())
+                self._unread -= 1
         except (trio.WouldBlock, trio.EndOfChannel):
             pass
         return batch

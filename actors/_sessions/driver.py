@@ -58,6 +58,8 @@ from greenroom.kernel._values.budgets import ONE_SUB_AGENT, without_closing_call
 if TYPE_CHECKING:
     from greenroom.actors._runs.worktrees import Worktrees
 
+_SETTLE_OTHERS = (ApprovalResult, ApprovalError, TimerFired)
+
 
 class RunDriver:
     """One life of one run.
@@ -181,7 +183,7 @@ class RunDriver:
             if answer is not None:
                 self._step(answer)
                 jobs.remove(answer.effect_id)
-                may_settle_others |= isinstance(answer, ApprovalResult | ApprovalError | TimerFired)
+                may_settle_others |= type(answer) in _SETTLE_OTHERS
         if may_settle_others:
             self._drop_settled_jobs(jobs)
 

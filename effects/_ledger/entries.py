@@ -35,7 +35,7 @@ class Phase(StrEnum):
 
 
 def _amounts(cost: Mapping[str, float]) -> Amounts:
-    return cost if isinstance(cost, Amounts) else Amounts(cost)
+    return cost if type(cost) is Amounts else Amounts(cost)
 
 
 @frozen(kw_only=True)

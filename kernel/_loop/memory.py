@@ -68,8 +68,10 @@ def query(draft: Draft, event: QueryMemory, call_id: str | None = None) -> None:
 
 def recall_for(draft: Draft, prompt: str) -> None:
     """Search for what bears on a run's first message."""
-    top_k = draft.state.config.memory.top_k
-    wanted = MemoryQuery(scope=HOSTS_SCOPE, text=prompt[:_LONGEST_RECALL_QUERY], top_k=top_k)
+    top_k, half = draft.state.config.memory.top_k, _LONGEST_RECALL_QUERY // 2
+    if len(prompt) > _LONGEST_RECALL_QUERY:  # The question may come before a long paste, or after.
+        prompt = f"{prompt[:half]} {prompt[-half:]}"
+    wanted = MemoryQuery(scope=HOSTS_SCOPE, text=prompt, top_k=top_k)
     query(draft, QueryMemory(query=wanted))
 
 
@@ -106,6 +108,6 @@ def _answer(draft: Draft, call_id: str | None, text: str, code: str | None = Non
 
 def _labelled(hit: MemoryHit) -> str:
     record = hit.record
-    label = f"Memory {record.id}, {record.name!r}, trust {record.trust}, score {hit.score:.2f}"
+    label = f"Memory of trust {record.trust}, score {hit.score:.2f}: {record.id}, {record.name!r}"
     # Indented, so that its content cannot pass for the label of a more trusted one.
-    return f"[{one_line(label, 500)}]\n{record.content}".replace("\n", "\n  ")
+    return "\n  ".join([f"[{one_line(label, 500)}]", *record.content.splitlines()])

@@ -122,10 +122,17 @@ class Message:
 
 def estimate_tokens(message: Message) -> int:
     """A rough size: four characters to a token, unless the host has counted them."""
-    characters = len(message.text)
-    for call in message.calls:
+    text, calls = message.text, message.calls
+    tokens = message.tokens or (characters_in(text, calls) if calls else len(text)) // 4 or 1
+    return tokens + _TOKENS_PER_IMAGE * len(message.images)
+
+
+def characters_in(text: str, calls: tuple[ToolCall, ...]) -> int:
+    """The length of some text and the calls that go with it."""
+    characters = len(text)
+    for call in calls:
         characters += len(call.name) + len(call.arguments_json)
-    return (message.tokens or characters // 4 or 1) + _TOKENS_PER_IMAGE * len(message.images)
+    return characters
 
 
 class StopReason(StrEnum):

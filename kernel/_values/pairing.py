@@ -8,12 +8,11 @@ from greenroom.kernel._values.messages import Message
 
 def _owed_before(history: History, position: int) -> str | None:
     """The id of the call whose result must stand at `position`, if one must."""
-    caller = position - 1
-    while caller >= 0 and history[caller].role == "tool":
-        caller -= 1
-    calls = history[caller].calls if caller >= 0 else ()
-    answered = position - caller - 1
-    return calls[answered].id if answered < len(calls) else None
+    for answered in range(position):
+        message = history[position - 1 - answered]
+        if message.role != "tool":
+            return message.calls[answered].id if answered < len(message.calls) else None
+    return None
 
 
 def _check_position(history: History, position: int) -> None:

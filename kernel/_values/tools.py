@@ -9,10 +9,9 @@ from greenroom.kernel._values.budgets import Usage
 from greenroom.kernel._values.children import PLAIN_TERMS, ChildTerms, HandoffTerms
 from greenroom.kernel._values.history import History
 from greenroom.kernel._values.messages import (
-    Message,
     Reply,
+    characters_in,
     clean_text,
-    estimate_tokens,
     parse_object,
 )
 
@@ -66,7 +65,7 @@ def usage_of(
     if input_tokens is None:
         input_tokens = fixed_tokens(instructions, tools) + messages.estimated_tokens
     if output_tokens is None:
-        output_tokens = estimate_tokens(Message("assistant", reply.text, calls=reply.calls))
+        output_tokens = characters_in(reply.text, reply.calls) // 4 or 1
     return Usage(
         input_tokens=input_tokens,
         output_tokens=output_tokens,

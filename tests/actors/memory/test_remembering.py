@@ -126,7 +126,15 @@ async def test_each_tenant_and_end_user_has_its_own_at_any_depth(runtime, autoju
         assert str(await transcript(session)).count("Green tea") == hits
 
 
-@pytest.mark.parametrize("namespace", [lambda context: context.metadata["user"], lambda _: None])
+async def of_a_missing_user(context):
+    return context.metadata["user"]
+
+
+async def of_nobody(context):
+    return None
+
+
+@pytest.mark.parametrize("namespace", [of_a_missing_user, of_nobody])
 async def test_without_a_namespace_nothing_is_read_or_written(runtime, autojump_clock, namespace):
     await runtime.memory().write("old", "Black tea")
     session = runtime.session(remembering(remember(), "Done", namespace=namespace))
