@@ -11,6 +11,7 @@ from cattrs import BaseValidationError, Converter
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 from cattrs.strategies import configure_tagged_union
 
+from greenroom.kernel._context.protocol import ContextEffect
 from greenroom.kernel._protocol.effects import CallProvider, Effect
 from greenroom.kernel._protocol.events import Command, Event, WorkAnswer
 from greenroom.kernel._protocol.observations import Observation
@@ -41,7 +42,7 @@ def _tag(union: Any) -> None:
 _tag(Command)
 converter.register_unstructure_hook(Command | None, converter.get_unstructure_hook(Command))
 converter.register_structure_hook(Command | None, converter.get_structure_hook(Command))
-for _union in (WorkAnswer, Event, Effect, Observation):
+for _union in (WorkAnswer, Event, ContextEffect, Effect, Observation):
     _tag(_union)
 
 

@@ -1,7 +1,8 @@
 """Catches a misspelt name in an agent's options, which would else let a tool go ungoverned."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
+from typing import Any
 
 from greenroom.actors._agents.loop import Loop
 from greenroom.kernel import Constraint, Policy, RateLimit, Rule, ToolSpec
@@ -25,13 +26,44 @@ def check_policy(policy: Policy, specs: Mapping[str, ToolSpec]) -> None:
                 f"name, or give {near[0]!r} a rule of its own."
             )
     for constraint in policy.constraints:
-        schema = specs[constraint.tool].schema if constraint.tool in specs else {}
-        known, first = schema.get("properties"), constraint.path.partition(".")[0]
-        if known is not None and first not in known and not schema.get("additionalProperties"):
+        if constraint.tool in specs:
+            _check_path(constraint, specs[constraint.tool].schema)
+
+
+def _check_path(constraint: Constraint, schema: dict[str, Any]) -> None:
+    places: list[Any] = [schema]
+    for name in constraint.path.split("."):
+        forms = [form for place in places for form in _forms_of(place, schema, set())]
+        if any(map(_takes_any_name, forms)):
+            return
+        members = [pair for form in forms for pair in form.get("properties", {}).items()]
+        if not (places := [member for key, member in members if key == name]):
             raise ValueError(
-                f"The policy constrains {first!r} of {constraint.tool!r}, whose arguments are: "
-                f"{', '.join(known) or 'none'}."
+                f"The policy constrains {constraint.path!r} of {constraint.tool!r}, but there is "
+                f"no {name!r}. The names there are: {', '.join(dict(members)) or 'none'}."
             )
+
+
+def _forms_of(place: Any, schema: dict[str, Any], seen: set[str]) -> Iterator[dict[str, Any]]:
+    """What a value may be, through references, unions and lists."""
+    if not isinstance(place, dict):
+        yield {}
+    elif (reference := place.get("$ref")) is not None:
+        if reference not in seen:
+            target = schema.get("$defs", {}).get(reference.rpartition("/")[2])
+            yield from _forms_of(target, schema, seen | {reference})
+    elif inner := place.get("anyOf") or place.get("oneOf") or place.get("prefixItems"):
+        for each in inner:
+            yield from _forms_of(each, schema, seen)
+    elif place.get("type") == "array":
+        yield from _forms_of(place.get("items"), schema, seen)
+    else:
+        yield place
+
+
+def _takes_any_name(form: dict[str, Any]) -> bool:
+    more = form.get("additionalProperties", "properties" not in form)
+    return form.get("type", "object") == "object" and more is not False
 
 
 def check_tools_exist(loop: Loop, core_tools: Iterable[str], names: Iterable[str]) -> None:

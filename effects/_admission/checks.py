@@ -1,16 +1,13 @@
 """The stages that only look: input, capability, policy and approval."""
 
-from enum import Enum
-
 import msgspec
 import trio
 
-from greenroom.effects._admission import guarding, requesting
+from greenroom.effects._admission import constraining, guarding, requesting
 from greenroom.effects._admission.passage import Passage, Stop
 from greenroom.effects._tools.faults import InvalidArguments
 from greenroom.effects._tools.reading import read_object
 from greenroom.kernel import Question, ResultKind
-from greenroom.kernel._governance.verdicts import breach
 
 # A call that declares how many `ms` it takes needs this many more before its deadline.
 _MARGIN_MS = 5
@@ -18,11 +15,12 @@ _MARGIN_MS = 5
 
 async def input(passage: Passage) -> None:
     """Validate the arguments, or the stored request, which an approver may have edited."""
-    if passage.call.effect is not None:
-        requesting.restore(passage, passage.call.effect)
-    else:
+    call = passage.call
+    if call.effect is not None:
+        requesting.restore(passage, call.effect)
+    if call.effect is None or call.constraints:
         try:
-            passage.arguments = passage.tool.parse(passage.call.arguments_json)
+            passage.arguments = passage.tool.parse(call.arguments_json)
         except InvalidArguments as error:
             text = f"The arguments are invalid, so {passage.tool.name} did not run.\n{error}"
             issues = tuple(str(error).splitlines())
@@ -53,23 +51,14 @@ async def policy(passage: Passage) -> None:
         if await site.host.call_either(adapter.can_meet, needed) is not True:
             reason = f"the adapter {adapter.name} cannot meet its execution policy."
             passage.deny("execution_policy_unsatisfied", reason)
-    is_constrained = bool(passage.call.constraints) and passage.call.effect is None
-    if is_constrained:
-        _check_constraints(passage)
-    is_guarded = bool(site.hooks) and await guarding.before_tool(passage)
-    if needed is not None or is_constrained or is_guarded:
-        passage.note("passed")
-
-
-def _check_constraints(passage: Passage) -> None:
-    """An argument that was left out is judged by its default, which is what would run."""
-    defaults = {
-        name: value.value if isinstance(value, Enum) else value
-        for name, value in passage.tool.signature.defaults.items()
-    }
-    arguments = defaults | read_object(passage.call.arguments_json)
-    if reason := breach(passage.call.constraints, arguments):
+    constraints, written = passage.call.constraints, passage.call.arguments_json
+    if constraints and (
+        reason := constraining.breach_by(constraints, passage.tool, passage.arguments, written)
+    ):
         passage.deny("governance_denied", reason)
+    is_guarded = bool(site.hooks) and await guarding.before_tool(passage)
+    if needed is not None or constraints or is_guarded:
+        passage.note("passed")
 
 
 async def approval(passage: Passage) -> None:

@@ -27,7 +27,8 @@ class Capability:
 class Mount:
     """The host's last word on a capability. A lease ends when the session has had so many turns.
 
-    `tool` is one that is not among the configured tools.
+    `tool` is one that is not among the configured tools. `unseen_at` is the position of a reply
+    that had been asked for already, whose turn is therefore no part of the lease.
     """
 
     capability: Capability
@@ -35,6 +36,7 @@ class Mount:
     expires_at_turn: int | None = None
     pinned: bool = False
     tool: ToolSpec | None = None
+    unseen_at: int | None = None
 
 
 @frozen(kw_only=True)

@@ -16,7 +16,11 @@ _pattern = checks.satisfies(
     lambda value: isinstance(value, str) and bool(_PATTERN.fullmatch(value)),
     "a tool's name, 'prefix*', '*suffix' or '*'",
 )
-_bound = checks.satisfies(lambda value: value is None or checks.is_number(value), "a number")
+# A bound is stored as a float, which holds no larger whole number exactly.
+_bound = checks.satisfies(
+    lambda value: value is None or (checks.is_number(value) and abs(value) <= 2**53),
+    "a number from -2**53 to 2**53",
+)
 
 
 def matches(pattern: str, tool: str) -> bool:
@@ -47,6 +51,11 @@ def _is_storable(value: Any) -> bool:
     return isinstance(value, bool) or (checks.is_number(value) and abs(value) < 2**63)
 
 
+def _is_path(path: object) -> bool:
+    is_text = isinstance(path, str) and len(path) <= 500 and checks.is_clean(path)
+    return is_text and all(str(path).split("."))
+
+
 def _choices(values: Any) -> tuple[Any, ...] | None:
     return None if values is None else checks.listed(values)
 
@@ -55,16 +64,13 @@ def _choices(values: Any) -> tuple[Any, ...] | None:
 class Constraint:
     """A condition on the argument at the dotted `path` of the tools that match `tool`.
 
-    A `required` one must be present and not null. One that is present must be among `values`, and
-    a number from `min` to `max`. Through a list, the path reaches every item.
+    A `required` one must be present and not null. Any but a null must be among `values`, and a
+    number from `min` to `max`. Through a list, the path reaches every item.
     """
 
     tool: str = field(validator=_pattern)
     path: str = field(
-        validator=checks.satisfies(
-            lambda path: isinstance(path, str) and len(path) <= 500 and all(path.split(".")),
-            "an argument's name, or a path such as 'order.total'",
-        )
+        validator=checks.satisfies(_is_path, "an argument's name, or a path such as 'order.total'")
     )
     required: bool = field(default=False, kw_only=True, validator=checks.flag)
     values: tuple[Any, ...] | None = field(

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from attrs import field, frozen
 
-from greenroom.kernel._governance.capabilities import Capability
+from greenroom.kernel._governance.capabilities import Capability, key_of
 from greenroom.kernel._values import checks
 from greenroom.kernel._values.tools import ToolSpec
 
@@ -20,6 +20,12 @@ class MountCapability:
     lease_turns: int | None = field(default=None, validator=_lease)
     pinned: bool = field(default=False, validator=checks.flag)
     tool: ToolSpec | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if self.pinned and self.lease_turns is not None:
+            raise ValueError("What is pinned stays for good, so it cannot have a lease too.")
+        if self.tool is not None and str(self.capability) != key_of(self.tool):
+            checks.refuse(self, "capability", self.capability, f"{key_of(self.tool)}, its tool's")
 
 
 @frozen(kw_only=True)

@@ -1,7 +1,9 @@
 """Waits for people. A wait is state here, not a parked task, so it survives a restart."""
 
+import msgspec
 from attrs import evolve
 
+from greenroom.kernel._governance.edits import arguments_behind
 from greenroom.kernel._loop import children, grants, handoffs
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.governance import gate, offers
@@ -23,9 +25,14 @@ from greenroom.kernel._protocol.observations import (
 from greenroom.kernel._values.endings import Termination
 from greenroom.kernel._values.messages import ResultKind, ToolCall
 from greenroom.kernel._values.permissions import ProposedEffect, Question
+from greenroom.kernel._values.tools import ToolSpec
 
 _LONGEST_EDIT_SHOWN = 4000
 _UNMOUNTED = "The call was not started: its tool was unmounted while it waited for approval."
+_UNTRACEABLE = (
+    "the approver's edit of its effect changes more than the call's arguments, so a policy cannot "
+    "check it."
+)
 _EXPIRED = "The call was not started: nobody approved it in time."
 
 
@@ -39,15 +46,20 @@ def on_required(draft: Draft, effect: ExecuteTool, answer: ApprovalRequired) -> 
     _ask(draft, call, answer.question, expires_at_ms)
 
 
-def ask_for_policy(draft: Draft, call: ToolCall, reason: str) -> None:
-    """Ask about a call to another agent."""
+def ask_for_policy(draft: Draft, call: ToolCall, spec: ToolSpec, reason: str) -> None:
+    """Ask about a call to another agent, unless it lacks an argument."""
+    arguments = call.arguments
+    if missing := [name for name in spec.schema.get("required", ()) if name not in arguments]:
+        text = f"The arguments are invalid, so {call.name} did not run.\n{missing[0]}: missing"
+        close_call(draft, call.id, text, ResultKind.FAILED, "input_invalid")
+        return
+    call = evolve(call, arguments_json=msgspec.json.encode(arguments).decode())
     _ask(draft, call, Question(reason=reason), None)
 
 
 def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) -> None:
     """Issue the call again with its grant, or tell the model that it was denied."""
-    call, proposed = request.call, request.question.effect
-    holds_secret = request.question.redacted_json is not None
+    call, holds_secret = request.call, request.question.redacted_json is not None
     edit = answer.arguments_json if answer.approved else None
     settled = ApprovalSettled(
         effect_id=request.id,
@@ -66,27 +78,44 @@ def on_decision(draft: Draft, request: RequestApproval, answer: ApprovalResult) 
         return
     if answer.standing:
         grants.add(draft.state, request, answer.level)
-    if edit is not None:
-        draft.run.calls[call.id].edited_to = (
-            "others, which hold a secret" if holds_secret else _shortened(edit)
-        )
-        if proposed is None:
-            call = evolve(call, arguments_json=edit)
-        else:
-            proposed = evolve(proposed, payload_json=edit)
-    _issue(draft, call, proposed, answer.level)
-
-
-def _issue(draft: Draft, call: ToolCall, proposed: ProposedEffect | None, level: int) -> None:
-    """The wait may have been long, so the call must pass today's mounts and policies."""
+    # The wait may have been long, so the call must pass today's mounts and policies.
     spec = offers.known_tool(draft.state, call.name)
-    if spec is not None and not offers.is_mounted(draft.state, spec):
+    if spec is None or not offers.is_mounted(draft.state, spec):
         close_call(draft, call.id, _UNMOUNTED, ResultKind.DENIED, "capability_denied")
-    elif (clearance := gate.clear(draft, call, spec, approved=True)) is None:
+    elif edit is None:
+        _issue(draft, call, spec, request.question.effect, answer.level)
+    else:
+        _issue_edited(draft, request, spec, edit, answer.level)
+
+
+def _issue_edited(
+    draft: Draft, request: RequestApproval, spec: ToolSpec, edit: str, level: int
+) -> None:
+    """An edit of an effect is judged as the edit of the arguments that it amounts to."""
+    call, proposed = request.call, request.question.effect
+    holds_secret = request.question.redacted_json is not None
+    draft.run.calls[call.id].edited_to = (
+        "others, which hold a secret" if holds_secret else _shortened(edit)
+    )
+    if proposed is None:
+        _issue(draft, evolve(call, arguments_json=edit), spec, None, level)
         return
-    elif spec is not None and spec.handoff:
+    if gate.judges_arguments(draft.state, spec):
+        if (arguments_json := arguments_behind(call, proposed.payload_json, edit)) is None:
+            gate.deny(draft, call, _UNTRACEABLE)
+            return
+        call = evolve(call, arguments_json=arguments_json)
+    _issue(draft, call, spec, evolve(proposed, payload_json=edit), level)
+
+
+def _issue(
+    draft: Draft, call: ToolCall, spec: ToolSpec, proposed: ProposedEffect | None, level: int
+) -> None:
+    if (clearance := gate.clear(draft, call, spec, approved=True)) is None:
+        return
+    if spec.handoff:
         handoffs.accept(draft, call, spec.handoff)
-    elif spec is not None and spec.sub_agent:
+    elif spec.sub_agent:
         children.spawn(draft, call, spec.child)
     else:
         effect = ExecuteTool(

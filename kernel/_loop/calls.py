@@ -2,7 +2,7 @@
 
 from greenroom.kernel._loop import approvals, children, grants, handoffs, limits
 from greenroom.kernel._loop.draft import Draft
-from greenroom.kernel._loop.governance import gate
+from greenroom.kernel._loop.governance import gate, mounts
 from greenroom.kernel._loop.results import close_call
 from greenroom.kernel._protocol.effects import ExecuteTool
 from greenroom.kernel._protocol.events import BudgetRefused
@@ -39,7 +39,9 @@ def open_calls(draft: Draft, calls: tuple[ToolCall, ...], offered: tuple[ToolSpe
     run = draft.run
     allowed = run.limits.tool_calls
     tool_calls = run.usage.tool_calls
-    for call in calls:
+    if draft.state.mounts:
+        mounts.spare_turn(draft)
+    for call in gate.in_order(draft.state, calls):
         spec = next((spec for spec in offered if spec.name == call.name), None)
         if call.unfinished:
             close_call(draft, call.id, _CUT_OFF, ResultKind.FAILED, "input_invalid")
@@ -69,7 +71,7 @@ def _delegate(draft: Draft, call: ToolCall, spec: ToolSpec) -> None:
     if (clearance := gate.clear(draft, call, spec)) is None:
         return
     if clearance.ask is not None and not grants.standing(draft.state, call.name):
-        approvals.ask_for_policy(draft, call, clearance.ask)
+        approvals.ask_for_policy(draft, call, spec, clearance.ask)
     elif spec.handoff:
         handoffs.accept(draft, call, spec.handoff)
     else:

@@ -76,4 +76,5 @@ def on_interruption(draft: Draft, effect: ExecuteTool | SpawnChild, answer: Inte
         return
     if isinstance(effect, ExecuteTool):
         count_as_started(draft, effect.call.id)
+    draft.run.calls[effect.call.id].counted = True
     close_call(draft, effect.call.id, IN_DOUBT, ResultKind.IN_DOUBT, "cancelled")

@@ -12,6 +12,7 @@ from greenroom.kernel._governance.protocol import (
 )
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.governance import skills
+from greenroom.kernel._protocol.effects import CallProvider
 
 
 def mount(draft: Draft, event: MountCapability) -> None:
@@ -19,11 +20,13 @@ def mount(draft: Draft, event: MountCapability) -> None:
     old = _mount_of(draft, event.capability)
     pinned = event.pinned or old.pinned
     lease = None if pinned else event.lease_turns
+    is_asking = any(isinstance(effect, CallProvider) for effect in draft.state.pending.values())
     new = Mount(
         capability=event.capability,
         expires_at_turn=draft.state.turn_after(lease),
         pinned=pinned,
         tool=event.tool or old.tool,
+        unseen_at=draft.transcript.count if is_asking and lease else None,
     )
     _put(draft, new)
     draft.observe(
@@ -51,6 +54,16 @@ def command(draft: Draft, event: CapabilityCommand) -> None:
         mount(draft, event.replacement)
 
 
+def spare_turn(draft: Draft) -> None:
+    """Lengthen the leases that came too late for the prompt of the newest reply."""
+    draft.state.mounts = tuple(
+        evolve(each, expires_at_turn=each.expires_at_turn + 1, unseen_at=None)
+        if each.expires_at_turn is not None and each.unseen_at == draft.transcript.count - 1
+        else each
+        for each in draft.state.mounts
+    )
+
+
 def expire(draft: Draft) -> None:
     """End the leases whose last turn has closed."""
     for each in draft.state.mounts:
@@ -60,7 +73,7 @@ def expire(draft: Draft) -> None:
 
 
 def _take_away(draft: Draft, old: Mount) -> None:
-    _put(draft, evolve(old, present=False, expires_at_turn=None))
+    _put(draft, evolve(old, present=False, expires_at_turn=None, unseen_at=None))
     if old.capability.kind == "skill":
         skills.deactivate(draft, SkillDeactivated(name=old.capability.id[:200]))
 

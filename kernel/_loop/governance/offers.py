@@ -41,11 +41,15 @@ def known_tool(state: State, name: str) -> ToolSpec | None:
 
 
 def is_mounted(state: State, tool: ToolSpec) -> bool:
-    """The host's word on the tool counts most, then that on what it is part of, then milestones."""
-    words = {str(mount.capability): mount.present for mount in state.mounts}
-    for key in (key_of(tool), tool.part_of):
-        if key in words:
-            return words[key]
+    """The host's latest word on the tool or on what it is part of decides, or else milestones."""
+    words = {str(mount.capability): mount for mount in state.mounts}
+    own = words.get(key_of(tool))
+    # Mounting a server does not bring back a tool of it that was taken away by name.
+    if own is not None and (own.pinned or not own.present):
+        return own.present
+    for key, mount in reversed(words.items()):
+        if mount is own or key == tool.part_of:
+            return mount.present
     unlocking = [phase for phase in state.config.loop.milestones if tool.name in phase.unlocks]
     if not unlocking:
         return tool.mounted
