@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from greenroom.kernel._context.protocol import SpoolResult
 from greenroom.kernel._context.task import Task
 from greenroom.kernel._loop import answers, settings, workflows
 from greenroom.kernel._loop.state import Lifecycle, State
@@ -69,6 +70,8 @@ def _flaw_in_answer(state: State, answer: events.Answer) -> str | None:
     effect = state.pending[answer.effect_id]
     if type(answer) is MemoryQueryResult and type(effect) is SearchMemory:
         return validation.flaw_in_hits(answer.hits, effect.query)
+    if type(answer) is SpoolResult and not (answer.spool_ref or answer.failure):
+        return "a spool result needs a spool_ref or a failure"
     return None
 
 

@@ -179,8 +179,11 @@ class Definition(Generic[Output]):
         for handoff in self.handoffs:
             if specs.setdefault(handoff.spec.name, handoff.spec) is not handoff.spec:
                 raise ValueError(f"Two tools are named {handoff.spec.name!r}. Leave one out.")
+        if self.loop.rounds is not None and "pace" in specs:
+            raise ValueError("Loop(rounds=...) brings a tool named 'pace'. Rename the agent's own.")
         if self.policy is not None:
-            references.check_policy(self.policy, specs)
+            below = {offer.name: offer.spec for agent in agents_in(self) for offer in agent.tools}
+            references.check_policy(self.policy, below | specs)
         # A server's tools are not known until it is asked.
         if not any(executor.has_changing_tools for executor in self._executors):
             references.check_tools_exist(self.loop, self.context.core_tools, specs)

@@ -1,5 +1,7 @@
 """The model call of a turn, with the agent's own code around it."""
 
+from attrs import evolve
+
 from greenroom.actors._executors import prompting
 from greenroom.actors._executors.asking import Asking, OverBudget
 from greenroom.actors._executors.failures import failure_of
@@ -19,6 +21,7 @@ from greenroom.kernel import (
     Interrupted,
     ProviderError,
     ProviderResult,
+    StopReason,
 )
 from greenroom.kernel._loop.state import Config
 
@@ -90,6 +93,8 @@ class ModelJob(Job):
             cost = asking.count(model, reply, request).cost
         if role.model_hooks:
             reply, objection = await prompting.after_model(reply, asking.used, run, host)
+        if objection is not None and reply.stop is StopReason.LENGTH:
+            reply = evolve(reply, stop=StopReason.END)  # What a hook refuses is not continued.
         if objection is None and role.output and not reply.calls:
             objection = role.output.objection_to(effect.carried_text + reply.text)
         return ProviderResult(effect_id=effect.id, reply=reply, cost=cost, objection=objection)

@@ -43,11 +43,14 @@ class Feed:
         self.wake()
         return self.draft
 
-    def advance(self, latest: int) -> None:
-        """Announce stored observations. The draft, if there was one, is among them."""
+    def advance(self, latest: int, *, is_writing: bool = False) -> None:
+        """Announce stored observations. Any draft is among them, unless the model `is_writing`."""
         if latest != self.latest:
             self.latest = latest
-            self.begin_draft()
+            if is_writing:
+                self.wake()
+            else:
+                self.begin_draft()
 
     def wake(self) -> None:
         """Have the watchers look again."""

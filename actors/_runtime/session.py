@@ -137,8 +137,9 @@ class Session(Steering, Generic[Output]):
         with cleanup_scope(CLEANUP_SECONDS), suppress(GreenroomError):
             await self._link.call(following.wait, request, reason)
 
-    async def _wake(self) -> None:
-        await self._start(evolve(self._request(_WAKING, {}), wakes=True), {})
+    async def _wake(self, *, if_busy: IfBusy = "queue", key: str | None = None) -> None:
+        options = RunOptions(if_busy=if_busy, key=key)
+        await self._start(evolve(self._request(_WAKING, options), wakes=True), options)
 
     def _request(self, prompt: str, options: RunOptions) -> RunRequest:
         if unknown := options.keys() - RunOptions.__annotations__.keys():

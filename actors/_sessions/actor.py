@@ -176,6 +176,8 @@ class SessionActor:
             if run.stored is not None:
                 with suppress(StoreError):  # A refusal has already ended the run.
                     await run.stored.wait_landed()
+            if run.request.wakes:
+                await self.read_inbox()  # Signals that came after it was queued count on it too.
             if not run.ending.done:
                 if await RunDriver(run, session, self._services).drive() is None:
                     return

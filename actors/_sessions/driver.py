@@ -12,6 +12,7 @@ import trio
 from attrs import asdict, evolve
 
 from greenroom.actors._agents.plans import Plan
+from greenroom.actors._executors.model_calls import ModelJob
 from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.meter import Meter
@@ -164,8 +165,7 @@ class RunDriver:
                 return
             if self._preempt is not None and not run.stopping:
                 # As for a cancel: leaving stops the jobs, and the children are then awaited.
-                for child in run.children.values():
-                    child.cancel(CancelReason.USER)
+                self._cancel_children()
                 return
             waiting = run.take_answers()
             self._send_effects(jobs, children, answered={answer.effect_id for answer in waiting})
@@ -191,6 +191,10 @@ class RunDriver:
         for note in self._log.take_notes():
             self._step(note)
 
+    def _cancel_children(self) -> None:
+        for child in self._run.children.values():
+            child.cancel(CancelReason.USER)
+
     def _finish_preempting(self, jobs: Jobs) -> bool:
         """Tell the kernel what became of the work that it had stopped, if the run is to go on."""
         run, preempt = self._run, self._preempt
@@ -215,7 +219,9 @@ class RunDriver:
 
     async def _save(self, *, checkpoint: bool = False) -> None:
         await self._log.save(checkpoint=checkpoint)
-        self._run.feed.advance(self._log.observation_count)
+        jobs = self._run.jobs
+        is_writing = jobs is not None and jobs.open and any(type(job) is ModelJob for job in jobs)
+        self._run.feed.advance(self._log.observation_count, is_writing=is_writing)
 
     def _send_effects(self, jobs: Jobs, children: trio.Nursery, answered: set[str]) -> None:
         """Send what is stored and still open: a quick approver can be ahead of the request."""
@@ -284,6 +290,10 @@ class RunDriver:
                 self._repeats += (effect_id,)
             else:
                 self._step(Interrupted(effect_id=effect_id, started=True))
+        if self._result is None:
+            self._take_notes()  # A critical signal must not find work started that it could spare.
+        if self._preempt is not None:
+            self._cancel_children()
         run.meter.charge(self._result.usage if self._result else kernel.usage)
 
     def _is_repeatable(self, effect: Effect | None) -> bool:

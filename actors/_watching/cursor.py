@@ -4,7 +4,7 @@ import math
 from collections import deque
 from itertools import islice
 
-from greenroom.actors._runs.events import Event, Replied, RunEnded, TextDelta, TextReset
+from greenroom.actors._runs.events import Event, Observed, Replied, RunEnded, TextDelta, TextReset
 from greenroom.actors._runs.feed import Feed
 from greenroom.actors._watching.translation import event_of, run_ended
 from greenroom.effects._stores.records import RunRequest
@@ -85,7 +85,8 @@ class Cursor:
                 shown = ""
             self._show(event.reply[len(shown) :])
             self._shown = []
-        self._reset()
+        if not isinstance(event, Observed):  # A signal, say, may come in the middle of a reply.
+            self._reset()
         self._position = number
         if event is not None:
             self.ready.append(event)

@@ -163,7 +163,8 @@ def _leave_for_the_next_run(draft: Draft, termination: Termination) -> None:
     signals.report_pending(draft)
     if state.notes:
         state.notes = tuple(note for note in state.notes if note.lasting)
-    if state.task is not None:
+    has_worked = draft.run.task_position is not None or draft.run.usage.model_calls
+    if state.task is not None and has_worked:
         is_done = termination is Termination.COMPLETED
         state.task = updated(state.task, _CLEARED_WHEN_DONE if is_done else _CLEARED_WITH_A_RUN)
 

@@ -37,7 +37,8 @@ def configure(draft: Draft, patch: ConfigureRun) -> None:
     changes = {name: value for name in _SETTINGS if (value := getattr(patch, name)) is not None}
     if patch.context is not None and patch.context.budget != state.config.context.budget:
         state.context = evolve(state.context, ceiling=None)
-    if patch.policies is not None and patch.policies != state.config.policies:
+    # A handoff resets nothing.
+    if patch.policies not in (None, state.config.policies) and patch.speaker is None:
         state.slots = ()
     if patch.speaker is not None:
         state.speaker = patch.speaker
