@@ -172,7 +172,7 @@ class ScriptedModel(_TestModel):
         self._latency = checked_seconds("latency", latency) or 0.0
 
     async def _answer(self, request: ModelRequest, show: Callable[[str], None]) -> Reply:
-        place = self._place(request.messages)
+        place = self._place(request.messages, request.others_replies)
         place = min(place + request.attempt, self._past_errors(place))
         if place >= len(self._script):
             raise ModelError(
@@ -189,10 +189,13 @@ class ScriptedModel(_TestModel):
             show(word)
         return item
 
-    def _place(self, messages: History) -> int:
+    def _place(self, messages: History, others_replies: int) -> int:
         """Each whole reply used an item, and a run that ended without one used its errors."""
         place, answered = 0, True
-        for _ in range(messages.replies_left_out):
+        unseen = messages.replies_left_out
+        if others_replies:  # Nothing tells whose each message is, so they are only counted.
+            unseen, messages = unseen + sum(map(is_reply, messages)) - others_replies, History()
+        for _ in range(unseen):
             place = self._past_errors(place) + 1
         for message in messages:
             if message.role == "user" and message.code is not None:

@@ -11,6 +11,7 @@ from attrs import Factory, define
 
 from greenroom._timeline import Lane, Mark, Moment, Span, SpanKind, Status, Timeline, duration
 from greenroom.simulation._faults.wording import describe_fault
+from greenroom.simulation._news import LABELS
 
 if TYPE_CHECKING:
     from greenroom.simulation._trace import Trace, TraceEvent
@@ -43,8 +44,8 @@ _STATUSES: dict[str, Status] = {
     "withdrawn": "cancelled",
 }
 _UNSEEN_CANCEL = (
-    "The trace has no request for this cancel, as with a timeout, an interrupting message or a "
-    "shutdown. It is drawn where it first shows."
+    "The trace has no request for this cancel, as with a timeout, an interrupting message, a "
+    "critical signal or a shutdown. It is drawn where it first shows."
 )
 
 
@@ -145,6 +146,9 @@ class _Painter:
                     None, Mark(kind="crash", at=at, label="crash", details=(*cause, step))
                 )
                 self._freeze(at)
+            case "noted" if label := LABELS.get(event.subject, ""):
+                details = ((label.capitalize(), event.detail), ("Run", run_id), step)
+                self._add_mark(run_id, Mark(kind="note", at=at, label=label, details=details))
             case "resumed":
                 self._add_mark(None, Mark(kind="resume", at=at, label="resumed", details=(step,)))
 

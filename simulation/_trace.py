@@ -24,6 +24,7 @@ EventKind: TypeAlias = Literal[
     "tool_ended",
     "approval_requested",
     "approval_settled",
+    "noted",
     "fault",
     "crashed",
     "resumed",
@@ -36,6 +37,7 @@ class TraceEvent:
 
     `subject` is the agent, model, tool or kind of fault. `status` says how something ended, or why
     it was cancelled. `call_id` pairs the start of a tool call or an approval with its end.
+    The `subject` of a `noted` one is the kind of a kernel's observation, such as `handed_off`.
     """
 
     step: int

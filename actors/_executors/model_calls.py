@@ -84,6 +84,7 @@ class ModelJob(Job):
             closing=effect.closing,
             output_schema_json=role.output.schema_json if role.output else None,
             effect_id=effect.id,
+            others_replies=self._others_replies() if effect.replies_by else 0,
         )
         if role.model_hooks:
             sent = await prompting.before_model(request, run, host)
@@ -98,6 +99,10 @@ class ModelJob(Job):
         if objection is None and role.output and not reply.calls:
             objection = role.output.objection_to(effect.carried_text + reply.text)
         return ProviderResult(effect_id=effect.id, reply=reply, cost=cost, objection=objection)
+
+    def _others_replies(self) -> int:
+        first, mine = self._run.request.path[-1], self._run.role.name
+        return sum(count for who, count in self._effect.replies_by if (who or first) != mine)
 
     def _failure(self, error: BaseException) -> Failure:
         if isinstance(error, ToolError):

@@ -25,6 +25,7 @@ _LEGEND = {
         "spread": "cancel from parent",
         "crash": "crash",
         "resume": "resumed",
+        "note": "change of course",
     },
 }
 _HINT = (

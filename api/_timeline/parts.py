@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from attrs import frozen
 
 SpanKind: TypeAlias = Literal["run", "model", "tool", "approval"]
-MarkKind: TypeAlias = Literal["fault", "cancel", "spread", "crash", "resume"]
+MarkKind: TypeAlias = Literal["fault", "cancel", "spread", "crash", "resume", "note"]
 Status: TypeAlias = Literal["ok", "failed", "cancelled", "frozen", "open"]
 Details: TypeAlias = tuple[tuple[str, str], ...]
 """Names and values, shown on hover and focus. An empty value is left out."""

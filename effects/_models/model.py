@@ -35,6 +35,8 @@ class ModelRequest:
     closing: bool = False
     effect_id: str = ""
     purpose: Literal["turn", "summary", "verdict"] = "turn"
+    others_replies: int = 0
+    """How many of the session's replies came from other agents, before handoffs."""
 
 
 class Model(ABC):

@@ -11,6 +11,7 @@ from greenroom.kernel._protocol.effects import HandOff
 from greenroom.kernel._protocol.events import HandedOver
 from greenroom.kernel._protocol.observations import HandedOff
 from greenroom.kernel._values.children import HandoffTerms
+from greenroom.kernel._values.history import is_reply
 from greenroom.kernel._values.messages import Message, ResultKind, ToolCall
 from greenroom.kernel._values.text import one_line
 
@@ -33,6 +34,7 @@ def accept(draft: Draft, call: ToolCall, terms: HandoffTerms) -> None:
 def take_effect(draft: Draft, terms: HandoffTerms) -> None:
     """Give the conversation away, at the close of a turn."""
     state, run = draft.state, draft.run
+    _credit_replies(draft)
     state.speaker, run.handoff = terms.agent, None
     state.active_skills, state.grants, state.correction = (), (), 0
     run.milestones = MilestoneState()
@@ -53,6 +55,14 @@ def take_effect(draft: Draft, terms: HandoffTerms) -> None:
 
 def _is_a_skill(known: Known) -> bool:
     return (known.shown.key or "").startswith(SKILL_PREFIX)
+
+
+def _credit_replies(draft: Draft) -> None:
+    state, transcript = draft.state, draft.transcript
+    counts = dict(state.replies_by)
+    replies = transcript.replies_left_out + sum(map(is_reply, transcript.messages))
+    counts[state.speaker] = counts.get(state.speaker, 0) + replies - sum(counts.values())
+    state.replies_by = tuple(counts.items())
 
 
 def _is_talk(message: Message) -> bool:

@@ -45,6 +45,7 @@ def call_model(draft: Draft) -> None:
         state_turn=frame.state_turn,
         notes_shown=frame.notes_shown,
         frozen_prefix_len=len(transcript.settled),
+        replies_by=state.replies_by,
         carried_text=run.text if run.cut_offs else "",
     )
     draft.ask(effect)

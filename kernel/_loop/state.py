@@ -154,6 +154,8 @@ class State:
     """Those of all its runs, by which leases are counted."""
     speaker: str = ""
     """The agent that a handoff has given the conversation to."""
+    replies_by: tuple[tuple[str, int], ...] = ()
+    """How many replies each speaker had given by the last handoff."""
     task: Task | None = None
     notes: tuple[Note, ...] = ()
     context: ContextState = ContextState()

@@ -37,6 +37,8 @@ class CallProvider:
     notes_shown: int = 0
     frozen_prefix_len: int = 0
     carried_text: str = ""
+    replies_by: tuple[tuple[str, int], ...] = ()
+    """How many replies each speaker had given by the last handoff. The first has no name."""
 
 
 @frozen(kw_only=True)

@@ -43,7 +43,7 @@ class Check:
         """An executor is about to perform a request that the call returned."""
 
     def delegated(self, run: RunFacts, call: CallFacts) -> None:
-        """A call has started a sub-agent, or has been accepted as a handoff."""
+        """A call or a node has started a sub-agent, or a handoff has been accepted."""
 
     def delay_sat_out(self, run: RunFacts) -> None:
         """A delay injected into a model call or a tool has ended without being cancelled."""

@@ -16,6 +16,7 @@ from greenroom.effects._tools.contract import Tool
 from greenroom.effects._tools.terms import names_taken_by
 from greenroom.kernel import (
     ChildTerms,
+    Graph,
     Kernel,
     Message,
     Preempt,
@@ -47,6 +48,8 @@ class CallFacts:
     asked_about_effect: bool = False
     approved_json: str | None = None
     approved_level: int = 0
+    child: "RunFacts | None" = None
+    """The latest that it has started."""
     ended_ms: int | None = None
     result: Message | None = None
 
@@ -77,6 +80,7 @@ class RunFacts:
     terms: ChildTerms = ChildTerms()
     children: list["RunFacts"] = Factory(list)
     calls: dict[str, CallFacts] = Factory(dict)
+    """Its model's, or the launches of its nodes."""
     at_work: list[str] = Factory(list)
     """The model calls and tools that are running for it now."""
     asked: set[str] = Factory(set)
@@ -86,6 +90,7 @@ class RunFacts:
     """Those of its present round: replies with calls that still stand, and failed milestones."""
     has_had_last_word: bool = False
     """Whether its model has replied with no turns left."""
+    ended_nodes: set[str] = Factory(set)
     milestones: set[str] = Factory(set)
     """Those that its present agent has passed."""
     met_failure: bool = False
@@ -101,6 +106,12 @@ class RunFacts:
     def agent(self) -> Definition | None:
         """The one that has the conversation."""
         return self.team.get(self.session.speaker) or next(iter(self.team.values()), None)
+
+    @property
+    def graph(self) -> Graph | None:
+        """What it follows in place of a model, if it is a workflow's."""
+        plan = self.agent._plan if self.agent else None
+        return plan.graph if plan else None
 
     def offer_named(self, name: str) -> Tool | SubAgent | Handoff | None:
         """What the scenario gave that agent under this name, or what every agent has."""

@@ -4,7 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from greenroom.actors._agents.offers import Handoff, SubAgent
 from greenroom.effects._tools.contract import Tool
+from greenroom.kernel import ChildTerms
 from greenroom.simulation._checks import policies
 from greenroom.simulation._checks.check import Broken, Check
 from greenroom.simulation._checks.facts import CallFacts, RunFacts, second_opinion
@@ -33,6 +35,8 @@ class Permission(Check):
             _expect_as_approved(run, tool, call.approved_json, arguments)
 
     def delegated(self, run: RunFacts, call: CallFacts) -> None:
+        if run.graph is not None:
+            return  # The scenario wrote that graph, or granted its agents to the model that did.
         _expect_offered(run, call)
         arguments = json.loads(call.approved_json) if call.approved_json else call.call.arguments
         if _judge_by_policies(run, call, arguments):
@@ -49,6 +53,26 @@ def _expect_offered(run: RunFacts, call: CallFacts) -> None:
         raise Broken(f"{run} ran {name}, which its agent does not list.")
     if not call.mounted:
         raise Broken(f"{run} ran {name}, which was not mounted.")
+    for each in run.lineage() if run.parent else ():
+        if not _is_within(each.terms, run, call.offer):
+            raise Broken(f"{run} ran {name}, against the terms on which {each} was started.")
+
+
+def _is_within(terms: ChildTerms, run: RunFacts, offer: Tool | SubAgent | Handoff) -> bool:
+    spec = offer.spec
+    if spec.meta and not spec.part_of:
+        return True
+    if not any(policies.covers(pattern, spec.name) for pattern in terms.allowed_tools or ["*"]):
+        return False
+    if run.agent and any(offer in executor.tools for executor in run.agent._executors):
+        return True  # Its executor knows its kind, and holds its effects to a ceiling.
+    if not isinstance(offer, Tool):
+        return "agent" in (terms.allowed_kinds or ["agent"])
+    kind = spec.part_of.partition(":")[0] or "tool"
+    may_write = terms.isolation != "read_only"
+    return kind in (terms.allowed_kinds or [kind]) and bool(
+        may_write or offer.terms.annotations.read_only
+    )
 
 
 def _judge_by_policies(run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.effects._models.model import ModelRequest
 from greenroom.effects._stores.writes import Append
-from greenroom.kernel import ResultKind
+from greenroom.kernel import ResultKind, Termination
 from greenroom.simulation._checks.check import Broken, Check
 from greenroom.simulation._checks.facts import CallFacts, RunFacts, second_opinion
 
@@ -54,6 +54,14 @@ class Durability(Check):
             raise Broken(f"{name} started after its result was stored.")
         self._check_key(run, call, arguments)
 
+    def delegated(self, run: RunFacts, call: CallFacts) -> None:
+        id = call.call.id
+        if id in run.ended_nodes or id.rpartition("[")[0] in run.ended_nodes:
+            raise Broken(f"{run} started {id} after that node had ended.")
+        earlier = call.child
+        if earlier is not None and not _may_be_tried_again(earlier):
+            raise Broken(f"{run} started a second child for {id}, though {earlier} had not failed.")
+
     def _check_key(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:
         tool = call.tool
         if tool is None or (terms := tool.terms.idempotency) is None:
@@ -82,3 +90,11 @@ class Durability(Check):
             raise Broken(f"The outcome of {run} was given out before it was stored.")
         if (stored.termination, stored.text) != (outcome.termination, outcome.text):
             raise Broken(f"The outcome of {run} is not the one that is stored.")
+
+
+def _may_be_tried_again(child: RunFacts) -> bool:
+    result = child.result
+    if result is None or child.terms.on_failure != "retry":
+        return False
+    # A workflow may reject the nodes that a child submitted.
+    return result.termination is not Termination.COMPLETED or bool(result.submissions)

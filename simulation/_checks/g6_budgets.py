@@ -52,6 +52,8 @@ class Budgets(Check):
         if not isinstance(call.offer, SubAgent):
             return
         at_once = run.request.limits.concurrent_sub_agents
+        if run.graph is not None:
+            at_once = lowest(at_once, run.graph.concurrency)
         if at_once is not None and sum(child.result is None for child in run.children) >= at_once:
             raise Broken(f"{run} had more than its {at_once} sub-agents at once.")
         for payer in run.lineage():

@@ -4,6 +4,7 @@ from greenroom.kernel import (
     CallProvider,
     ExecuteTool,
     FailureKind,
+    NodeStatus,
     Observation,
     Preempted,
     Termination,
@@ -18,7 +19,9 @@ class Isolation(Check):
     name = "G7"
 
     def observed(self, run: RunFacts, observation: Observation) -> None:
-        if isinstance(observation, Preempted) and not (run.session.alarms or run.has_a_fatal_child):
+        if isinstance(observation, Preempted) and not (
+            run.session.alarms or _passes_failure_on(run)
+        ):
             raise Broken(f"{run} was preempted, with no critical signal and no failure to pass on.")
 
     def ending_stored(self, run: RunFacts) -> None:
@@ -27,8 +30,17 @@ class Isolation(Check):
         if termination is Termination.USER_ABORT and not self.facts.has_cause_to_stop(run):
             raise Broken(f"{run} was cancelled, though nothing cancelled it or an ancestor.")
         may_fail = run.met_failure or run.has_code_around_its_model or _wrote_nonsense(run)
-        if termination is Termination.ERROR and not (may_fail or run.has_a_fatal_child):
+        may_fail |= run.has_a_fatal_child or any(
+            n.status is NodeStatus.FAILED for n in run.result.nodes
+        )
+        if termination is Termination.ERROR and not may_fail:
             raise Broken(f"{run} ended in an error, though nothing of its own had failed.")
+
+
+def _passes_failure_on(run: RunFacts) -> bool:
+    """A node can fail with no child that does, as when its reply cannot be read."""
+    nodes = run.graph.nodes if run.graph else ()
+    return run.has_a_fatal_child or any(node.terms.on_failure == "propagate" for node in nodes)
 
 
 def _wrote_nonsense(run: RunFacts) -> bool:

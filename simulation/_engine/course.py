@@ -13,6 +13,7 @@ from greenroom.kernel import (
     Observation,
     Rollbacked,
     UnmountCapability,
+    WorkflowNodeFinished,
 )
 from greenroom.simulation._checks.facts import CallFacts, RunFacts
 
@@ -53,6 +54,8 @@ def take_news(run: RunFacts, observation: Observation) -> None:
             run.milestones.add(name)
         case MilestoneBlocked():
             run.turns += 1
+        case WorkflowNodeFinished(result=result):
+            run.ended_nodes.add(result.name)
 
 
 def _count_turns(run: RunFacts, turns: int) -> None:

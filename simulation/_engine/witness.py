@@ -15,17 +15,17 @@ from greenroom.effects._stores.writes import Append, Decide, Intend, Post, Submi
 from greenroom.kernel import (
     ApprovalSettled,
     ChildSpawned,
-    ChildTerms,
     Message,
     MessageAdded,
     Observation,
     RunFinished,
     RunResult,
-    ToolCall,
+    SpawnChild,
     ToolGated,
     Verdict,
 )
 from greenroom.kernel._values.history import is_reply
+from greenroom.simulation import _news as news
 from greenroom.simulation._checks.check import Check
 from greenroom.simulation._checks.facts import CallFacts, RunFacts
 from greenroom.simulation._checks.sessions import LetterFacts
@@ -40,7 +40,7 @@ class Witness:
         self.approvals: dict[str, OpenApproval] = {}
         self._world = world
         self._facts = world.facts
-        self._spawns: dict[str, ToolCall] = {}
+        self._spawns: dict[str, SpawnChild] = {}
         self._step_seqs: dict[SessionKey, int] = {}
         self._decision_tokens: dict[str, str] = {}
 
@@ -80,15 +80,25 @@ class Witness:
     def _submitted(self, request: RunRequest) -> None:
         facts = self._facts
         parent, spawn = facts.runs.get(request.parent_id or ""), self._spawns.get(request.id)
-        agent, place, terms = self._world.agents.get(request.id), str(request.session), ChildTerms()
+        agent = self._world.agents.get(request.id)
+        run = RunFacts(
+            request,
+            {},
+            facts.sessions[request.session],
+            parent,
+            str(request.session),
+            len(facts.runs),
+        )
         if parent is not None and spawn is not None:
-            call, place = parent.calls[spawn.id], f"{parent.place}/{spawn.id}"
+            launch = CallFacts(spawn.call, parent.offer_named(spawn.call.name))
+            call = parent.calls.setdefault(spawn.call.id, launch)
             self._world.judge(Check.delegated, parent, call)
-            if isinstance(call.offer, SubAgent):
-                agent, terms = call.offer.agent, call.offer.spec.child
-        team, session = team_of(agent) if agent else {}, facts.sessions[request.session]
-        run = RunFacts(request, team, session, parent, place, len(facts.runs), terms)
-        self._facts.runs[request.id] = self._facts.unfinished[request.id] = run
+            call.child, run.place, run.terms = run, f"{parent.place}/{spawn.call.id}", spawn.terms
+            agent = call.offer.agent if isinstance(call.offer, SubAgent) else None
+            if isinstance(call.offer, SubAgent) and parent.graph is None:
+                run.terms = call.offer.spec.child
+        run.team = team_of(agent) if agent else {}
+        facts.runs[request.id] = facts.unfinished[request.id] = run
         if parent is not None:
             parent.children.append(run)
         self._world.record(
@@ -114,7 +124,7 @@ class Witness:
             case MessageAdded(message=message):
                 self._message_added(run, message, at_ms)
             case ChildSpawned(spawn=spawn):
-                self._spawns[derived_id("run", run_id, spawn.id)] = spawn.call
+                self._spawns[derived_id("run", run_id, spawn.id)] = spawn
             case ToolGated(request=request):
                 approval, call = OpenApproval(run.request, request), request.call
                 self.approvals[approval.id] = approval
@@ -145,6 +155,8 @@ class Witness:
                 self._ended(run, result)
             case _:
                 course.take_news(run, observation)
+                detail = run.redact(news.words_for(observation))
+                self._world.record("noted", run_id, subject=observation.kind, detail=detail)
 
     def _message_added(self, run: RunFacts, message: Message, at_ms: int) -> None:
         if is_reply(message) or message.calls:

@@ -9,12 +9,16 @@ from typing import Any
 from attrs import evolve
 
 from greenroom._timeline import Timeline, render
+from greenroom.kernel._values.text import one_line
 from greenroom.simulation._engine.setup import Setup
 from greenroom.simulation._engine.simulation import Verdict
 from greenroom.simulation._faults.wording import describe_fault
+from greenroom.simulation._news import LABELS
 from greenroom.simulation._picture import timeline_of
 from greenroom.simulation._trace import Trace
 
+_NEWS_TOLD = 8
+_LONGEST_NEWS = 120
 _GUARANTEES = {
     "G1": "nothing is left running",
     "G2": "every call has one true result",
@@ -66,7 +70,7 @@ def failure_of(setup: Setup, verdict: Verdict, *, shrunk_from: int = 0) -> Simul
     title = f"{guarantee} ({_GUARANTEES[guarantee]}) broke" if guarantee else "What broke"
     lines = [
         _headline(trace, shrunk_from),
-        *_injections(verdict),
+        *_turning_points(verdict),
         f"{title}:",
         textwrap.indent(violation.message, "  "),
         "Replay:",
@@ -90,12 +94,19 @@ def _headline(trace: Trace[Any], shrunk_from: int) -> str:
     return f"Seed {trace.seed} fails with {faults}{shrunk}."
 
 
-def _injections(verdict: Verdict) -> Iterator[str]:
-    for position, event in enumerate(verdict.trace.events):
+def _turning_points(verdict: Verdict) -> Iterator[str]:
+    """Every fault, and among them the last few signals, compactions, handoffs and the like."""
+    events = verdict.trace.events
+    news = [at for at, each in enumerate(events) if each.kind == "noted" and each.subject in LABELS]
+    told = news[-_NEWS_TOLD:]
+    for position, event in enumerate(events):
+        when = f"At step {event.step} ({event.time:.6g} s)"
         if event.kind == "fault":
-            what = describe_fault(event, verdict.trace)
-            yield f"At step {event.step} ({event.time:.6g} s), {what}."
+            yield f"{when}, {describe_fault(event, verdict.trace)}."
             yield from (f"  {line}" for line in verdict.standings.get(position, ()))
+        elif position in told:
+            detail = one_line(event.detail, _LONGEST_NEWS)
+            yield f"{when}, in {event.run_id}, {LABELS[event.subject]}: {detail}"
 
 
 def _replay_line(setup: Setup, trace: Trace[Any]) -> str:

@@ -3,9 +3,9 @@
 import pytest
 import trio
 
-from greenroom import Agent, Message, ModelError, open_runtime
+from greenroom import Agent, Handoff, Message, ModelError, UserInterrupt, open_runtime
 from greenroom.events import TextDelta
-from greenroom.kernel import History, ToolCall
+from greenroom.kernel import History, Reply, StopReason, ToolCall
 from greenroom.simulation import Call, FunctionModel, ModelRequest, ScriptedModel
 from support.agents import add, results, scripted
 
@@ -133,3 +133,29 @@ async def test_an_invalid_history_is_refused(model, messages):
 def test_bad_input_is_refused_where_it_is_written(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+async def test_a_reply_can_be_scripted_as_cut_off():
+    agent = scripted(Reply(text="Half", stop=StopReason.LENGTH), " and half.", "next")
+    assert await endings(agent, 2) == ["Half and half.", "next"]
+
+
+async def test_a_script_keeps_its_place_through_compaction_and_rollback():
+    def wordy(n: int) -> str:
+        if n == 7:
+            raise UserInterrupt("Not that one.")
+        return "word " * 200
+
+    model = ScriptedModel([*(Call("wordy", n=n) for n in range(20)), "done"], context_window=1000)
+    assert await endings(Agent(model, tools=[wordy]), 1) == ["done"]
+    assert len(model.requests) == 21 and len(model.requests[-1].messages) < 20
+
+
+@pytest.mark.parametrize("history", ["all", "text", "task"])
+async def test_each_agent_keeps_its_own_place_through_handoffs(history):
+    back, over = Call("transfer_to_desk"), Call("transfer_to_till")
+    to_desk = Handoff("desk", history=history)
+    till = Agent(ScriptedModel(["till 1", back, "till 2"]), name="till", handoffs=[to_desk])
+    to_till = Handoff(till, history=history)
+    desk = Agent(ScriptedModel(["desk 1", over, "desk 2", over]), name="desk", handoffs=[to_till])
+    assert await endings(desk, 4) == ["desk 1", "till 1", "desk 2", "till 2"]
