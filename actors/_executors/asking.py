@@ -50,6 +50,12 @@ class Asking:
         self._executors = executors
         self._host = host
         self._is_shown = is_shown
+        self._tab = executors.treasury.tab_of(run)
+
+    @property
+    def is_metered(self) -> bool:
+        """Whether a limit or a shared budget depends on `count`."""
+        return self._run.meter.counts or self._tab is not None
 
     @property
     def used(self) -> Usage:
@@ -69,6 +75,8 @@ class Asking:
             used = evolve(used, cost=cost)
         self._counted = used
         self._run.meter.charge(evolve(used, model_calls=0))
+        if self._tab is not None:
+            self._tab.charge(used)
         return used
 
     async def ask(self, models: Sequence[Model], request: ModelRequest) -> tuple[Model, Reply]:
@@ -105,13 +113,18 @@ class Asking:
     async def _ask_in_turn(
         self, model: Model, request: ModelRequest, executor: ModelExecutor
     ) -> Reply:
-        """Waits out a Retry-After without the permit, which other models of the endpoint need."""
+        """Waits for a Retry-After or for funds without the permit, which other calls need."""
+        tab = self._tab
         while True:
             async with executor.permit(model, self._run.request.root):
                 pause = executor.pause_left(model)
-                if not pause:
+                # Only now, or all that queued for the permit would overshoot the budget.
+                if not pause and (tab is None or await tab.has_funds_for(model)):
                     return await self._ask(model, request, executor)
-            await trio.sleep(self._with_jitter(pause))
+            if tab is not None and not pause:
+                await tab.wait_for_funds(self._run)
+            else:
+                await trio.sleep(self._with_jitter(pause))
 
     async def _ask(self, model: Model, request: ModelRequest, executor: ModelExecutor) -> Reply:
         run = self._run

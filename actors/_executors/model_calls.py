@@ -90,7 +90,7 @@ class ModelJob(Job):
             sent = await prompting.before_model(request, run, host)
         model, reply = await asking.ask(role.models, sent)
         cost, objection = None, None
-        if model.prices or run.meter.counts or role.model_hooks:
+        if model.prices or asking.is_metered or role.model_hooks:
             cost = asking.count(model, reply, request).cost
         if role.model_hooks:
             reply, objection = await prompting.after_model(reply, asking.used, run, host)

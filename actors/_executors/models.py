@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 import trio
 
+from greenroom.actors._budgets.treasury import Treasury
 from greenroom.actors._executors.executor import Executor
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.model import Model
@@ -50,8 +51,9 @@ class ModelExecutor(Executor):
 class ModelExecutors:
     """Starts each endpoint's executor when it is first needed."""
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, treasury: Treasury) -> None:
         self.pool = pool
+        self.treasury = treasury
         self._by_endpoint: dict[str | None, ModelExecutor] = {}
 
     def serving(self, model: Model) -> ModelExecutor:

@@ -10,6 +10,7 @@ from greenroom.actors._batches.brakes import is_final
 from greenroom.actors._batches.results import ItemResult
 from greenroom.actors._inputs import checked_text
 from greenroom.actors._runs.outcome import Outcome, outcome_of
+from greenroom.actors._runtime.budgets import SharedBudget
 from greenroom.actors._runtime.core import CLEANUP_SECONDS, Core
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.past import checked_flag
@@ -32,6 +33,7 @@ class ItemOptions(TypedDict, total=False):
     timeout: float | None
     deps: object
     metadata: Mapping[str, Any] | None
+    budget: SharedBudget | str | None
 
 
 class ItemRunner:

@@ -8,11 +8,13 @@ import trio
 from greenroom.actors._approvals.desk import ApprovalDesk
 from greenroom.actors._approvals.queue import RequestQueue
 from greenroom.actors._bells import Bells
+from greenroom.actors._budgets.treasury import Treasury
 from greenroom.actors._errors import RuntimeClosed
 from greenroom.actors._executors.models import ModelExecutors
 from greenroom.actors._executors.tools import ToolExecutor
 from greenroom.actors._journal import Journal
 from greenroom.actors._keys import StoredKeys
+from greenroom.actors._messages.office import PostOffice
 from greenroom.actors._owners import Owners
 from greenroom.actors._ownership.heartbeat import keep_leases
 from greenroom.actors._ownership.steward import Steward
@@ -42,6 +44,7 @@ class Core:
         self.ready = trio.Event()
         runs = LiveRuns()
         journal = Journal(store)
+        treasury = Treasury(store)
         self.services = services = Services(
             host=host,
             store=store,
@@ -49,10 +52,12 @@ class Core:
             bells=Bells(),
             alarms=Pool("timeouts"),
             journal=journal,
-            models=ModelExecutors(Pool("models")),
+            models=ModelExecutors(Pool("models"), treasury),
             tools=ToolExecutor(Backends(host), StoredKeys(store, journal, host), options.threads),
             approvals=ApprovalDesk(host, journal, options.approve, runs.get),
             runs=runs,
+            treasury=treasury,
+            post=PostOffice(store, host),
             unload_after=options.unload_after if store.durable else None,
             ledger_key=options.ledger_key,
         )

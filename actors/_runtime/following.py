@@ -69,6 +69,12 @@ async def advance(core: Core, request: RunRequest, cursor: Cursor) -> None:
     if isinstance(found, RunResult) and not await cursor.read_stored(store):
         cursor.end(found)
     elif isinstance(found, LiveRun):
+        tab = core.services.treasury.tab_of(found)
+        if tab and (wait := tab.news_for(cursor)):
+            if not await cursor.read_stored(store, up_to=wait.id):
+                cursor.ready.append(wait)
+                tab.note_told(cursor, wait)
+            return
         await cursor.read_live(found.feed, store)
         if found.ending.done:
             with suppress(Unloaded, LeaseLost):

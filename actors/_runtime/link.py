@@ -5,6 +5,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from greenroom.actors._errors import RuntimeClosed
 from greenroom.actors._runtime.core import Core
+from greenroom.actors._runtime.courier import LinkedCourier
 from greenroom.effects._stores.errors import StoreError
 
 P = ParamSpec("P")
@@ -15,7 +16,18 @@ class Link:
     """Every operation of a handle goes through `call`, so a subclass can replace the core."""
 
     def __init__(self, core: Core) -> None:
+        self._courier = LinkedCourier(self.call, core.options.roster)
         self.core = core
+
+    @property
+    def core(self) -> Core:
+        """The present core, whose messages come back through this link."""
+        return self._core
+
+    @core.setter
+    def core(self, core: Core) -> None:
+        self._core = core
+        core.services.post.courier = self._courier
 
     async def call(
         self,

@@ -13,18 +13,21 @@ from greenroom.actors._inputs import checked_cursor, checked_label
 from greenroom.actors._keys import StoredKeys
 from greenroom.actors._past.exports.reading import Reader, Source
 from greenroom.actors._past.listing import SessionInfo
-from greenroom.actors._runtime import following, operations, past
+from greenroom.actors._runtime import following, messages, operations, past
 from greenroom.actors._runtime.approvals import Approvals
 from greenroom.actors._runtime.batches import ItemOptions, ItemRunner
+from greenroom.actors._runtime.budgets import SharedBudget
 from greenroom.actors._runtime.doubts import Doubts
 from greenroom.actors._runtime.feed import Notices
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.memories import Memories
+from greenroom.actors._runtime.messages import MessageOptions
 from greenroom.actors._runtime.run import Run
 from greenroom.actors._runtime.session import Session
 from greenroom.actors._runtime.statistics import Statistics, statistics_of
 from greenroom.effects._idempotency.stores import IdempotencyStore
 from greenroom.effects._memory.bank import MemoryBank
+from greenroom.effects._stores.budgets import BudgetKey
 from greenroom.effects._stores.records import SessionKey
 from greenroom.kernel._memory.records import MemoryPolicy, MemoryScope
 
@@ -80,6 +83,17 @@ class Runtime:
             retry_failed=retry_failed,
         )
         return Batch(Items(items), runner.run, concurrency)
+
+    def budget(self, name: str) -> SharedBudget:
+        """The stored budget of this name, which any runs can share. `set` makes it."""
+        if name is None:
+            raise TypeError("A budget's name must be a str, not None.")
+        return SharedBudget(self._link, BudgetKey(self.tenant, checked_label("name", name)))
+
+    async def publish(self, topic: str, text: str, **options: Unpack[MessageOptions]) -> list[Run]:
+        """As `Session.publish`, with the host as the sender."""
+        message = messages.outgoing(self._link, self.tenant, None, text, options)
+        return await messages.publish(self._link, message, topic)
 
     def for_tenant(self, tenant: str) -> "Runtime":
         """The same interface, with session ids of its own and no sight of anyone else's work."""

@@ -2,16 +2,19 @@
 
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
-from typing import Any, Generic, TypedDict, Unpack, get_args
+from typing import Any, Generic, TypedDict, TypeVar, Unpack, get_args
 
 import trio
 from attrs import evolve
 
 from greenroom.actors._agents.definition import Definition, Output, checked_limits
 from greenroom.actors._inputs import checked_images, checked_label, checked_text, json_object
+from greenroom.actors._messages.outgoing import Outgoing
 from greenroom.actors._runs.outcome import Outcome
-from greenroom.actors._runtime import following, operations, past, starting
+from greenroom.actors._runtime import following, messages, operations, past, starting
+from greenroom.actors._runtime.budgets import SharedBudget, budget_name
 from greenroom.actors._runtime.core import CLEANUP_SECONDS
+from greenroom.actors._runtime.messages import MessageOptions, checked_topic
 from greenroom.actors._runtime.run import Events, Run
 from greenroom.actors._runtime.starting import IfBusy
 from greenroom.actors._runtime.steering import Steering
@@ -21,6 +24,8 @@ from greenroom.effects._seconds import checked_seconds
 from greenroom.effects._stores.records import RunRequest
 from greenroom.kernel import BudgetGrant, CancelReason, Image, Limits, Message, Task
 from greenroom.supervision import cleanup_scope
+
+Answer = TypeVar("Answer")
 
 _WAKING = "[A signal has come. See the state of the task.]"
 
@@ -44,6 +49,8 @@ class RunOptions(TypedDict, total=False):
     """Pictures that go with the message."""
     dry_run: bool
     """Models are called and every tool call is checked, but no tool runs, at any depth."""
+    budget: SharedBudget | str | None
+    """A shared budget, or its name, for the model calls of this run and of all that it starts."""
     criteria: Iterable[str]
     """What this run must achieve. The model is asked once to check its work against them."""
     grant: BudgetGrant | None
@@ -80,6 +87,43 @@ class Session(Steering, Generic[Output]):
             await self._cancel(request, interruption)
             raise
         await self._cancel(request, None)
+
+    async def send(
+        self, to: "Session[Answer]", text: str, **options: Unpack[MessageOptions]
+    ) -> Run[Answer]:
+        """Store a message from this session, and give the run in which `to` reads it.
+
+        Raises `MessageRefused` if that session's mailbox stays full.
+        """
+        message, post = self._message(text, options, to), self._link.core.services.post
+        return Run(self._link, await post.send(message, to._key, to._agent), to._agent._output)
+
+    async def ask(
+        self, to: "Session[Answer]", text: str, **options: Unpack[MessageOptions]
+    ) -> Outcome[Answer]:
+        """Send a message and wait for the end of its run. Cancelling the caller cancels that run.
+
+        In one of this session's tools, it raises `Deadlock` if `to` is waiting for this session.
+        """
+        message, post = self._message(text, options, to), self._link.core.services.post
+        return (await post.ask(message, to._key, to._agent))._read_as(to._agent._output)
+
+    async def publish(self, topic: str, text: str, **options: Unpack[MessageOptions]) -> list[Run]:
+        """Send a message to every other session that subscribes to `topic`, and give their runs.
+
+        Raises `MessageRefused` if any cannot take it, once all the others have it.
+        """
+        return await messages.publish(self._link, self._message(text, options, self), topic)
+
+    async def subscribe(self, topic: str) -> None:
+        """Receive the messages on one of its tenant's topics, in this and any later process."""
+        self._check_is_root()
+        courier = self._link.core.services.post.courier
+        await courier.subscribe(self._key, checked_topic(topic), self._agent)
+
+    async def unsubscribe(self, topic: str) -> None:
+        """Receive no more of them. Those in its mailbox are still read."""
+        await self._link.core.services.post.courier.unsubscribe(self._key, checked_topic(topic))
 
     async def resume(self) -> list[Run[Output]]:
         """Go on with this session's unfinished runs, and no other's, and return them in order."""
@@ -141,6 +185,15 @@ class Session(Steering, Generic[Output]):
         options = RunOptions(if_busy=if_busy, key=key)
         await self._start(evolve(self._request(_WAKING, options), wakes=True), options)
 
+    def _message(self, text: str, options: MessageOptions, to: "Session[Any]") -> Outgoing:
+        if not isinstance(to, Session):
+            raise TypeError(f"Give the recipient as runtime.session(agent, id=...), not {to!r}.")
+        if to._key.tenant != self._key.tenant:
+            raise ValueError(f"Session {to.id!r} is another tenant's, so no message can reach it.")
+        self._check_is_root()
+        to._check_is_root()
+        return messages.outgoing(self._link, self._key.tenant, self.id, text, options)
+
     def _request(self, prompt: str, options: RunOptions) -> RunRequest:
         if unknown := options.keys() - RunOptions.__annotations__.keys():
             known = ", ".join(RunOptions.__annotations__)
@@ -172,6 +225,7 @@ class Session(Steering, Generic[Output]):
             interrupts=if_busy == "interrupt",
             images=checked_images(options["images"]) if "images" in options else (),
             dry_run=dry_run,
+            budget=budget_name(options.get("budget"), self._key.tenant),
         )
 
     def __repr__(self) -> str:

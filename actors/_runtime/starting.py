@@ -14,6 +14,7 @@ from greenroom.actors._ownership.steward import POLL_SECONDS
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._sessions.actor import SessionActor
 from greenroom.actors._sessions.casting import Part
+from greenroom.effects._stores.budgets import BudgetKey
 from greenroom.effects._stores.errors import DuplicateKey, LeaseLost
 from greenroom.effects._stores.records import Inbox, RunRequest
 from greenroom.effects._stores.writes import Submit
@@ -22,6 +23,8 @@ from greenroom.kernel import CancelReason
 IfBusy: TypeAlias = Literal["queue", "reject", "interrupt"]
 
 _RUNS_PER_SESSION = 64
+# Two senders that waited for room without end could be waiting for each other.
+_PATIENCE_OF_A_SENDER_SECONDS = 10
 
 
 async def start(
@@ -33,6 +36,9 @@ async def start(
         roster.check_namesake(agent)
     part = casting.part(roster.cast(agent), copy_context(), deps)
     casting.check(part.role, request.limits)
+    if request.budget is not None:
+        budget = BudgetKey(request.session.tenant, request.budget)
+        await core.services.treasury.check(budget, part.role.unpriced)
     while True:
         # Another caller's run with this key may come and go, or another runtime take the tree.
         with suppress(DuplicateKey, LeaseLost):
@@ -71,7 +77,7 @@ async def _hand_over(
             for each in queued:
                 each.cancel(CancelReason.USER)
         # One whose time is up is let in, to be cancelled at once.
-        if len(queued) >= _RUNS_PER_SESSION and (seconds := _seconds_left(core, request)):
+        if len(queued) >= _RUNS_PER_SESSION and (seconds := _patience(core, request)):
             with trio.move_on_after(seconds), suppress(Unloaded):
                 await queued[0].ending.wait()
             return None
@@ -87,7 +93,7 @@ async def _post(
 ) -> RunRequest | None:
     """Leave the run in the tree's inbox, for whoever owns the tree when its turn comes."""
     _refuse_if_busy(if_busy, queued)
-    if len(queued) >= _RUNS_PER_SESSION and if_busy == "queue" and _seconds_left(core, request):
+    if len(queued) >= _RUNS_PER_SESSION and if_busy == "queue" and _patience(core, request):
         await trio.sleep(POLL_SECONDS)
         return None
     casting = core.sessions.casting
@@ -111,6 +117,16 @@ def _refuse_if_busy(if_busy: IfBusy, queued: Sequence[RunRequest]) -> None:
         )
 
 
-def _seconds_left(core: Core, request: RunRequest) -> float:
-    deadline = math.inf if request.deadline is None else request.deadline
-    return max(0.0, deadline - core.services.host.now())
+def _patience(core: Core, request: RunRequest) -> float:
+    """The seconds that a run may still wait for room. Raises `SessionBusy` for a message."""
+    now = core.services.host.now()
+    seconds = math.inf if request.deadline is None else max(0.0, request.deadline - now)
+    if request.envelope is None:
+        return seconds
+    waited = (core.services.host.now_ms() - request.created_ms) / 1000
+    if waited >= _PATIENCE_OF_A_SENDER_SECONDS:
+        raise SessionBusy(
+            f"The mailbox of session {request.session.id!r} is full, with {_RUNS_PER_SESSION} "
+            "unfinished runs. Send the message again later."
+        )
+    return min(seconds, _PATIENCE_OF_A_SENDER_SECONDS - waited)

@@ -9,6 +9,7 @@ from greenroom.actors._sessions.services import Services
 from greenroom.effects._admission.site import Intent
 from greenroom.effects._idempotency.records import BeginKey
 from greenroom.effects._ledger.entries import intent_entry, keyed_digest
+from greenroom.effects._stores.budgets import Charge
 from greenroom.effects._stores.errors import StoreError
 from greenroom.effects._stores.records import (
     Lease,
@@ -16,11 +17,13 @@ from greenroom.effects._stores.records import (
     Record,
     SessionKey,
     StoredSession,
+    asked_run_id,
     effect_id_of,
     intent_id,
 )
 from greenroom.effects._stores.writes import Append, Intend
 from greenroom.kernel import (
+    CancelReason,
     Command,
     Event,
     FaultError,
@@ -127,6 +130,7 @@ class SessionLog:
             entries=books.entries,
             key_ends=books.key_ends,
             doubts=books.doubts,
+            charge=self._take_charge() if records else None,
             notes=self._notes.take_keys() if self._notes else (),
         )
         books.clear()
@@ -134,17 +138,37 @@ class SessionLog:
         await self._saving.wait_landed()
         self._saving = None
 
+    def _take_charge(self) -> Charge | None:
+        """Only for an append that has steps, since a repeat of any other would count again."""
+        run = self._services.runs.get(self.last_run_id)
+        tab = self._services.treasury.tab_of(run) if run else None
+        return tab.take_charge() if tab else None
+
     def _announcement(self, append: Append) -> Callable[[Exception | None], None] | None:
-        """What tells those who wait here of the entries that an append adds to the feed."""
+        """What tells those who wait here of all that an append means for them."""
         asks = has_news = False
         for record in append.records:
             for observation in record.observations:
                 asks = asks or type(observation) is ToolGated
                 has_news = has_news or type(observation) is RunFinished
-        if not (asks or has_news or append.doubts):
+        has_news, charge = has_news or asks or bool(append.doubts), append.charge
+        if not has_news and charge is None:
             return None
-        bells, tenant = self._services.bells, self.key.tenant
-        return lambda _: bells.announce(tenant, approval=asks)
+        # Held until the verdict, since an account that nobody holds is forgotten.
+        account = self._services.treasury.account(charge.budget) if charge else None
+        bells, runs, tenant = self._services.bells, self._services.runs, self.key.tenant
+
+        def announce(refusal: Exception | None) -> None:
+            if has_news:
+                bells.announce(tenant, approval=asks)
+            if account and charge:
+                account.note_stored(charge.spending)
+            for doubt in append.doubts if refusal is None else ():
+                # The store has left it a cancel, of which only a store that is polled would tell.
+                if asked := runs.get(asked_run_id(doubt.id)):
+                    asked.cancel(CancelReason.USER)
+
+        return announce
 
     def store_intent(self, call_id: str, spec: ToolSpec, intent: Intent) -> Ticket:
         """Submit the write that must land before a call of the present run starts."""

@@ -4,9 +4,11 @@ from attrs import field, frozen
 
 from greenroom.actors._approvals.desk import ApprovalDesk
 from greenroom.actors._bells import Bells
+from greenroom.actors._budgets.treasury import Treasury
 from greenroom.actors._executors.models import ModelExecutors
 from greenroom.actors._executors.tools import ToolExecutor
 from greenroom.actors._journal import Journal
+from greenroom.actors._messages.office import PostOffice
 from greenroom.actors._owners import Owners
 from greenroom.actors._runs.live import LiveRuns
 from greenroom.actors._sessions.placement import Placement
@@ -32,6 +34,8 @@ class Services:
     tools: ToolExecutor
     approvals: ApprovalDesk
     runs: LiveRuns
+    treasury: Treasury
+    post: PostOffice
     placement: Placement | None = None
     unload_after: float | None = None
     ledger_key: bytes | None = field(default=None, repr=False)

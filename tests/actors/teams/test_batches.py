@@ -8,6 +8,7 @@ import trio
 
 from greenroom import Agent, Context, Limits, ModelError, open_runtime
 from greenroom.simulation import Call, FunctionModel, cancel_everywhere, crash_everywhere
+from greenroom.workflows import Spawn, Workflow
 from support.agents import Gate, Till, live_tasks, scripted
 
 
@@ -134,6 +135,19 @@ async def test_keys_let_items_move_and_typed_outputs_come_back(runtime, autojump
     assert first[0].session_id == "job/7"
     assert [(r.outcome.output, r.skipped) for r in second] == [(Score(4), True)] * 5
     assert len(agent.model.requests) == 5
+
+
+async def test_a_workflow_can_be_mapped_under_a_budget(runtime, autojump_clock):
+    shouter, budget = Shouter(), runtime.budget("job")
+    await budget.set(tokens=1000)
+    workflow = Workflow("shout", [Spawn("loud", shouter.agent, "say {input}")])
+    for skipped in (False, True):
+        results = await run_all(runtime, workflow, ["a", "b"], name="job", budget=budget)
+        assert [(r.outcome.output, r.skipped) for r in results] == [
+            ("SAY A", skipped),
+            ("SAY B", skipped),
+        ]
+    assert (await budget.status()).spent_tokens == sum(r.outcome.usage.tokens for r in results) > 0
 
 
 async def test_a_changed_item_is_refused_and_not_skipped(runtime, autojump_clock):

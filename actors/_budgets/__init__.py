@@ -1,0 +1,1 @@
+"""Named, stored budgets, which any sessions in any process can share."""

@@ -1,0 +1,72 @@
+"""The options of a message that code sends."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, TypedDict
+
+import trio
+
+from greenroom.actors._inputs import checked_label, checked_text, json_object
+from greenroom.actors._messages.outgoing import Outgoing
+from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._runtime.budgets import SharedBudget, budget_name
+from greenroom.actors._runtime.link import Link
+from greenroom.actors._runtime.run import Run
+from greenroom.effects._seconds import checked_seconds
+from greenroom.effects._stores.records import SessionKey
+
+
+class MessageOptions(TypedDict, total=False):
+    """The keyword options of `send`, `ask` and `publish`. They apply to each recipient's run."""
+
+    key: str | None
+    """A key that this sender has used before sends nothing, and finds the first message."""
+    timeout: float | None
+    deps: object
+    metadata: Mapping[str, Any] | None
+    budget: SharedBudget | str | None
+
+
+def outgoing(
+    link: Link, tenant: str | None, sender: str | None, text: str, options: MessageOptions
+) -> Outgoing:
+    """A checked message. If one of the sender's own tools is sending it, it is from that run."""
+    if unknown := options.keys() - MessageOptions.__annotations__.keys():
+        known = ", ".join(MessageOptions.__annotations__)
+        raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
+    metadata = options.get("metadata")
+    return Outgoing(
+        tenant=tenant,
+        sender=sender,
+        text=checked_text("The message", text),
+        run=None if sender is None else _calling_run(link, SessionKey(tenant, sender)),
+        key=checked_label("key", options.get("key")),
+        deps=options.get("deps"),
+        metadata_json=None if metadata is None else json_object("metadata", metadata),
+        budget=budget_name(options.get("budget"), tenant),
+        timeout=checked_seconds("timeout", options.get("timeout")),
+    )
+
+
+def checked_topic(topic: str) -> str:
+    """The name of a topic."""
+    if topic is None:
+        raise TypeError("The topic must be a str, not None.")
+    return checked_label("topic", topic)
+
+
+async def publish(link: Link, message: Outgoing, topic: str) -> list[Run]:
+    """The runs of a message on a topic."""
+    requests = await link.core.services.post.publish(message, checked_topic(topic))
+    return [Run(link, request) for request in requests]
+
+
+def _calling_run(link: Link, root: SessionKey) -> LiveRun | None:
+    actor, task = link.core.sessions.actor_of(root), trio.lowlevel.current_task()
+    runs = (each for run in (actor.runs.values() if actor else ()) for each in _tree(run))
+    return next((run for run in runs if run.jobs and run.jobs.encloses(task)), None)
+
+
+def _tree(run: LiveRun) -> Iterator[LiveRun]:
+    yield run
+    for child in run.children.values():
+        yield from _tree(child)
