@@ -5,9 +5,12 @@ from greenroom.actors._executors.models import ModelExecutors
 from greenroom.actors._runs.live import LiveRun
 from greenroom.effects._failures import contain
 from greenroom.effects._harness.backends import Backends
+from greenroom.effects._models.model import Model
 from greenroom.kernel import StopReason, SummaryResult, WriteSummary
 
 _CHARACTERS_PER_WORD = 7
+# Few enough to leave room for dense text, the instructions and the reply.
+_CHARACTERS_PER_TOKEN_OF_WINDOW = 2
 _INSTRUCTIONS = (
     "The text is the earlier part of an agent's conversation, which the agent will no longer see. "
     "Sum it up for that agent in at most {words} words. Keep what the user wants, constraints, "
@@ -34,9 +37,17 @@ class SummaryJob(Aside):
             return SummaryResult(effect_id=effect.id)
         instructions = _INSTRUCTIONS.format(words=effect.max_characters // _CHARACTERS_PER_WORD)
         try:
-            reply = await self._ask(model, "summary", instructions, effect.text)
+            reply = await self._ask(model, "summary", instructions, _within(model, effect.text))
         except BaseException as raised:
             failure = self._failure(contain(raised), "The summarizer")
             return SummaryResult(effect_id=effect.id, usage=self._asking.used, failure=failure)
         text = "" if reply.stop is StopReason.REFUSAL else reply.text[: 2 * effect.max_characters]
         return SummaryResult(effect_id=effect.id, text=text, usage=self._asking.used)
+
+
+def _within(model: Model, text: str) -> str:
+    """The kernel sized `text` for the agent's window, and the summarizer's may be smaller."""
+    if model.context_window is None:
+        return text
+    half = (model.context_window - model.output_reserve) * _CHARACTERS_PER_TOKEN_OF_WINDOW // 2
+    return text if len(text) <= 2 * half else f"{text[:half]}\n[…]\n{text[-half:]}"

@@ -60,14 +60,14 @@ class Compaction:
 
     def run(self, tier: Tier, goal: int) -> None:
         """Go through the tiers up to `tier`, until the messages take at most `goal` tokens."""
-        if tier.rank >= Tier.AUTO.rank:
-            goal = 0
+        if tier.archives:
+            self._cut_outsized()
         if self.tokens > goal:
             self.snip()
         if self.tokens > goal and tier is not Tier.SNIP:
             self.micro()
         if self.tokens > goal and tier.archives:
-            self._collapse(Tier.COLLAPSE if tier is Tier.COLLAPSE else Tier.AUTO, goal)
+            self._collapse(tier, goal)
         if tier.archives and self.tokens > self._limit(Tier.RENEWAL):
             self._renew()
 
@@ -80,14 +80,26 @@ class Compaction:
         """Cut long results down to an excerpt."""
         self._shorten(Tier.MICRO, self._middle(), shortening.excerpted)
 
-    def _collapse(self, tier: Tier, goal: int) -> None:
+    def _cut_outsized(self) -> None:
+        """A unit that could never be shown whole must not push all the others out first."""
+        room = self._room_beside_task()
+        for index, unit in enumerate(self.units):
+            if tokens_in(unit) > room > 0 and not self._is_task(unit):
+                self.units[index] = _squeezed(unit, min(room, self._room.budget // 4))
+                if self.units[index] != unit:
+                    self.action = Tier.SNIP
+
+    def _collapse(self, highest: Tier, goal: int) -> None:
+        """Archive the least useful units. It is `AUTO` when there is room for none of them."""
         recent = max(0, len(self.units) - self._settings.recent_turns)
         if self._settings.collapse_narration:
-            self._shorten(tier, flattened(self.units[:recent]), shortening.without_narration)
+            older = flattened(self.units[:recent])
+            self._shorten(Tier.COLLAPSE, older, shortening.without_narration)
         units = self.units
-        choices = [i for i, unit in enumerate(units[:recent]) if not self._is_pinned(unit)]
-        kept = set(range(len(units))).difference(choices)
+        kept = set(filter(self._is_needed, range(len(units))))
+        choices = [index for index in range(len(units)) if index not in kept]
         room = goal - sum(tokens_in(units[index]) for index in kept)
+        tier = Tier.AUTO if room <= 0 and highest is not Tier.COLLAPSE else Tier.COLLAPSE
         self._keep(tier, kept | utility.best_within(units, choices, room, self._concerns))
         if self.tokens >= self._limit(Tier.COLLAPSE):
             results = [entry for entry in flattened(self.units) if entry.message.role == "tool"]
@@ -97,7 +109,7 @@ class Compaction:
         """Keep the task, the newest unit, what is pinned, and a short tail: each if it fits."""
         units, newest, before = self.units, len(self.units) - 1, self.tokens
         kept = {index for index, unit in enumerate(units) if self._is_task(unit)}
-        room = self._limit(Tier.RENEWAL) - sum(tokens_in(units[index]) for index in kept)
+        room = self._room_beside_task()
         if units and newest not in kept:
             units[newest] = _squeezed(units[newest], room)
         carryover = max(_LEAST_CARRIED_TOKENS, int(self._settings.carryover * self._room.budget))
@@ -147,6 +159,9 @@ class Compaction:
     def _limit(self, tier: Tier) -> int:
         return self._room.at(self._settings.threshold(tier))
 
+    def _room_beside_task(self) -> int:
+        return self._limit(Tier.RENEWAL) - sum(map(tokens_in, filter(self._is_task, self.units)))
+
     def _is_task(self, unit: Unit) -> bool:
         return unit[0].position == self._task_position
 
@@ -166,6 +181,7 @@ def _squeezed(unit: Unit, room: int) -> Unit:
     steps: list[Callable[[Entry], Entry]] = [
         shortening.without_narration,
         lambda entry: shortening.snipped(entry, max(_LEAST_SNIPPED_TOKENS, room // 4)),
+        shortening.without_long_arguments,
         shortening.excerpted,
         shortening.projected,
     ]

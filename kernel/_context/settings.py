@@ -72,8 +72,9 @@ class ContextSettings:
             checks.refuse(self, "target", self.target, "less than the first threshold")
         if self.preview_bytes > self.spool_bytes:
             checks.refuse(self, "preview_bytes", self.preview_bytes, "no more than spool_bytes")
-        if self.window is not None and self.budget <= 0:
-            checks.refuse(self, "reserve", self.reserve, "less than the window")
+        if self.budget <= 0:
+            window = self.window or DEFAULT_WINDOW
+            checks.refuse(self, "reserve", self.reserve, f"less than the window, {window:,}")
 
     @property
     def budget(self) -> int:

@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 from attrs import evolve
 
+from greenroom.kernel._values.attachments import Attachments
 from greenroom.kernel._values.history import Entry
-from greenroom.kernel._values.messages import estimate_tokens
-from greenroom.kernel._values.text import first_bytes, one_line, size_in_bytes
+from greenroom.kernel._values.messages import ToolCall, estimate_tokens
+from greenroom.kernel._values.text import CHARACTERS_PER_TOKEN, first_bytes, one_line, size_in_bytes
 from greenroom.kernel._values.tools import ToolSpec
 
 READ_RESULT = ToolSpec(
@@ -66,6 +67,21 @@ def without_narration(entry: Entry) -> Entry:
     return _with_text(entry, "[Narration left out.]")
 
 
+def without_long_arguments(entry: Entry) -> Entry:
+    """A reply with only the start of its calls' long arguments, so that it is seen to have run."""
+    calls = tuple(map(_with_short_arguments, entry.message.calls))
+    if calls == entry.message.calls:
+        return entry
+    return Entry(entry.position, evolve(entry.message, calls=calls), shortened=True)
+
+
+def _with_short_arguments(call: ToolCall) -> ToolCall:
+    if len(call.arguments_json) < _SMALL_RESULT_TOKENS * CHARACTERS_PER_TOKEN:
+        return call
+    start = {"cut_short_for_room": call.arguments_json[:_PROJECTED_BYTES]}
+    return evolve(call, arguments_json=msgspec.json.encode(start).decode())
+
+
 def capped(results: Sequence[Entry], *, each: int, together: int, preview: int) -> list[Entry]:
     """The results of a turn, with a preview of any that is over `each` or its share of `together`.
 
@@ -88,7 +104,10 @@ def is_protected(entry: Entry) -> bool:
 
 
 def _weight(entry: Entry) -> int:
-    return max(size_in_bytes(entry.message.text), 4 * (entry.message.tokens or 0))
+    message = entry.message
+    # A page is cut to size in bytes, and a preview of it would send the model round in circles.
+    counted = 0 if message.tool == READ_RESULT.name else message.tokens or 0
+    return max(size_in_bytes(message.text), CHARACTERS_PER_TOKEN * counted)
 
 
 def _previewed(entry: Entry, count: int) -> Entry:
@@ -106,7 +125,7 @@ def _pointer(entry: Entry) -> str:
 
 def _ends_of(entry: Entry, head_tokens: int, tail_tokens: int) -> Entry:
     text = entry.message.text
-    per_token = len(text) / entry.message.tokens if entry.message.tokens else 4
+    per_token = len(text) / entry.message.tokens if entry.message.tokens else CHARACTERS_PER_TOKEN
     head, tail = int(head_tokens * per_token), int(tail_tokens * per_token)
     if head + tail >= len(text):
         return _with_text(entry, f"{text}\n[Its images are left out.]")
@@ -118,7 +137,12 @@ def _with_text(entry: Entry, text: str, *, keep_images: bool = False) -> Entry:
     message = entry.message
     tokens = message.tokens and 1 + message.tokens * len(text) // max(1, len(message.text))
     shorter = evolve(
-        message, text=text, tokens=tokens, images=message.images if keep_images else ()
+        message,
+        text=text,
+        tokens=tokens,
+        images=message.images if keep_images else (),
+        # A stand-in is part of every checkpoint, and the original has what is for the host.
+        attachments=Attachments(protected=True) if is_protected(entry) else None,
     )
     if estimate_tokens(shorter) >= estimate_tokens(message):
         return entry

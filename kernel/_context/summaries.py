@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from greenroom.kernel._context import words
-from greenroom.kernel._values.messages import Message
+from greenroom.kernel._values.messages import Message, ToolCall
 from greenroom.kernel._values.text import clipped, one_line
 
 _ITEMS_PER_HEADING = 6
 _LONGEST_ITEM = 160
+# A summary is not marked as secret, and another provider may write it.
+_SECRET = "(secret)"
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n")
 _HEADINGS = (
     "Constraints",
@@ -39,17 +41,17 @@ def keyword_summary(messages: Sequence[Message], characters: int) -> str:
 
 def _items_in(message: Message) -> Iterator[tuple[str, str]]:
     for call in message.calls:
-        for path in words.PATH.findall(call.arguments_json[:1000]):
+        for path in words.PATH.findall(_arguments_of(call)[:1000]):
             yield "Artifacts", path
     if message.role == "tool":
         # A tool's own words must not come back as a constraint or a decision.
         if message.is_error:
-            yield "Failures", f"{message.tool}: {message.text[:1000]}"
+            yield "Failures", f"{message.tool}: {_text_of(message)[:1000]}"
         return
     is_users = message.role == "user" and message.code is None
     if message.role == "user" and not is_users:
         return
-    sentences = [each for each in _SENTENCE_END.split(message.text[:2000]) if each.strip()]
+    sentences = [each for each in _SENTENCE_END.split(_text_of(message)[:2000]) if each.strip()]
     for number, sentence in enumerate(sentences):
         if heading := _heading_for(sentence):
             yield heading, sentence
@@ -82,6 +84,14 @@ def transcribed(messages: Sequence[Message], characters: int) -> str:
 
 def _line_of(message: Message) -> str:
     speaker = f"result of {message.tool}" if message.role == "tool" else message.role
-    calls = "".join(f" [calls {call.name} {call.arguments_json}]" for call in message.calls)
+    calls = "".join(f" [calls {call.name} {_arguments_of(call)}]" for call in message.calls)
     # Indented, so that no line of a message can pass for the start of another.
-    return f"{speaker}: {message.text}{calls}".replace("\n", "\n  ")
+    return f"{speaker}: {_text_of(message)}{calls}".replace("\n", "\n  ")
+
+
+def _text_of(message: Message) -> str:
+    return _SECRET if message.secret else message.text
+
+
+def _arguments_of(call: ToolCall) -> str:
+    return _SECRET if call.secret else call.arguments_json

@@ -1,7 +1,5 @@
 """Asking the model: whether it may be asked, and what it is shown."""
 
-from attrs import evolve
-
 from greenroom.kernel._loop import limits, signals
 from greenroom.kernel._loop.context import compacting, frames, knowing, overflow
 from greenroom.kernel._loop.draft import Draft
@@ -23,17 +21,9 @@ def call_model(draft: Draft) -> None:
     if state.context.knowledge:
         knowing.keep_to_budget(draft)
     closing = run.spent is not None or run.stuck or run.round.pace is not None
-    frame = _frame(draft, closing)
-    if compacting.make_room(draft, frame):
-        if state.chores:
-            return
-        frame = _frame(draft, closing)
-    if overflow.is_too_large(draft, frame):
-        state.context = evolve(state.context, summaries=())
-        frame = _frame(draft, closing)
-        if overflow.is_too_large(draft, frame):
-            overflow.end_run(draft, frame)
-            return
+    frame = _fitted_frame(draft, closing)
+    if frame is None:
+        return
     transcript = draft.transcript
     effect = CallProvider(
         id=draft.next_effect_id(),
@@ -49,6 +39,28 @@ def call_model(draft: Draft) -> None:
         carried_text=run.text if run.cut_offs else "",
     )
     draft.ask(effect)
+
+
+def _fitted_frame(draft: Draft, closing: bool) -> frames.Frame | None:
+    """Make the prompt fit. None if that gives the host a chore first, or ends the run."""
+    state, frame = draft.state, _frame(draft, closing)
+    if overflow.is_too_large(draft, frame):
+        knowing.sweep(draft)
+        frame = _frame(draft, closing)
+        if overflow.is_hopeless(draft, frame):  # So the conversation is not compacted in vain.
+            overflow.end_run(draft, frame)
+            return None
+    if compacting.make_room(draft, frame):
+        if state.chores:
+            return None
+        frame = _frame(draft, closing)
+    if not overflow.is_too_large(draft, frame):
+        return frame
+    frame = frames.frame_of(draft, frame.tools, with_summaries=False)
+    if not overflow.is_too_large(draft, frame):
+        return frame
+    overflow.end_run(draft, frame)
+    return None
 
 
 def _frame(draft: Draft, closing: bool) -> frames.Frame:

@@ -22,6 +22,7 @@ from greenroom.kernel._values.text import CHARACTERS_PER_TOKEN
 # What a compaction may add besides a summary: `read_result`, and the rest of the state turn.
 _HEADROOM_TOKENS = 110
 _SHARE_GIVEN_TO_A_SUMMARISER = 0.7
+_MOST_SHARE_OF_A_USUAL_MESSAGE = 1 / 8
 
 
 def force(draft: Draft, event: ForceCompact) -> None:
@@ -40,9 +41,10 @@ def make_room(draft: Draft, frame: Frame) -> bool:
     tier = Tier.AUTO if context.forced else settings.tier_for(share)
     if tier is not None and tier.archives:
         has_just_done_so = context.compacted_at == draft.transcript.count
-        return (context.forced or share > 1 or not has_just_done_so) and _archive(
-            draft, frame, tier
-        )
+        if has_just_done_so and share <= 1 and not context.forced:
+            return False
+        _archive(draft, frame, tier)
+        return True
     if has_idled:
         state.replied_ms = 0
         compaction, _ = _begin(draft, frame.tokens, frame)
@@ -62,7 +64,7 @@ def _shorten(draft: Draft, frame: Frame, tier: Tier) -> bool:
     return pays and _commit(draft, frame, compaction)
 
 
-def _archive(draft: Draft, frame: Frame, tier: Tier) -> bool:
+def _archive(draft: Draft, frame: Frame, tier: Tier) -> None:
     state, settings = draft.state, draft.state.config.context
     size = state_turn.summary_size(pressure.budget(state))
     growth = size - min(size, sum(map(len, state.context.summaries)))
@@ -70,7 +72,7 @@ def _archive(draft: Draft, frame: Frame, tier: Tier) -> bool:
     fixed = frame.tokens + growth // CHARACTERS_PER_TOKEN + _HEADROOM_TOKENS - leaving
     compaction, room = _begin(draft, fixed, frame)
     lasting = room.at(settings.threshold(Tier.COLLAPSE)) - _room_wanted(draft)
-    compaction.run(tier, min(room.at(settings.target), lasting))
+    compaction.run(tier, 0 if state.context.forced else min(room.at(settings.target), lasting))
     knowing.sweep(draft)
     count = draft.transcript.count
     state.context = evolve(state.context, forced=False, tried_rank=0, compacted_at=count)
@@ -80,7 +82,6 @@ def _archive(draft: Draft, frame: Frame, tier: Tier) -> bool:
         state.task = state.task and updated(state.task, Task(scratchpad=""))
         state.signals = evolve(state.signals, keys=())
     _commit(draft, frame, compaction)
-    return True
 
 
 def _begin(draft: Draft, fixed: int, frame: Frame) -> tuple[Compaction, Room]:
@@ -105,7 +106,10 @@ def _room_wanted(draft: Draft) -> int:
     """The tokens that `warm_calls` more calls would add, at the rate since the last compaction."""
     fresh = draft.transcript.messages[len(draft.transcript.settled) :]
     calls = sum(message.role == "assistant" for message in fresh)
-    return draft.state.config.context.warm_calls * sum(map(estimate_tokens, fresh)) // max(1, calls)
+    # One vast message says little about those to come.
+    most = int(pressure.budget(draft.state) * _MOST_SHARE_OF_A_USUAL_MESSAGE)
+    tokens = sum(min(most, estimate_tokens(message)) for message in fresh)
+    return draft.state.config.context.warm_calls * tokens // max(1, calls)
 
 
 def _page_out(draft: Draft, compaction: Compaction, summary_size: int) -> None:

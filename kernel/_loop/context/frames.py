@@ -20,7 +20,7 @@ class Frame:
     notes_shown: int = 0
 
 
-def frame_of(draft: Draft, tools: tuple[ToolSpec, ...]) -> Frame:
+def frame_of(draft: Draft, tools: tuple[ToolSpec, ...], *, with_summaries: bool = True) -> Frame:
     """A plain agent's is its instructions and its tools."""
     state, context = draft.state, draft.state.context
     instructions, standing = state.config.instructions, []
@@ -38,7 +38,7 @@ def frame_of(draft: Draft, tools: tuple[ToolSpec, ...]) -> Frame:
     text = state_turn.render(
         task=state.task,
         standing=standing,
-        summaries=context.summaries,
+        summaries=context.summaries if with_summaries else (),
         notes=state.notes[:shown],
         footer=state_turn.footer(draft.transcript.messages, state.task, draft.run.streak),
         budget=budget,

@@ -3,12 +3,14 @@
 from attrs import evolve
 
 from greenroom.kernel._context.protocol import ContextBudgetExceeded
+from greenroom.kernel._context.units import tokens_in
 from greenroom.kernel._loop.context import pressure
 from greenroom.kernel._loop.context.frames import Frame
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.state import Ending, Overflow
 from greenroom.kernel._protocol.effects import CallProvider
 from greenroom.kernel._values.endings import Failure, FailureKind, Termination
+from greenroom.kernel._values.tools import fixed_tokens
 
 _LOWEST_CEILING = 256
 
@@ -37,6 +39,14 @@ def is_too_large(draft: Draft, frame: Frame) -> bool:
     )
 
 
+def is_hopeless(draft: Draft, frame: Frame) -> bool:
+    """Whether the prompt would be too large for a known window with no message but the task."""
+    settings, task_position = draft.state.config.context, draft.run.task_position
+    task = [entry for entry in draft.transcript.entries() if entry.position == task_position]
+    least = fixed_tokens(frame.instructions, frame.tools) + tokens_in(task)
+    return settings.window is not None and least + min(0, draft.state.correction) > settings.budget
+
+
 def end_run(draft: Draft, frame: Frame) -> None:
     """End a run whose prompt is too large with nothing left to take out."""
     if draft.run.overflow is not None:
@@ -45,9 +55,9 @@ def end_run(draft: Draft, frame: Frame) -> None:
     tokens, budget = frame.tokens + draft.transcript.tokens, draft.state.config.context.budget
     draft.observe(ContextBudgetExceeded(tokens=tokens, budget=budget))
     message = (
-        f"The instructions, tools, knowledge and the user's message take about {tokens:,} tokens, "
-        f"and the window has room for {budget:,}. Shorten them, let a tool read large content in "
-        "parts, or give the model's true size as ContextPolicy(window=...)."
+        f"The prompt takes about {tokens:,} tokens, and the window has room for {budget:,}. "
+        "Shorten the instructions, tools, knowledge or the user's message, let a tool read large "
+        "content in parts, or give the model's true size as ContextPolicy(window=...)."
     )
     _give_up(draft, Failure(FailureKind.OVERFLOW, message))
 

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from greenroom import Agent, Context, ToolError, open_runtime, tool
 from greenroom.effects import Ledger, MemoryIdempotency, invoke
 from greenroom.effects._admission.site import Refused
-from greenroom.effects._outputs.outlet import MAX_TEXT_BYTES, PLAIN
+from greenroom.effects._outputs.outlet import MAX_RESULT_BYTES, MAX_TEXT_BYTES, PLAIN
 from greenroom.effects._tools.writing import write_json
 from greenroom.kernel import ResultKind
 from greenroom.simulation import Call, ScriptedModel
@@ -274,8 +274,8 @@ async def test_vast_output_is_cut_without_being_worked_out():
     value = [1]
     for _ in range(50):
         value = [value, value]
-    finished = await returning(Any, value)
-    assert (finished.kind, len(finished.text)) == (ResultKind.OK, MAX_TEXT_BYTES)
+    finished = await returning(Any, ["x" * (MAX_RESULT_BYTES - 1000), value])
+    assert (finished.kind, len(finished.text)) == (ResultKind.OK, MAX_RESULT_BYTES)
     assert finished.text.endswith(MARKER)
 
 
@@ -310,7 +310,7 @@ def test_text_is_cut_between_characters(character, excess):
 async def test_a_fault_past_the_cut_loses_neither_the_result_nor_the_key():
     @tool(idempotency=lambda: "once")
     async def rows():
-        return ["x" * MAX_TEXT_BYTES, object()]
+        return ["x" * MAX_RESULT_BYTES, object()]
 
     keys = MemoryIdempotency()
     first, again = await run(rows, idempotency=keys), await run(rows, idempotency=keys)
