@@ -69,7 +69,7 @@ def yield_to(passage: Passage, holder: Claim) -> NoReturn:
     passage.note("skipped", "idempotency_duplicate")
     raise Stop(
         passage.result(
-            text=passage.site.rules.outlet.text(replay.text),
+            text=passage.site.rules.outlet.for_results.text(replay.text),
             images=replay.images,
             output=None if replay.code else _output_of(replay, passage.tool.signature.result),
             error=CallError(replay.code, Stage.OUTPUT) if replay.code else None,

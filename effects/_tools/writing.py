@@ -23,6 +23,10 @@ from greenroom.kernel._values.messages import clean_text
 _MAX_DIGITS = 4000
 _INTEGER_BOUND = 10**_MAX_DIGITS
 
+MAX_RESULT_VALUES = 250_000
+"""Each takes a microsecond or two to write, during which nothing else runs."""
+_TOO_MANY_VALUES = f"\n[output truncated after {MAX_RESULT_VALUES:,} values]"
+
 
 def write_json(value: object, outlet: Outlet = PLAIN) -> str:
     """`value` as compact JSON. Raises Mismatch.
@@ -39,7 +43,9 @@ def write_result(value: object, outlet: Outlet) -> str:
             raise mismatch("Only a tool's one request is performed. For several, use Batch([...])")
         if isinstance(each, Image | ToolOutput):
             raise mismatch("A list is sent as JSON. Return one ToolOutput(text, images=[...])")
-    return write_json(value, outlet)
+    simplifier = _Simplifier(outlet, MAX_RESULT_VALUES)
+    text = msgspec.json.encode(simplifier.simplify(value, depth=1)).decode()
+    return text + _TOO_MANY_VALUES if simplifier.has_left_out else text
 
 
 def arguments_json(arguments: object) -> str:
@@ -56,12 +62,15 @@ def arguments_json(arguments: object) -> str:
 class _Simplifier:
     """Reduces a value to JSON's own types. msgspec alone would write NaN as null."""
 
-    def __init__(self, outlet: Outlet) -> None:
+    def __init__(self, outlet: Outlet, most_values: float = math.inf) -> None:
+        self.has_left_out = False
         self._outlet = outlet
+        self._values_left = most_values
         # Never less than the room that is really left in the text.
         self._room = outlet.text_bytes
 
     def simplify(self, value: Any, depth: int) -> Any:
+        self._values_left -= 1
         if isinstance(value, Enum):
             return self.simplify(value.value, depth)
         if value is None or isinstance(value, str | int | float):
@@ -103,7 +112,8 @@ class _Simplifier:
         self._room -= 1
         simple = []
         for index, value in enumerate(values):
-            if self._room < 0:
+            if self._room < 0 or self._values_left <= 0:
+                self.has_left_out = True
                 break
             try:
                 simple.append(self.simplify(value, depth + 1))
@@ -115,7 +125,8 @@ class _Simplifier:
         self._room -= 1
         simple = {}
         for key, value in entries:
-            if self._room < 0:
+            if self._room < 0 or self._values_left <= 0:
+                self.has_left_out = True
                 break
             name = self.simplify(key, depth + 1)
             if isinstance(name, list | dict):

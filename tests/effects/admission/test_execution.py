@@ -335,3 +335,9 @@ async def test_a_predicate_that_raises_denies():
 async def test_a_bad_option_is_named(option):
     with pytest.raises(TypeError, match=f"^{min(option)} "):
         await invoke(tool(lambda: None, name="f"), **option)
+
+
+async def test_a_result_is_written_only_up_to_so_many_values():
+    written, marker = (await returning(Any, range(10**12))).text.split("\n")
+    assert json.loads(written) == list(range(249_999))
+    assert marker == "[output truncated after 250,000 values]"
