@@ -1,5 +1,7 @@
 """The value of `Agent(loop=...)`, and its milestones."""
 
+import inspect
+import re
 import shlex
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeAlias
@@ -14,11 +16,33 @@ from greenroom.kernel._values import checks
 
 Check: TypeAlias = Callable[[Context[Any], str], bool | str | Awaitable[bool | str]]
 
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+_SHELL_OPERATORS = frozenset(";<>|&`$\n")
+
 
 def _words(command: str | Sequence[str] | None) -> tuple[str, ...] | None:
-    if command is None:
-        return None
-    return checks.listed(shlex.split(command) if isinstance(command, str) else command)
+    if not isinstance(command, str):
+        return None if command is None else checks.listed(command)
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise ValueError(f"Milestone(command={command[:80]!r}): {error}.") from None
+    # As a plain argument `&&` would leave the second half unrun, and the milestone might pass.
+    if _SHELL_OPERATORS.intersection(_QUOTED.sub("", command.strip())):
+        raise ValueError(
+            f'Milestone(command={command[:80]!r}): no shell runs it. Give ["sh", "-c", "..."].'
+        )
+    return tuple(words)
+
+
+def _is_a_check(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind("context", "answer")
+    except TypeError:
+        return function is None
+    except ValueError:  # Some built-in functions have no signature.
+        pass
+    return True
 
 
 @frozen
@@ -29,7 +53,7 @@ class Milestone(Phase):
 
     Args:
         check: `fn(context, answer)` returns True, False, or the text of why it has not passed.
-        command: It passes if this exits with 0 in the agent's `Workspace`.
+        command: It passes if this exits with 0 in the agent's `Workspace`. No shell runs it.
         judge: A model that reads the answer against the criteria.
         criteria: What must hold, for the model and the judge.
         evidence: What the answer must show.
@@ -42,14 +66,10 @@ class Milestone(Phase):
     check: Check | None = field(
         default=None,
         kw_only=True,
-        validator=checks.satisfies(lambda value: value is None or callable(value), "a function"),
+        validator=checks.satisfies(_is_a_check, "a function of (context, answer)"),
     )
     command: tuple[str, ...] | None = field(default=None, kw_only=True, converter=_words)
-    judge: str | Model | None = field(
-        default=None,
-        kw_only=True,
-        converter=optional_model,
-    )
+    judge: str | Model | None = field(default=None, kw_only=True, converter=optional_model)
 
     def __attrs_post_init__(self) -> None:
         if [self.check, self.command or None, self.judge].count(None) != 2:
@@ -64,7 +84,8 @@ class Loop(LoopSettings):
 
     Args:
         plan: Give the model `update_plan`, and show it its plan in every prompt.
-        criteria: What every run must achieve. The model is asked once to check its work.
+        criteria: What every run must achieve. Unless there are milestones, the model is asked
+            once to check its work.
         criteria_gate: With False, criteria are shown and no check is asked for.
         milestones: The stages that every run goes through, in order.
         rounds: Lets the model work in rounds, and sleep between them.

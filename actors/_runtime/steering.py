@@ -7,9 +7,11 @@ from typing import Any
 
 from greenroom.actors._agents.definition import Definition, team_of
 from greenroom.actors._builtins.skills import activation_of
+from greenroom.actors._errors import SessionBusy
 from greenroom.actors._inputs import checked_text, json_object
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.link import Link
+from greenroom.actors._runtime.starting import IfBusy
 from greenroom.actors._sessions.children import CHILD_SESSION_ID
 from greenroom.effects._seconds import checked_seconds
 from greenroom.effects._stores.records import Letter, SessionKey
@@ -94,7 +96,7 @@ class Steering(ABC):
         )
         await self._post(DeliverSignal(signal=signal))
         if wake:
-            await self._wake()
+            await self._see_that_a_run_follows()
         return signal.id
 
     async def mount(
@@ -177,8 +179,16 @@ class Steering(ABC):
         """Before the next model call, sum up all but the task and the latest turns."""
         await self._post(ForceCompact())
 
+    async def _see_that_a_run_follows(self) -> None:
+        """All the signals of one run share one that follows it, so they never fill the queue."""
+        try:
+            await self._wake(if_busy="reject")
+        except SessionBusy:
+            ahead = await self._link.call(_first_run_id, self._key)
+            await self._wake(key=ahead and f"wake after {ahead}")
+
     @abstractmethod
-    async def _wake(self) -> None:
+    async def _wake(self, *, if_busy: IfBusy = "queue", key: str | None = None) -> None:
         """Queue a run that ends at once unless a signal waits."""
 
     async def _post(self, command: Command) -> None:
@@ -213,6 +223,12 @@ class Steering(ABC):
 def _ms(name: str, seconds: float | None) -> int | None:
     checked = checked_seconds(name, seconds)
     return None if checked is None else max(1, round(min(checked, 1e12) * 1000))
+
+
+async def _first_run_id(core: Core, root: SessionKey) -> str | None:
+    if (actor := core.sessions.actor_of(root)) and actor.runs:
+        return next(iter(actor.runs))
+    return next((run.id for run in (await core.services.store.inbox(root)).runs), None)
 
 
 async def _post(core: Core, root: SessionKey, agent: str, command: Command, key: str) -> None:

@@ -49,7 +49,7 @@ class Rounds:
     A round in which the model does not call `pace` is followed by `default`.
     """
 
-    most: int | None = field(default=100, validator=checks.whole(optional=True))
+    most: int | None = field(default=100, validator=checks.whole(1, optional=True))
     min_sleep: float | None = field(default=None, validator=checks.number(0, 1e9, optional=True))
     max_sleep: float | None = field(default=None, validator=checks.number(0, 1e9, optional=True))
     default: Literal["continue", "sleep", "stop"] = field(
@@ -97,9 +97,7 @@ class LoopSettings:
     entropy: EntropyWatch | None = field(
         default=None, validator=checks.instance(EntropyWatch, optional=True)
     )
-    criteria: tuple[str, ...] = field(
-        default=(), kw_only=True, converter=checks.listed, validator=_texts
-    )
+    criteria: tuple[str, ...] = field(default=(), converter=checks.listed, validator=_texts)
     criteria_gate: bool = field(default=True, validator=checks.flag)
     cut_off_retries: int = field(default=3, validator=checks.whole(0, 16))
     milestones: tuple[Phase, ...] = field(

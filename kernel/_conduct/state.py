@@ -19,9 +19,14 @@ class MilestoneState:
 
 @frozen(kw_only=True)
 class RoundState:
-    """The round in progress, from 1, and the `pace` that the model has set for its end."""
+    """The round in progress, from 1, and the `pace` that the model has set for its end.
+
+    A run that is not paced is one round.
+    """
 
     number: int = 1
     turns_before: int = 0
     pace: Pace | None = None
     asleep_since_ms: int | None = None
+    reopened: int = 0
+    """How often the model has answered, and been asked again because there was news."""

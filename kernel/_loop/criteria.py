@@ -1,6 +1,7 @@
-"""The criteria gate: once in a run, a model that means to finish is asked to check its work."""
+"""What a model that means to finish must pass: its milestones, or else a check of its own."""
 
 from greenroom.kernel._conduct.protocol import CriteriaGateFired
+from greenroom.kernel._conduct.settings import Phase
 from greenroom.kernel._loop.draft import Draft
 
 _CHECK = (
@@ -9,11 +10,20 @@ _CHECK = (
 )
 
 
+def open_phase(draft: Draft) -> Phase | None:
+    """The milestone that the run is working towards."""
+    phases, index = draft.state.config.loop.milestones, draft.run.milestones.index
+    return phases[index] if index < len(phases) else None
+
+
 def gate_fires(draft: Draft) -> bool:
-    """Ask for the check, if there are criteria and it has not been asked for yet."""
-    state = draft.state
-    criteria = state.task.criteria if state.task else None
-    if not criteria or draft.run.gate_fired or not state.config.loop.criteria_gate:
+    """Ask for the check, if there are criteria and it has not been asked for yet.
+
+    After the last milestone it would only invite changes that no verifier sees.
+    """
+    task, loop = draft.state.task, draft.state.config.loop
+    criteria = task.criteria if task else None
+    if not criteria or draft.run.gate_fired or not loop.criteria_gate or loop.milestones:
         return False
     draft.run.gate_fired = True
     draft.observe(CriteriaGateFired(criteria=criteria))

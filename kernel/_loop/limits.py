@@ -21,7 +21,9 @@ TERMINATIONS = {
 def check_limits(draft: Draft) -> None:
     """Before a model call, note the first limit that has been reached."""
     run, limits = draft.run, draft.run.limits
-    if limits.turns is not None and run.turns - run.round.turns_before >= limits.turns:
+    # A round that has set its pace needs no more turns, and the next has its own.
+    turns = run.turns - run.round.turns_before
+    if limits.turns is not None and turns >= limits.turns and run.round.pace is None:
         note_spent(draft, Budget.TURNS)
     elif shared := budget_against_model_call(limits, run.usage, closing=False):
         note_spent(draft, shared)

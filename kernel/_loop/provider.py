@@ -2,8 +2,8 @@
 
 from attrs import evolve
 
-from greenroom.kernel._loop import calls, limits, objections, results, rounds
-from greenroom.kernel._loop.conduct import concluding, cut_offs, fuse
+from greenroom.kernel._loop import calls, cut_offs, limits, objections, results, rounds
+from greenroom.kernel._loop.conduct import concluding, fuse
 from greenroom.kernel._loop.context import overflow, pressure
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.governance import offers
@@ -29,11 +29,8 @@ def on_reply(draft: Draft, effect: CallProvider, answer: ProviderResult) -> None
     run, offered = draft.run, offers.offered(draft.state)
     message = _record(draft, effect, answer, offered)
     ends_the_run = effect.closing and (run.spent is not None or run.stuck)
-    if (
-        message.code == CUT_OFF
-        and not (message.calls or ends_the_run)
-        and cut_offs.carries_on(draft)
-    ):
+    is_part_of_an_answer = message.code == CUT_OFF and not message.calls
+    if is_part_of_an_answer and not ends_the_run and cut_offs.carries_on(draft):
         return
     run.cut_offs = 0
     if answer.objection is not None and not ends_the_run:
@@ -42,9 +39,7 @@ def on_reply(draft: Draft, effect: CallProvider, answer: ProviderResult) -> None
         _close(draft, message)
     elif not message.calls:
         concluding.conclude(draft)
-    elif not rounds.is_paced(draft, message.calls) and not fuse.trips(
-        draft, message.calls, offered
-    ):
+    elif not (rounds.is_paced(draft, message.calls) or fuse.trips(draft, message.calls, offered)):
         calls.open_calls(draft, message.calls, offered)
 
 
@@ -120,4 +115,3 @@ def on_interruption(draft: Draft, effect: CallProvider, answer: Interrupted) -> 
     if answer.text:
         draft.add_message(Message("assistant", answer.text, incomplete=True))
         run.text, run.incomplete = effect.carried_text + answer.text, True
-    run.cut_offs = 0

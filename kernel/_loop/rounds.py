@@ -12,6 +12,7 @@ from greenroom.kernel._loop.results import close_call
 from greenroom.kernel._loop.state import Ending
 from greenroom.kernel._protocol.effects import SetTimer
 from greenroom.kernel._protocol.observations import BudgetExceeded
+from greenroom.kernel._signals.queue import has_expired
 from greenroom.kernel._values.budgets import Budget, lowest
 from greenroom.kernel._values.endings import Pace, Termination
 from greenroom.kernel._values.messages import Message, ResultKind, ToolCall
@@ -43,6 +44,9 @@ def is_paced(draft: Draft, calls: tuple[ToolCall, ...]) -> bool:
     has_good_delay = delay_ms is None or (type(delay_ms) is int and delay_ms >= 0)
     if wish not in ("continue", "sleep", "stop") or not has_good_delay:
         close_call(draft, call.id, _BAD_PACE, ResultKind.FAILED, "input_invalid")
+    elif wish == "stop" and (phase := criteria.open_phase(draft)):
+        text = f"Not yet: the milestone {phase.name} has not passed."
+        close_call(draft, call.id, text, ResultKind.OK)
     elif wish == "stop" and criteria.gate_fires(draft):
         close_call(draft, call.id, "Not yet: check your work first.", ResultKind.OK)
     else:
@@ -57,11 +61,14 @@ def end_round(draft: Draft, rounds: Rounds) -> None:
     """The model has given the round's answer, so stop, sleep or begin the next."""
     run, now_ms = draft.run, draft.state.now_ms
     pace = run.round.pace or _within_bounds(draft, rounds, Pace(next=rounds.default), None)
+    if pace.next != "continue" and _is_called_for(draft) and not _is_last(draft):
+        pace = Pace(next="continue", reason="A signal waits.")
     draft.observe(RoundPaced(round=run.round.number, pace=pace))
     run.round = evolve(run.round, pace=pace)
     if pace.next == "stop":
-        run.ending = Ending(Termination.COMPLETED)
-    elif pace.next == "continue" or any(each.rank for each in draft.state.signals.waiting):
+        is_done = criteria.open_phase(draft) is None
+        run.ending = Ending(Termination.COMPLETED if is_done else Termination.MAX_TURNS)
+    elif pace.next == "continue":
         _begin_next(draft)
     else:
         run.round = evolve(run.round, asleep_since_ms=now_ms)
@@ -89,11 +96,21 @@ def _begin_next(draft: Draft) -> None:
     draft.state.held += (Message("user", text, code="round"),)
 
 
-def _within_bounds(draft: Draft, rounds: Rounds, pace: Pace, delay_ms: int | None) -> Pace:
+def _is_called_for(draft: Draft) -> bool:
+    state, policy = draft.state, draft.state.config.loop.signals
+    news = (signal for signal in state.signals.waiting if signal.urgency != "low")
+    return any(not has_expired(signal, policy, state.now_ms) for signal in news)
+
+
+def _is_last(draft: Draft) -> bool:
     most = most_rounds(draft)
-    if pace.next != "stop" and most is not None and draft.run.round.number >= most:
+    return most is not None and draft.run.round.number >= most
+
+
+def _within_bounds(draft: Draft, rounds: Rounds, pace: Pace, delay_ms: int | None) -> Pace:
+    if pace.next != "stop" and _is_last(draft):
         draft.observe(BudgetExceeded(budget=Budget.ROUNDS))
-        return Pace(next="stop", reason=f"That was the last of {most} rounds.")
+        return Pace(next="stop", reason=f"Round {draft.run.round.number} was the last.")
     if pace.next != "sleep":
         return pace
     least, longest = rounds.min_sleep, rounds.max_sleep

@@ -5,10 +5,10 @@ from attrs import evolve
 from greenroom.kernel._context import state_turn
 from greenroom.kernel._context.state_turn import Note
 from greenroom.kernel._context.task import Task, updated
-from greenroom.kernel._loop import preemption, rounds
+from greenroom.kernel._loop import cut_offs, preemption, rounds
 from greenroom.kernel._loop.context import pressure
 from greenroom.kernel._loop.draft import Draft
-from greenroom.kernel._protocol.effects import SetTimer
+from greenroom.kernel._protocol.effects import CallProvider, SetTimer
 from greenroom.kernel._signals.protocol import (
     DeliverSignal,
     Disposition,
@@ -36,7 +36,7 @@ def deliver(draft: Draft, event: DeliverSignal) -> None:
     _age(draft)
     if has_expired(signal, policy, state.now_ms):
         draft.observe(SignalExpired(signal_id=signal.id))
-    elif signal.dedupe_key in state.signals.keys:
+    elif state.signals.has_had(signal):
         _report(draft, signal, "ignore")
     else:
         _admit(draft, escalated(signal, state.now_ms) if policy.escalate else signal)
@@ -69,6 +69,11 @@ def turn_into_notes(draft: Draft) -> None:
     """Take as many signals as one prompt can show. Urgent ones go ahead of older notes."""
     state = draft.state
     _age(draft)
+    if draft.run.cut_offs and state.signals.urgency == "critical":
+        cut_offs.give_up(draft)
+    # A model can act on no signal while it finishes a cut-off answer or reports on a round.
+    if draft.run.cut_offs or draft.run.round.pace is not None:
+        return
     notes, waiting, urgent = list(state.notes), list(state.signals.waiting), 0
     while waiting and len(notes) < _MOST_NOTES:
         signal = waiting[0]
@@ -111,25 +116,36 @@ def _age(draft: Draft) -> None:
     expired = [each for each in state.signals.waiting if has_expired(each, policy, state.now_ms)]
     for signal in expired:
         draft.observe(SignalExpired(signal_id=signal.id))
-    queue = state.signals.losing(expired)
+    queue = state.signals.losing(expired) if expired else state.signals
     state.signals = queue.escalated(state.now_ms) if policy.escalate else queue
 
 
 def _react(draft: Draft) -> None:
-    state, run, waiting = draft.state, draft.run, draft.state.signals.waiting
-    if run.workflow is not None:
+    state = draft.state
+    if draft.run.workflow is not None:
         return  # It has no model to interrupt.
-    if waiting and run.round.asleep_since_ms is not None:
-        if waiting[0].urgency != "low":
-            rounds.wake(draft)
-    # The closing call of a spent run is its last, so it is left to finish.
-    elif waiting and waiting[0].urgency == "critical" and run.spent is None and not run.stuck:
-        preemption.request(draft)
     _drop_timer(draft)
-    deadlines = [each.deadline_ms for each in waiting if each.deadline_ms is not None]
+    if draft.run.round.asleep_since_ms is not None:
+        if state.signals.urgency not in (None, "low"):
+            rounds.wake(draft)
+    elif state.signals.urgency == "critical":
+        _preempt(draft)
+    deadlines = [each.deadline_ms for each in state.signals.waiting if each.deadline_ms is not None]
     if deadlines and state.config.loop.signals.escalate and state.awaits_host:
         state.signal_timer = draft.next_effect_id()
         draft.ask(SetTimer(id=state.signal_timer, at_ms=min(deadlines), purpose="signal"))
+
+
+def _preempt(draft: Draft) -> None:
+    state = draft.state
+    asking = [effect for effect in state.pending.values() if isinstance(effect, CallProvider)]
+    # A closing call can start nothing, and is the last of its run or its round.
+    if any(effect.closing for effect in asking):
+        return
+    if preemption.request(draft):
+        state.signals = state.signals.with_critical_kept()
+        # The call is made again, and the limit on turns must bound that too.
+        draft.run.turns += len(asking)
 
 
 def _drop_timer(draft: Draft) -> None:

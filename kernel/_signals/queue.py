@@ -1,10 +1,10 @@
 """The signals that a model has yet to be shown."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 
 from attrs import evolve, frozen
 
-from greenroom.kernel._signals.signal import URGENCIES, Signal, SignalPolicy
+from greenroom.kernel._signals.signal import URGENCIES, Signal, SignalPolicy, Urgency
 from greenroom.kernel._values.budgets import lowest
 
 _KEYS_REMEMBERED = 256
@@ -12,10 +12,22 @@ _KEYS_REMEMBERED = 256
 
 @frozen(kw_only=True)
 class SignalQueue:
-    """`waiting` is in order of urgency, then of arrival. `keys` are the latest dedupe keys."""
+    """`waiting` is in order of urgency, then of age.
+
+    `keys` are the latest dedupe keys, each with the id of the signal that it came in or joined.
+    """
 
     waiting: tuple[Signal, ...] = ()
-    keys: tuple[str, ...] = ()
+    keys: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def urgency(self) -> Urgency | None:
+        """That of the most urgent signal, if any waits."""
+        return self.waiting[0].urgency if self.waiting else None
+
+    def has_had(self, signal: Signal) -> bool:
+        """Whether its dedupe key is among the latest."""
+        return any(key == signal.dedupe_key for key, _ in self.keys)
 
     def has_room_for(self, signal: Signal, policy: SignalPolicy) -> bool:
         """Whether it can be added without another's leaving."""
@@ -24,19 +36,28 @@ class SignalQueue:
     def adding(self, signal: Signal) -> "SignalQueue":
         """With a signal added, or merged into the one with its coalesce key."""
         if (twin := self._twin_of(signal)) is None:
-            waiting = [*self.waiting, signal]
+            # Its payload was for watchers, who have had it, and would swell every checkpoint.
+            waiting = [*self.waiting, evolve(signal, payload_json="{}")]
         else:
             waiting = [_merged(each, signal) if each is twin else each for each in self.waiting]
-        keys = self.keys if signal.dedupe_key is None else (*self.keys, signal.dedupe_key)
-        return SignalQueue(waiting=_in_order(waiting), keys=keys[-_KEYS_REMEMBERED:])
+        keys = self.keys
+        if signal.dedupe_key is not None:
+            keys = (*keys, (signal.dedupe_key, (twin or signal).id))[-_KEYS_REMEMBERED:]
+        return SignalQueue(waiting=_in_order(waiting), keys=keys)
 
-    def losing(self, lost: Collection[Signal]) -> "SignalQueue":
+    def losing(self, lost: Iterable[Signal]) -> "SignalQueue":
         """Without signals that nobody saw, which may therefore be sent again."""
-        freed = {signal.dedupe_key for signal in lost}
+        gone = set(lost)
+        ids = {signal.id for signal in gone}
         return SignalQueue(
-            waiting=tuple(each for each in self.waiting if each not in lost),
-            keys=tuple(key for key in self.keys if key not in freed),
+            waiting=tuple(each for each in self.waiting if each not in gone),
+            keys=tuple((key, id) for key, id in self.keys if id not in ids),
         )
+
+    def with_critical_kept(self) -> "SignalQueue":
+        """In which no critical signal expires: a model must learn why its work was stopped."""
+        kept = [evolve(s, timestamp_ms=0) if s.urgency == "critical" else s for s in self.waiting]
+        return evolve(self, waiting=tuple(kept))
 
     def escalated(self, now_ms: int) -> "SignalQueue":
         """With each signal whose deadline has come one step more urgent."""
@@ -70,8 +91,9 @@ def _merged(first: Signal, later: Signal) -> Signal:
         count=first.count + later.count,
         urgency=URGENCIES[max(first.rank, later.rank)],
         deadline_ms=lowest(first.deadline_ms, later.deadline_ms),
+        directive=first.directive or later.directive,
     )
 
 
 def _in_order(signals: list[Signal]) -> tuple[Signal, ...]:
-    return tuple(sorted(signals, key=lambda signal: -signal.rank))
+    return tuple(sorted(signals, key=lambda signal: (-signal.rank, signal.timestamp_ms)))

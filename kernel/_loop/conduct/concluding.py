@@ -7,15 +7,28 @@ from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.state import Ending
 from greenroom.kernel._values.endings import Termination
 
+# An answer is no turn, so without this a steady trickle of signals would never let a run end.
+_MOST_REOPENINGS = 8
+
 
 def conclude(draft: Draft) -> None:
     """The model has answered. It is asked again unless something here says otherwise."""
-    state, run, loop = draft.state, draft.run, draft.state.config.loop
-    if run.milestones.index < len(loop.milestones):
+    run, paced = draft.run, draft.state.config.loop.rounds
+    means_to_finish = paced is None or paced.default == "stop"
+    if criteria.open_phase(draft) is not None:
         run.milestones = evolve(run.milestones, due=True)
-    elif criteria.gate_fires(draft) or state.notes or signals.are_waiting(draft):
+    elif (means_to_finish and criteria.gate_fires(draft)) or _reopens(draft):
         return
-    elif loop.rounds is not None:
-        rounds.end_round(draft, loop.rounds)
+    elif paced is not None:
+        rounds.end_round(draft, paced)
     else:
         run.ending = Ending(Termination.COMPLETED)
+
+
+def _reopens(draft: Draft) -> bool:
+    run = draft.run
+    has_news = draft.state.notes or signals.are_waiting(draft)
+    if not has_news or run.round.reopened >= _MOST_REOPENINGS:
+        return False
+    run.round = evolve(run.round, reopened=run.round.reopened + 1)
+    return True

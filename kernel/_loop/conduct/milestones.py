@@ -12,6 +12,7 @@ from greenroom.kernel._conduct.protocol import (
 from greenroom.kernel._conduct.settings import Phase
 from greenroom.kernel._conduct.state import MilestoneState
 from greenroom.kernel._loop.conduct import concluding, rollback
+from greenroom.kernel._loop.criteria import open_phase
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.state import Ending
 from greenroom.kernel._protocol.events import Interrupted
@@ -34,7 +35,7 @@ def ask_for_verdict(draft: Draft) -> None:
     """Have the open phase judged."""
     run = draft.run
     run.milestones = evolve(run.milestones, due=False)
-    if (phase := _open_phase(draft)) is None:  # New settings have fewer phases.
+    if (phase := open_phase(draft)) is None:  # New settings have fewer phases.
         concluding.conclude(draft)
         return
     attempt = run.milestones.failures + 1
@@ -51,7 +52,7 @@ def on_verdict(draft: Draft, effect: EvaluateMilestone, answer: MilestoneResult)
         run.milestones = evolve(run.milestones, due=draft.may_retry(effect.id, answer.failure))
         return
     run.host_failures = 0
-    if phase != _open_phase(draft):
+    if phase != open_phase(draft):
         return
     if answer.passed:
         draft.observe(MilestoneAdvanced(name=phase.name, unlocked=phase.unlocks))
@@ -88,12 +89,7 @@ def _move_on(draft: Draft, passed: tuple[str, ...], news: str) -> None:
     draft.run.milestones = MilestoneState(
         index=old.index + 1, since=draft.transcript.count, passed=old.passed + passed
     )
-    if _open_phase(draft) is None:
+    if open_phase(draft) is None:
         concluding.conclude(draft)
     else:
         draft.note(news)
-
-
-def _open_phase(draft: Draft) -> Phase | None:
-    phases, index = draft.state.config.loop.milestones, draft.run.milestones.index
-    return phases[index] if index < len(phases) else None

@@ -14,6 +14,7 @@ USER_INTERRUPT = "user_interrupt"
 # A turn that is rolled back is not counted, so nothing else would bound them.
 _MOST_IN_A_ROW = 3
 _NEVER_STARTED = (ResultKind.DENIED, ResultKind.NOT_STARTED)
+_MALFORMED = ("tool_unknown", "input_invalid")
 
 
 def of_turn(draft: Draft, results: list[Message]) -> bool:
@@ -39,10 +40,15 @@ def to(draft: Draft, position: int, reason: str) -> None:
         message = entry.message
         if entry.position < position or message.role == "user":
             kept.append(entry)
-        elif message.tool and message.result not in _NEVER_STARTED and not message.nothing_happened:
+        elif message.tool and _may_have_acted(message):
             ran.append(message.tool)
     draft.transcript = old.reduced_to(kept)
     pressure.rescale(draft.state, old.tokens, draft.transcript.tokens)
     draft.observe(Rollbacked(position=position, ran=tuple(ran)))
     effects = f"These calls did run, and were not undone: {', '.join(ran)}." if ran else ""
     draft.note(f"{reason} That work is no longer shown. {effects}".rstrip(), lasting=True)
+
+
+def _may_have_acted(result: Message) -> bool:
+    was_refused = result.result in _NEVER_STARTED or result.code in _MALFORMED
+    return not was_refused and not result.nothing_happened

@@ -25,7 +25,7 @@ def sample(draft: Draft, watch: EntropyWatch, results: list[Message], rolled_bac
     score = entropy.score(
         seen.turns,
         streak=run.streak,
-        deny_after=config.loop.fuse.deny_after,
+        fuse=config.loop.fuse,
         pressure=(tokens + state.correction) / pressure.budget(state),
     )
     draft.observe(EntropySample(turn=run.turns, score=score))

@@ -13,3 +13,9 @@ def carries_on(draft: Draft) -> bool:
     run.cut_offs += 1
     draft.note(_CARRY_ON)
     return True
+
+
+def give_up(draft: Draft) -> None:
+    """Let the next reply be a new answer, and not the rest of the one that was cut off."""
+    draft.run.cut_offs = 0
+    draft.state.notes = tuple(note for note in draft.state.notes if note.text != _CARRY_ON)
