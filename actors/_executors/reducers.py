@@ -36,7 +36,8 @@ class ReducerJob(Job):
             value = await self._host.call_either(call)
             value = bool(value) if function in self._plan.conditions else value
         except BaseException as error:
-            failure = failure_of(contain(error), "Its function", self._run)
+            culprit = f"The function of {self._effect.label!r}"
+            failure = failure_of(contain(error), culprit, self._run)
             return ReducerResult(effect_id=self.effect_id, failure=failure)
         try:
             return self._written(value)

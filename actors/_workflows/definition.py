@@ -7,7 +7,7 @@ from greenroom.actors._agents.offers import SubAgent
 from greenroom.actors._agents.plans import WorkflowOutput
 from greenroom.actors._workflows.planning import Agents, Functions, plan_of
 from greenroom.kernel import ToolSpec
-from greenroom.kernel._values.children import PLAIN_TERMS
+from greenroom.kernel._values.children import PLAIN_TERMS, ChildTerms
 from greenroom.kernel._workflows.graph import Graph
 
 
@@ -18,8 +18,9 @@ class WorkflowDefinition(Definition[Any]):
 
     def _define(self, graph: Graph, agents: Agents, functions: Functions, **options: Any) -> None:
         plan, everyone = plan_of(graph, agents, functions)
+        remote = {n.agent: n.terms for n in graph.nodes if n.terms.isolation == "remote"}
         offers = [
-            SubAgent(agent, ToolSpec(name=key, sub_agent=True, child=PLAIN_TERMS))
+            SubAgent(agent, _spec(key, remote.get(key, PLAIN_TERMS)))
             for key, agent in everyone.items()
         ]
         Definition.__init__(self, (), tools=offers, output_type=WorkflowOutput(plan), **options)
@@ -29,3 +30,8 @@ class WorkflowDefinition(Definition[Any]):
         workflow = cls.__new__(cls)
         workflow._define(graph, agents, functions, **options)
         return workflow
+
+
+def _spec(key: str, terms: ChildTerms) -> ToolSpec:
+    """No model is offered it. As it is `meta`, a filter binds the agent's tools, not the node."""
+    return ToolSpec(name=key, sub_agent=True, meta=True, child=terms)

@@ -10,7 +10,9 @@ from greenroom.actors._agents.definition import Definition
 from greenroom.actors._agents.plans import Plan, Reducer
 from greenroom.actors._workflows import nodes as written
 from greenroom.actors._workflows.granting import agents_granted_to
+from greenroom.effects._documents.text import errors_in
 from greenroom.effects._tools.output_type import OutputType
+from greenroom.kernel._values.children import PLAIN_TERMS, ROLES
 from greenroom.kernel._values.messages import parse_object
 from greenroom.kernel._workflows.graph import Edges, Graph, check_graph, hint
 from greenroom.kernel._workflows.nodes import INPUT, Node, NodeKind
@@ -51,6 +53,8 @@ def plan_of(graph: Graph, agents: Agents, functions: Functions) -> tuple[Plan, A
     conditions: Functions = {}
     nodes = []
     for node in graph.nodes:
+        if node.terms is not PLAIN_TERMS and node.agent:
+            _check_terms(node, agents[node.agent])
         if not node.function:
             nodes.append(node)
             continue
@@ -76,6 +80,14 @@ def plan_of(graph: Graph, agents: Agents, functions: Functions) -> tuple[Plan, A
     )
     _check_fields(nodes, types)
     return plan, everyone
+
+
+def _check_terms(node: Node, agent: Definition) -> None:
+    """A role's worktree is only a default, which an agent without files can do without."""
+    terms = node.terms
+    is_default = (terms.isolation, terms.inherits) == ROLES["implement"]
+    with errors_in(f"Node {node.name!r}"):
+        agent._check_terms(terms, wants_worktree=terms.isolation == "worktree" and not is_default)
 
 
 def _reducer(node: Node, function: Callable[..., Any], names: set[str]) -> Reducer:

@@ -2,9 +2,10 @@
 
 import sys
 import traceback
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -12,12 +13,43 @@ from greenroom._cli.failures import Failure
 from greenroom._cli.status import Status
 from greenroom._cli.text import safe_text
 
+if TYPE_CHECKING:
+    from greenroom.actors._agents.definition import Definition
+
 T = TypeVar("T")
 
 
-def load(target: str, kind: type[T]) -> T:
+def load_agent(target: str) -> "Definition":
+    """An agent or a workflow in a Python file, or the workflow that another file describes."""
+    from greenroom._agent import Runnable
+    from greenroom.actors._agents.definition import agents_in
+
+    if Path(target).suffix.lower() in (".json", ".toml", ".yaml", ".yml"):
+        from greenroom.workflows import Workflow
+
+        try:
+            return Workflow.load(target)
+        except OSError as error:
+            raise Failure(f"Cannot read {target}: {error.strerror}. Check the path.") from None
+        except ValueError as error:
+            raise Failure(str(error)) from None
+
+    def parts_of(agent: "Definition") -> list["Definition"]:
+        return list(agents_in(agent))[1:] if agent._plan else []
+
+    return load(target, Runnable, noun="Agent", parts_of=parts_of)
+
+
+def load(
+    target: str,
+    kind: type[T],
+    *,
+    noun: str | None = None,
+    parts_of: Callable[[T], Iterable[object]] = lambda _: (),
+) -> T:
     """Run the file and return its variable `NAME`, which may be left out if only one is a `kind`.
 
+    One that is among the `parts_of` another does not count for that.
     Raises `Failure`. If the file itself raises, this shows the traceback and exits.
     """
     file, colon, name = target.rpartition(":")
@@ -27,10 +59,12 @@ def load(target: str, kind: type[T]) -> T:
     found = {key: value for key, value in variables.items() if isinstance(value, kind)}
     if name in found:
         return found[name]
-    if not name and len({id(value) for value in found.values()}) == 1:
-        return next(iter(found.values()))
+    parts = {id(part) for value in found.values() for part in parts_of(value)}
+    wholes = {id(value): value for value in found.values() if id(value) not in parts}
+    if not name and len(wholes) == 1:
+        return wholes.popitem()[1]
 
-    noun = kind.__name__
+    noun = noun or kind.__name__
     if not found:
         raise Failure(f"{file} has no {noun}. Assign one to a variable at the top of the file.")
     if not name:

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 import click
 
 from greenroom._cli.failures import Failure
-from greenroom._cli.loading import load
+from greenroom._cli.loading import load_agent
 from greenroom._cli.options import model_option
 
 
@@ -32,6 +32,8 @@ def run(
 ) -> None:
     """Run the agent in the variable AGENT of FILE.py on PROMPT, or chat with it.
 
+    That may be a workflow, and so may a JSON, YAML or TOML file.
+
     The answer streams to stdout. Tool calls, their results and requests for approval go to
     stderr. Ctrl-C cancels the run.
     """
@@ -42,11 +44,10 @@ def run(
 
     import trio
 
-    from greenroom import Agent
     from greenroom._cli.chat.conversation import Settings, converse
 
     # What the user's code prints is no part of the answer.
     with redirect_stdout(sys.stderr):
-        agent = load(target, Agent)
+        agent = load_agent(target)
         settings = Settings(store=store, session=session, model=model, timeout=timeout)
         sys.exit(trio.run(converse, agent, prompt, settings))

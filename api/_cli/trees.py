@@ -38,6 +38,8 @@ async def walk(runtime: Runtime, run: Run, visit: Visitor, above: AgentPath = ()
     async with trio.open_nursery() as nursery:
         async for event in run.events():
             if isinstance(event, ChildRequested):
+                if earlier_try := children.get(event.call_id):
+                    earlier_try.answered.set()
                 children[event.call_id] = _Child(event.child_id)
                 nursery.start_soon(walk_child, children[event.call_id])
             elif isinstance(event, ToolFinished) and (child := children.pop(event.call_id, None)):

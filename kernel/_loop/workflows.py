@@ -91,7 +91,7 @@ def on_answer(
             # Waits that follow one another add up, and those side by side do not.
             run.waited_ms = max(run.waited_ms, waited_before + result.waited_ms)
             output = NodeOutput(result.text, author, patch=result.patch)
-            attempt = Attempt(output, result.termination, result.failure)
+            attempt = Attempt(output, result.termination, result.failure, answer.started)
             if result.submissions and attempt.status is not NodeStatus.FAILED:
                 attempt = _submit(draft, engine, label, author, result.submissions) or attempt
         case ReducerResult(failure=None):

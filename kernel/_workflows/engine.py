@@ -84,7 +84,7 @@ class Engine:
         position, number = self.progress.running.pop(label)
         terms, retried = place.node.terms, place.retried.get(number, 0)
         may_retry = terms.on_failure == "retry" and retried < terms.retries
-        if may_retry and attempt.termination is Termination.ERROR:
+        if may_retry and attempt.started and attempt.termination is Termination.ERROR:
             place.retried[number] = retried + 1
             self._queue(position, [number])
         else:

@@ -84,7 +84,7 @@ def edges_of(nodes: Sequence[Node]) -> Edges:
 def hint(name: str, known: Iterable[str]) -> str:
     """A sentence for someone who wrote `name` and meant one of `known`."""
     names = list(known)
-    if near := get_close_matches(name[:128], names, 1):
+    if near := get_close_matches(name[:128].casefold(), names, 1):
         return f"Did you mean {near[0]!r}?"
     return f"The choices are: {_some(names, ', ') or 'none'}."
 

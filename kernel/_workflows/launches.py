@@ -11,6 +11,7 @@ from greenroom.kernel._workflows.tasks import fill, references
 
 SIDES = ("left", "right")
 
+_LONGEST_TASK = 16 * 1024 * 1024
 _UNMENTIONED = (NodeStatus.SKIPPED, NodeStatus.NOT_STARTED)
 
 
@@ -114,7 +115,13 @@ def _task(progress: Progress, place: Place, template: str, number: int) -> str:
     given = ((name, progress.result_of(name, place)) for name in place.needs if name not in placed)
     rest = [(name, shown_result(each)) for name, each in given if each.status not in _UNMENTIONED]
     rest += [(name, shown(output)) for name, output in own.items() if name not in placed]
-    return "\n\n".join([fill(template, text_of), *sections(rest)])
+    task = "\n\n".join([fill(template, text_of), *sections(rest)])
+    if len(task) > _LONGEST_TASK:
+        raise ValueError(
+            f"Its task has {len(task):,} characters, and the limit is {_LONGEST_TASK:,}. "
+            "Shorten what it is given with a reduce node."
+        )
+    return task
 
 
 def _demands(place: Place, number: int) -> list[str]:

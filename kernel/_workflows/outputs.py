@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -29,12 +30,16 @@ def json_in(text: str) -> Any:
     return _NOT_JSON
 
 
+# Each item of a fan-out may ask for a field of the same long output.
+_parsed = lru_cache(maxsize=4)(json_in)
+
+
 def select(output: NodeOutput, path: str) -> NodeOutput:
     """The part of an output that the fields of `path`, after its first name, lead to."""
     name, *fields = path.split(".")
     if not fields:
         return output
-    value = json_in(output.text)
+    value = _parsed(output.text)
     for each in fields:
         if isinstance(value, list) and each.isdecimal() and int(each) < len(value):
             value = value[int(each)]

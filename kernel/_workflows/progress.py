@@ -21,6 +21,7 @@ class Attempt:
     output: NodeOutput
     termination: Termination = Termination.COMPLETED
     failure: Failure | None = None
+    started: bool = True
 
     @classmethod
     def refused(cls, why: str) -> "Attempt":

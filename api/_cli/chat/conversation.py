@@ -3,13 +3,13 @@
 import trio
 from attrs import frozen
 
-from greenroom import Agent, Outcome, Run, Runtime, open_runtime
+from greenroom import Outcome, Run, Runtime, open_runtime
 from greenroom._cli.chat.narration import Narrator
 from greenroom._cli.chat.terminal import Terminal
 from greenroom._cli.failures import refusing_bad_values
 from greenroom._cli.interrupts import Interrupts, catching_interrupts
 from greenroom._cli.status import Status
-from greenroom.actors._agents.definition import agents_in
+from greenroom.actors._agents.definition import Definition, agents_in
 
 # How long a stalled reader of the output can hold up a run that Ctrl-C has already ended.
 _LAST_WORDS_SECONDS = 3.0
@@ -25,7 +25,7 @@ class Settings:
     timeout: float | None
 
 
-async def converse(agent: Agent, prompt: str | None, settings: Settings) -> Status:
+async def converse(agent: Definition, prompt: str | None, settings: Settings) -> Status:
     """Finish what the session left unfinished, then answer `prompt`, or chat if there is none."""
     models = {each.name: settings.model for each in agents_in(agent)} if settings.model else None
     with catching_interrupts() as interrupts:
@@ -36,7 +36,7 @@ async def converse(agent: Agent, prompt: str | None, settings: Settings) -> Stat
 
 class _Conversation:
     def __init__(
-        self, runtime: Runtime, agent: Agent, settings: Settings, interrupts: Interrupts
+        self, runtime: Runtime, agent: Definition, settings: Settings, interrupts: Interrupts
     ) -> None:
         self._runtime = runtime
         self._settings = settings

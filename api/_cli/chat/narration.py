@@ -10,6 +10,8 @@ from greenroom._cli.trees import AgentPath, walk
 from greenroom.events import (
     ApprovalRequested,
     Event,
+    NodeFinished,
+    NodesSubmitted,
     Replied,
     ReplyRejected,
     RunEnded,
@@ -72,6 +74,11 @@ def _notes_on(event: Event) -> list[str]:
             return [f"{call.name} {call.arguments_json}" for call in event.calls]
         case ReplyRejected():
             return [f"That reply was sent back: {event.reason}"]
+        case NodeFinished():
+            detail = event.error or event.text
+            return [f"{event.node} ({event.status.replace('_', ' ')}){detail and f' -> {detail}'}"]
+        case NodesSubmitted():
+            return [f"{event.submitter} added {', '.join(event.nodes)}"]
         case ToolProgress():
             return [f"{event.tool} ... {event.message}"]
         case ToolFinished(result="ok"):

@@ -58,6 +58,8 @@ MISTAKES = {
     "'a' has no option 'after'": lambda: [Spawn("a", A, after="b")],
     "'a' runs an Agent": lambda: [Spawn("a", "openai:gpt-5-mini")],
     "'a' cannot use its reducer": lambda: [Reduce("a", lambda *outputs: 1)],
+    "'a'.*mcp_server": lambda: [Spawn("a", A, allowed_kinds=["tools"])],
+    "'a'.*no Workspace": lambda: [Spawn("a", A, isolation="worktree")],
     "a list of nodes": lambda: [A],
     "Two agents are named 'echo'": lambda: [
         Spawn("a", echo("lead", tools=[submit_workflow_nodes([echo()])])),

@@ -64,6 +64,23 @@ async def test_it_waits_for_the_code_that_its_later_nodes_need(sqlite):
             await runtime.session(changed, id="s").resume()
 
 
+async def test_it_is_exported_and_imported_in_the_middle(sqlite):
+    first, till = echo(), Till()
+    flow = refunds(first, till.agent(), [])
+    async with (
+        open_runtime(agents=[flow]) as source,
+        open_runtime(store=sqlite, agents=[flow]) as target,
+    ):
+        session = source.session(flow, id="s")
+        run = await session.start("Go.")
+        request = await source.approvals.next()
+        await target.import_session([line async for line in session.export()])
+        await run.cancel()
+        await target.approvals.approve(request.id)
+        assert (await (await target.get_run(run.id)).wait()).output == "2 done"
+    assert (len(tasks_of(first)), till.paid) == (2, [500])
+
+
 def of_every_kind(acts):
     async def act(what: str) -> str:
         """Do something that must not be done twice."""
@@ -103,7 +120,6 @@ def test_killed_at_any_point_it_finishes_and_repeats_nothing():
     assert crash_everywhere(scenario).runs > 50
 
 
-@pytest.mark.skip("The simulator does not yet let a workflow fail for its node.")
 def test_cancelled_at_any_point_it_leaves_nothing():
     async def scenario(runtime):
         session = runtime.session(of_every_kind(Counter()))

@@ -53,6 +53,11 @@ async def test_several_final_nodes_give_a_dict_unless_one_is_named():
     assert (await run(*nodes, output="plan")).output == PLAN
 
 
+async def test_a_task_past_the_limit_fails_its_node():
+    outcome = await run(Spawn("a", echo(), "{input}" * 17), input="x" * 2**20)
+    assert "the limit is 16,777,216" in outcome.nodes["a"].error
+
+
 async def test_a_missing_field_fails_its_node():
     outcome = await run(Spawn("a", echo(), '{"x": 1}'), Spawn("b", echo(), "{a.y}"))
     assert statuses(outcome) == {"a": "completed", "b": "failed"}
