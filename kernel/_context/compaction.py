@@ -60,8 +60,6 @@ class Compaction:
 
     def run(self, tier: Tier, goal: int) -> None:
         """Go through the tiers up to `tier`, until the messages take at most `goal` tokens."""
-        if tier.archives:
-            self._cut_outsized()
         if self.tokens > goal:
             self.snip()
         if self.tokens > goal and tier is not Tier.SNIP:
@@ -80,7 +78,7 @@ class Compaction:
         """Cut long results down to an excerpt."""
         self._shorten(Tier.MICRO, self._middle(), shortening.excerpted)
 
-    def _cut_outsized(self) -> None:
+    def cut_outsized(self) -> None:
         """A unit that could never be shown whole must not push all the others out first."""
         room = self._room_beside_task()
         for index, unit in enumerate(self.units):

@@ -71,8 +71,12 @@ def _archive(draft: Draft, frame: Frame, tier: Tier) -> None:
     leaving = sum(each.tokens for each in state.context.knowledge if each.leaving)
     fixed = frame.tokens + growth // CHARACTERS_PER_TOKEN + _HEADROOM_TOKENS - leaving
     compaction, room = _begin(draft, fixed, frame)
-    lasting = room.at(settings.threshold(Tier.COLLAPSE)) - _room_wanted(draft)
-    compaction.run(tier, 0 if state.context.forced else min(room.at(settings.target), lasting))
+    compaction.cut_outsized()
+    if state.context.forced:
+        compaction.run(tier, 0)
+    elif compaction.tokens > room.at(settings.target):
+        lasting = room.at(settings.threshold(Tier.COLLAPSE)) - _room_wanted(draft)
+        compaction.run(tier, min(room.at(settings.target), lasting))
     knowing.sweep(draft)
     count = draft.transcript.count
     state.context = evolve(state.context, forced=False, tried_rank=0, compacted_at=count)
