@@ -131,6 +131,17 @@ async def test_a_model_reaches_only_what_was_granted_and_only_in_its_tenant(
     assert await heard(runtime.session(bob, id="desk-1")) == []
 
 
+async def test_a_read_only_sub_agent_cannot_have_others_write_for_it(runtime, autojump_clock):
+    bob = listener("bob")
+    child = scripted(
+        send("bob", "delete it"), "done", name="child", tools=message_tools(send=[bob])
+    )
+    tools = [child.as_tool(isolation="read_only")]
+    await runtime.session(scripted(Call("child", task="look"), "done", tools=tools)).run("go")
+    await trio.sleep(1)
+    assert (len(child.model.requests), bob.model.requests) == (2, [])
+
+
 async def test_a_message_carries_its_senders_deps_and_metadata(runtime, autojump_clock):
     async def look(context: Context) -> str:
         return f"{context.deps} {context.metadata}"
