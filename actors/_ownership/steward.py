@@ -88,6 +88,7 @@ class Steward:
             self.wake()
 
     async def _visit(self, root: SessionKey) -> None:
+        await self._sessions.wait_loaded(root)
         try:
             await self._tend((await self._services.store.inbox(root)).tree)
         except StoreUnavailable:

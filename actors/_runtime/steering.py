@@ -236,5 +236,6 @@ async def _post(core: Core, root: SessionKey, agent: str, command: Command, key:
     letter = Letter(key=key, run_id="", event=command)
     post = Post(root=root, agent=agent, letter=letter, at_ms=services.host.now_ms())
     await services.journal.submit(post, then=lambda _: core.steward.visit_soon(root)).wait()
+    await core.sessions.wait_loaded(root)
     if actor := core.sessions.actor_of(root):
         await actor.read_inbox()

@@ -42,6 +42,11 @@ class Sessions:
         """The actor of a tree that is live here."""
         return self._actors.get(root)
 
+    async def wait_loaded(self, root: SessionKey) -> None:
+        """Wait out a load of the tree, which may have read its inbox before the latest input."""
+        while root in self._loading:
+            await self._loading[root].wait()
+
     async def wake(self, root: SessionKey, role: Role | None = None) -> SessionActor | Inbox:
         """The tree's actor, or its inbox if another runtime has it. `role` plays its namesakes.
 
