@@ -58,6 +58,6 @@ class CustomExecutor(EffectExecutor):
         if isinstance(value, ToolOutput | Image | str):
             return output_of(value)
         try:
-            return write_result(value, work.outlet)
+            return write_result(value, work.outlet.for_results)
         except Mismatch as error:
             raise ToolError(f"it did run, but what it returned is invalid.\n{error}") from None
