@@ -20,6 +20,8 @@ from greenroom.kernel._values.amounts import Amounts
 T = TypeVar("T")
 
 converter = Converter(omit_if_default=True, forbid_extra_keys=True, use_alias=True)
+# A 60 that came back as 60.0 would be written, and shown to a model, in another way.
+converter.register_structure_hook(float, lambda n, _: n if type(n) is int else float(n))
 converter.register_unstructure_hook(Amounts, dict)
 converter.register_structure_hook(Amounts, lambda amounts, _: Amounts(amounts))
 _without_prompt: dict[str, Any] = {"messages": override(omit=True)}

@@ -16,7 +16,7 @@ _pattern = checks.satisfies(
     lambda value: isinstance(value, str) and bool(_PATTERN.fullmatch(value)),
     "a tool's name, 'prefix*', '*suffix' or '*'",
 )
-# A bound is stored as a float, which holds no larger whole number exactly.
+# Not every reader of JSON holds a larger whole number exactly.
 _bound = checks.satisfies(
     lambda value: value is None or (checks.is_number(value) and abs(value) <= 2**53),
     "a number from -2**53 to 2**53",

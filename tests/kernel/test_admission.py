@@ -122,6 +122,7 @@ TAKES = {
     k.WriteSummary: {k.SummaryResult, Interrupted},
     k.PersistMemory: {k.MemoryPersistResult},
     k.SearchMemory: {k.MemoryQueryResult},
+    k.RunReducer: {k.ReducerResult, Interrupted},
 }
 
 

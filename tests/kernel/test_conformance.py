@@ -86,7 +86,7 @@ EARLY_PATCHES = {
     "set_signal_policy": ConfigureRun(loop=k.LoopSettings(signals=k.SignalPolicy(queue_max=1))),
 }
 COMMANDS = {command.kind: command for command in samples.COMMANDS.values()}
-SETTINGS = [*PATCHES, *(name for name in COMMANDS if name != "deliver_signal")]
+SETTINGS = [*PATCHES, *COMMANDS.keys() - {"deliver_signal", "submit_workflow_nodes"}]
 ANSWERS = {answer.kind: answer for answer in get_args(k.Answer)}
 AWAITED_BY = {
     "provider_result": k.CallProvider,
@@ -103,7 +103,6 @@ AWAITED_BY = {
 }
 WAITS = ["approval_result", "sub_agent_completed"]
 ACCEPTED = {"outcome": "accepted", "fault": None}
-STALE = {"outcome": "fault", "fault": "unexpected_effect_result", "effects": [], "effect_id": None}
 
 DIFFERENCES = [
     Difference(
@@ -134,6 +133,17 @@ DIFFERENCES = [
         cells(ENDED, ["start_run", *EARLY_PATCHES, *SETTINGS], "accepted"),
     ),
     Difference(
+        23,
+        "A workflow is a run of its own, in a child session if an agent starts it.",
+        cells(["created", "configured", *ENDED], ["load_workflow"], "accepted")
+        | cells(["running"], ["load_workflow"], "invalid_lifecycle"),
+    ),
+    Difference(
+        21,
+        "A node submits to its own kernel. With no run, that reports a rejection, not a fault.",
+        cells(["created", "configured", *ENDED], ["submit_workflow_nodes"], "accepted"),
+    ),
+    Difference(
         17,
         "A signal that comes before the first run waits for it, as one between runs does.",
         cells(["created", "configured"], ["deliver_signal"], "accepted"),
@@ -145,26 +155,6 @@ DIFFERENCES = [
             ("superseded_provider_call", 2): at_step(3),
             ("superseded_provider_call", 3): {"step_seq": 4, "journal_len": 3},
             ("superseded_provider_call", 4): at_step(4),
-        },
-    ),
-    Difference(
-        9,
-        "A spool with no reference is a host error like any other, so it uses up a retry.",
-        {
-            ("spool_retry_exhausted", 5): {
-                **ACCEPTED,
-                "effects": ["spool_large_result"],
-                "effect_id": "op:step:5:effect:0",
-                "journal_len": 5,
-            },
-            # These answer the effect that we have replaced.
-            ("spool_retry_exhausted", 6): {**STALE, "step_seq": 6},
-            ("spool_retry_exhausted", 7): {
-                **STALE,
-                "termination": None,
-                "lifecycle": "running",
-                "journal_len": 5,
-            },
         },
     ),
     Difference(
@@ -251,12 +241,10 @@ DIFFERENCES = [
 
 # The recorded events that have no counterpart to send.
 NOT_BUILT = {
-    "limits are given with each run, and cannot change during it": ["set_scheduler_budget"],
-    "direct spawns and workflows": [
+    "Limits come with each run, and do not change during it.": ["set_scheduler_budget"],
+    "Every child is one spawn_child effect, by decision 23.": [
         "spawn_sub_agent",
-        "load_workflow",
         "submit_workflow",
-        "submit_workflow_nodes",
         "workflow_spawn_result",
     ],
 }
@@ -290,6 +278,7 @@ def our_event(name, effect_id):
         **EARLY_PATCHES,
         **COMMANDS,
         "start_run": StartRun(text="go"),
+        "load_workflow": k.LoadWorkflow(text="go", graph=samples.GRAPH),
         "resume": Resume(),
         "complete_run": CompleteRun(),
         "cancel_operation": CancelOperation(),
@@ -579,5 +568,5 @@ def test_how_much_is_compared():
     matrix = Counter(
         standing((state, name), name in LACKING) for state in LIFECYCLE for name in LIFECYCLE[state]
     )
-    assert steps == {"agrees": 129, "differs": 23, "not built": 2}
-    assert matrix == {"agrees": 186, "differs": 150, "not built": 42}
+    assert steps == {"agrees": 132, "differs": 20, "not built": 2}
+    assert matrix == {"agrees": 189, "differs": 161, "not built": 28}

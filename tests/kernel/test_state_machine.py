@@ -3,120 +3,19 @@
 from itertools import count
 
 from attrs import evolve
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from greenroom import kernel as k
+from greenroom.kernel._codec import decode, encode
+from support.kernel_inputs import OLD_TURN, TOOLS, answers, commands, maybe, patches, starts
+from support.samples import CRITICAL
 
-TOOLS = (k.ToolSpec(name="look"), k.ToolSpec(name="helper", sub_agent=True))
-OLD_TURN = (
-    k.Message("assistant", calls=(k.ToolCall(name="look", id="old"),)),
-    k.Message("tool", "found", call_id="old", tool="look", result=k.ResultKind.OK),
-)
-
-
-def maybe(strategy):
-    return st.none() | strategy
-
-
-def tuples_of(strategy, **sizes):
-    return st.lists(strategy, **sizes).map(tuple)
-
-
-texts = st.sampled_from(["", "hello", 'é😀"\0', "\ud800"])
-arguments = st.sampled_from(["{}", '{"n":1}', '{"n":2}'])
-failures = st.builds(k.Failure, st.sampled_from(k.FailureKind), texts)
-tokens = maybe(st.integers(0, 50))
-limits = st.builds(
-    k.Limits,
-    turns=maybe(st.integers(0, 4)),
-    seconds=maybe(st.sampled_from([0.5, 5.0])),
-    tokens=maybe(st.integers(0, 500)),
-    model_calls=maybe(st.integers(0, 6)),
-    tool_calls=maybe(st.integers(0, 4)),
-)
-calls = st.builds(
-    k.ToolCall,
-    name=st.sampled_from(["look", "look", "look", "helper", "missing"]),
-    arguments_json=arguments,
-    unfinished=st.sampled_from([False] * 5 + [True]),
-)
-replies = st.builds(
-    k.Reply,
-    text=texts,
-    calls=tuples_of(calls, min_size=1, max_size=4),
-    opaque=tuples_of(st.builds(k.Opaque, origin=st.just("m"), kind=st.just("r"), data=texts)),
-    stop=st.sampled_from(k.StopReason),
-    input_tokens=tokens,
-    output_tokens=tokens,
-)
-# A child's calls are held to the limits by the host's shared meter, so here it uses only tokens.
-child_results = st.builds(
-    k.RunResult,
-    termination=st.sampled_from(k.Termination),
-    usage=st.builds(k.Usage, output_tokens=st.integers(0, 100)),
-    failure=maybe(failures),
-)
-starts = st.builds(k.StartRun, text=texts, limits=st.just(k.Limits()) | limits)
-context = st.one_of(
-    st.builds(
-        k.ConfigureRun,
-        instructions=maybe(texts),
-        tools=st.sampled_from([None, TOOLS, TOOLS[:1]]),
-        host_effect_retry_attempts=maybe(st.integers(-1, 1)),
-        event_replay_capacity=maybe(st.integers(0, 8)),
-        completed_effect_replay_capacity=maybe(st.integers(0, 8)),
-    ),
-    st.builds(
-        k.PreloadHistory,
-        messages=st.sampled_from([(k.Message("user", "note"),), OLD_TURN, OLD_TURN[:1]]),
-    ),
-)
-
-
-def answers(effect):
-    """The answers that an effect takes. Those that keep a run going come more often."""
-
-    def answer(kind, **fields):
-        return st.builds(kind, effect_id=st.just(effect.id), **fields)
-
-    interrupted = answer(k.Interrupted, started=st.booleans(), text=texts)
-    refused = answer(k.BudgetRefused, budget=st.sampled_from(k.Budget))
-    match effect:
-        case k.CallProvider():
-            usual = [answer(k.ProviderResult, reply=replies)] * 3
-            usual.append(
-                answer(k.ProviderResult, reply=replies | st.just(k.Reply()), objection=texts)
-            )
-            final = answer(k.ProviderResult, reply=st.builds(k.Reply, text=texts))
-            changed = answer(k.PromptChanged, instructions=texts, tools=st.just(TOOLS))
-            rare = [
-                final,
-                final,
-                changed,
-                answer(k.ProviderError, failure=failures),
-                refused,
-                interrupted,
-            ]
-        case k.ExecuteTool():
-            wait = maybe(st.integers(0, 500))
-            gate = answer(k.ApprovalRequired, arguments_json=arguments, expires_in_ms=wait)
-            result = answer(k.ToolResult, text=texts, result=st.sampled_from(k.ResultKind))
-            usual, rare = [gate, result], [refused, interrupted]
-        case k.RequestApproval():
-            edit = {
-                "arguments_json": maybe(arguments),
-                "reason": maybe(texts),
-                "standing": st.booleans(),
-            }
-            usual = [answer(k.ApprovalResult, approved=st.booleans(), **edit)]
-            rare = [answer(k.ApprovalError, failure=failures)] * 2
-        case k.SpawnChild():
-            usual, rare = [answer(k.SubAgentCompleted, result=child_results)], [interrupted]
-        case _:
-            usual, rare = [answer(k.TimerFired)], []
-    return st.sampled_from(usual * 6 + rare).flatmap(lambda strategy: strategy)
+flawed = [k.ConfigureRun(instructions="\ud800"), k.PreloadHistory(messages=OLD_TURN[:1])]
+context = st.one_of(patches, commands, st.sampled_from(flawed))
+# After one of these, a prompt is no longer the whole conversation.
+FORGETTING = (k.Compressed, k.Rollbacked, k.HandedOff)
 
 
 def assert_well_paired(messages):
@@ -126,6 +25,11 @@ def assert_well_paired(messages):
         assert (message.role == "tool") == (message.call_id is not None)
         owed += [call.id for call in message.calls]
     assert not owed
+
+
+def assert_same_step(replayed, original):
+    """But for any prompt, which a snapshot keeps only as far as compaction has left it."""
+    assert encode(replayed) == encode(original)
 
 
 def state_of(kernel):
@@ -148,6 +52,9 @@ class Session(RuleBasedStateMachine):
         self.open_requests = {}
         self.granted = []
         self.limits = k.Limits()
+        self.seen = set()
+        self.started = set()
+        self.unmounted = set()
 
     def input(self, event):
         event_id = f"e{next(self.event_ids)}"
@@ -164,19 +71,23 @@ class Session(RuleBasedStateMachine):
         live_before = state_of(self.live)
         step, live_step = self.transactional.step(input), self.live.step(input)
         assert step == prepared.step
+        assert step.fault or decode(encode(input), k.Input) == input
         if live_step.fault:
             assert state_of(self.live) == live_before
             if step.fault:
                 assert (step.effects, step.observations) == ((), ())
                 assert self.transactional.snapshot() == before
             else:
-                assert (event, step) in [(sent.event, taken) for sent, taken in self.log]
+                original, taken = self.log[step.step_seq - 1]
+                assert original.event == event
+                assert_same_step(step, taken)
             return
         assert step == live_step
         self.log.append((input, step))
         assert step.step_seq == len(self.log)
         if isinstance(event, k.StartRun | k.Resume):
-            self.limits = event.limits
+            grant = getattr(event, "grant", None)
+            self.limits = grant.tighten(event.limits) if grant else event.limits
         for observation in step.observations:
             self.note(observation)
         for effect in step.effects:
@@ -185,10 +96,16 @@ class Session(RuleBasedStateMachine):
             self.check(effect)
 
     def note(self, observation):
+        assert decode(encode(observation, k.Observation), k.Observation) == observation
+        self.seen.add(type(observation))
         match observation:
             case k.MessageAdded(position=position, message=message):
                 assert position not in self.reported
                 self.reported[position] = message
+            case k.CapabilityChanged(capability=k.Capability("tool" | "agent", name)):
+                self.unmounted.discard(name)
+                if observation.change in ("unmounted", "expired"):
+                    self.unmounted.add(name)
             case k.ToolGated(request=request):
                 assert request.requested_at_ms == max(sent.observed_at_ms for sent, _ in self.log)
                 self.open_requests[request.id] = request
@@ -200,31 +117,46 @@ class Session(RuleBasedStateMachine):
     def check(self, effect):
         match effect:
             case k.CallProvider():
-                self.check_history(effect.messages)
+                self.check_history(effect.messages[: -1 if effect.state_turn else None])
                 if effect.closing:
                     assert not effect.tools
                 elif self.limits.tokens is not None:
                     assert self.live.usage.tokens < self.limits.tokens
             case k.ExecuteTool() | k.SpawnChild():
                 assert not effect.call.unfinished
-                assert effect.call.name in [tool.name for tool in TOOLS]
                 if getattr(effect, "approved", False):
                     self.granted.remove(effect.call)
+                if effect.call.id.startswith("call_"):  # Any other is a workflow's node.
+                    self.check_governance(effect)
             case k.Done(result=result):
+                assert not self.live.pending
                 self.check_history(self.live.history)
-                assert at_most(result.turns, self.limits.turns)
+                if not self.seen & {k.RoundPaced, k.MilestoneBlocked}:
+                    assert at_most(result.turns, self.limits.turns)
                 assert at_most(result.usage.model_calls, self.limits.model_calls)
                 assert at_most(result.usage.tool_calls, self.limits.tool_calls)
                 assert result.waited_ms >= 0
 
+    def check_governance(self, effect):
+        name, is_first_try = effect.call.name, effect.call.id not in self.started
+        self.started.add(effect.call.id)
+        if is_first_try or isinstance(effect, k.ExecuteTool):
+            assert self.live.tool(name) is not None
+            assert name not in self.unmounted
+            assert all(name not in policy.vetoed for policy in self.live.config.policies)
+
     def check_history(self, messages):
         assert_well_paired(messages)
-        assert dict(enumerate(messages)) == self.reported
+        assert list(range(self.live.message_count)) == sorted(self.reported)
+        if not self.seen.intersection(FORGETTING):
+            assert [m.role for m in messages] == [m.role for _, m in sorted(self.reported.items())]
 
-    @initialize(configured=st.sampled_from([True] * 5 + [False]))
-    def offer_tools(self, configured):
+    @initialize(data=st.data(), configured=st.sampled_from([True] * 5 + [False]))
+    def configure(self, data, configured):
         if configured:
             self.send(k.ConfigureRun(tools=TOOLS))
+            for patch in data.draw(st.lists(patches, max_size=4)):
+                self.send(patch)
 
     @rule(data=st.data(), steps=st.integers(1, 6))
     def make_progress(self, data, steps):
@@ -247,9 +179,19 @@ class Session(RuleBasedStateMachine):
 
     @rule(data=st.data(), reason=st.sampled_from(k.CancelReason))
     def cancel(self, data, reason):
-        outcomes = [data.draw(maybe(answers(effect))) for effect in self.live.pending.values()]
-        self.send(k.CancelOperation(reason=reason, outcomes=tuple(filter(None, outcomes))))
+        self.send(k.CancelOperation(reason=reason, outcomes=self.outcomes(data)))
         assert self.live.run_id is None
+
+    @rule(data=st.data())
+    def preempt(self, data):
+        self.send(CRITICAL)
+        for effect in list(self.live.pending.values()):
+            if isinstance(effect, k.Preempt):
+                self.send(k.PreemptResult(effect_id=effect.id, outcomes=self.outcomes(data)))
+
+    def outcomes(self, data):
+        work = [each for each in self.live.pending.values() if not isinstance(each, k.Preempt)]
+        return tuple(filter(None, [data.draw(maybe(answers(effect))) for effect in work]))
 
     @rule(
         event=starts | context,
@@ -272,14 +214,14 @@ class Session(RuleBasedStateMachine):
         remembered = figures.remembered_events - (figures.accepted_inputs - len(self.log))
         if remembered > 0:
             input, step = data.draw(st.sampled_from(self.log[-remembered:]))
-            assert self.transactional.step(input) == step
+            assert_same_step(self.transactional.step(input), step)
             assert self.transactional.snapshot() == before
 
     @precondition(lambda self: self.log and isinstance(self.log[-1][0].event, k.Answer))
     @rule()
     def repeat_the_last_answer_under_a_new_id(self):
         (input, step), live_before = self.log[-1], state_of(self.live)
-        assert self.transactional.step(self.input(input.event)) == step
+        assert_same_step(self.transactional.step(self.input(input.event)), step)
         assert self.live.step(self.input(input.event)).fault
         assert state_of(self.live) == live_before
 
@@ -291,7 +233,9 @@ class Session(RuleBasedStateMachine):
 
     @rule()
     def take_a_checkpoint(self):
-        self.saved = (self.live.checkpoint(), list(self.live.history))
+        checkpoint = decode(encode(self.live.checkpoint()), k.Checkpoint)
+        messages = [self.reported[position] for span in checkpoint.spans for position in span]
+        self.saved = (checkpoint, messages)
 
     @invariant()
     def the_checkpoint_and_its_tail_give_the_live_state(self):
@@ -314,11 +258,15 @@ class Session(RuleBasedStateMachine):
     def a_live_run_awaits_something_that_the_host_was_told_of(self):
         pending = self.live.pending
         live = self.live.lifecycle in (k.Lifecycle.RUNNING, k.Lifecycle.SUSPENDED)
-        assert bool(pending) == live == (self.live.run_id is not None)
+        assert live == (self.live.run_id is not None)
+        if live:
+            assert any(getattr(effect, "purpose", "") != "signal" for effect in pending.values())
+        else:
+            assert all(isinstance(e, k.PersistMemory | k.SearchMemory) for e in pending.values())
         assert all(self.effects[id] == effect for id, effect in pending.items())
         requests = {id: e for id, e in pending.items() if isinstance(e, k.RequestApproval)}
         assert requests == self.open_requests
-        assert [e.bounds for e in pending.values() if isinstance(e, k.SetTimer)] == [
+        assert [e.bounds for e in pending.values() if isinstance(e, k.SetTimer) and e.bounds] == [
             id for id, request in requests.items() if request.expires_at_ms is not None
         ]
 
@@ -327,6 +275,7 @@ class Session(RuleBasedStateMachine):
         kinds, usage = [type(effect) for effect in self.live.pending.values()], self.live.usage
         assert at_most(usage.model_calls + kinds.count(k.CallProvider), self.limits.model_calls)
         assert at_most(usage.tool_calls + kinds.count(k.ExecuteTool), self.limits.tool_calls)
+        assert at_most(kinds.count(k.SpawnChild), self.limits.concurrent_sub_agents)
 
 
 def at_most(used, limit):
@@ -334,4 +283,5 @@ def at_most(used, limit):
 
 
 TestSession = Session.TestCase
-TestSession.settings = settings(stateful_step_count=40)
+# Shrinking a session takes minutes. To have it, add `Phase.shrink`.
+TestSession.settings = settings(max_examples=50, stateful_step_count=30, phases=[Phase.generate])

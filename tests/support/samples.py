@@ -13,6 +13,13 @@ PAY = k.Capability("tool", "pay")
 SCOPE = k.MemoryScope(None, "notes")
 RECORD = k.MemoryRecord(id="m", scope=SCOPE, name="tea", content="Green.", description="Drink")
 QUERY = k.MemoryQuery(scope=SCOPE, text="tea")
+GRAPH = k.Graph(
+    nodes=(
+        k.Node(name="count", kind=k.NodeKind.REDUCE, function="count"),
+        k.Node(name="write", agent="helper", depends_on=("count",)),
+    ),
+    grants={"helper": ("helper",)},
+)
 CRITICAL = k.DeliverSignal(signal=k.Signal(id="fire", summary="Fire!", urgency="critical"))
 
 COMMANDS = {
@@ -35,6 +42,7 @@ COMMANDS = {
         k.SkillDeactivated(name="brew"),
         k.WriteMemory(record=RECORD),
         k.QueryMemory(query=QUERY),
+        k.SubmitWorkflowNodes(arguments_json='{"nodes":[{"name":"more","agent":"helper"}]}'),
     )
 }
 
@@ -71,7 +79,8 @@ def make_pending(send, kind):
         talk = (k.Message("user", "Why? " * 50), k.Message("assistant", "Because. " * 50))
         send(k.PreloadHistory(messages=talk * 6))
         send(k.ForceCompact())
-    effects = send(k.StartRun(text="go"))
+    is_workflow = kind is k.RunReducer
+    effects = send(k.LoadWorkflow(text="go", graph=GRAPH) if is_workflow else k.StartRun(text="go"))
     [first] = effects
     match kind:
         case k.ExecuteTool | k.SpawnChild:

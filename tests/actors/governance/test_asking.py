@@ -19,9 +19,6 @@ def team(kind, policy, *, calls=1):
         "sub-agent": (Call("act", task="Pay"), {"tools": [clerk.as_tool(name="act")]}),
         "handoff": (Call("transfer_to_clerk"), {"handoffs": [clerk]}),
     }[kind]
-    if kind == "handoff":  # A script keeps its place by the session's replies, whoever gave them.
-        clerk = governed(None, "-", Call("pay", cents=7), name="clerk", tools=[bank.tool()])
-        options = {"handoffs": [clerk]}
     rules = [Rule(call.name, policy, reason="It spends money.")]
     return governed(Policy(rules=rules), *[call] * calls, name="desk", **options), call, bank
 

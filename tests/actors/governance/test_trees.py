@@ -6,6 +6,7 @@ import trio
 from greenroom import (
     BudgetGrant,
     Constraint,
+    Handoff,
     Limits,
     Policy,
     RateLimit,
@@ -50,9 +51,9 @@ async def test_a_policy_binds_a_grandchild_and_the_worst_verdict_wins(above, own
 async def test_it_binds_whoever_a_child_hands_off_to_and_that_ones_children():
     bank = Bank()
     clerk = governed(None, Call("pay"), name="clerk", tools=[bank.tool()])
-    script = "-", [Call("pay"), Call("look"), Call("clerk", task="Pay")]
+    calls = [Call("pay"), Call("look"), Call("clerk", task="Pay")]
     tools = [*bank.tools("pay", "look"), clerk.as_tool()]
-    expert = governed(None, *script, name="expert", tools=tools)
+    expert = governed(None, calls, name="expert", tools=tools)
     child = governed(None, Call("transfer_to_expert"), name="child", handoffs=[expert])
     await play(over(child, Policy(vetoed=["pay"]), name="desk"))
     assert (bank.ran, len(clerk.model.requests)) == ([("look", 0)], 2)
@@ -77,6 +78,25 @@ async def test_each_sub_agent_has_a_window_of_its_own():
     clerk = governed(None, Call("pay", cents=1), Call("pay", cents=2), tools=[bank.tool()])
     await play(over(clerk, policy, name="desk", times=2))
     assert bank.cents == [1, 1]
+
+
+async def test_a_handoff_brings_the_other_policy_and_resets_no_window():
+    bank, policy = Bank(), Policy(rate_limits=[RateLimit("pay", calls=1, seconds=60)])
+    tools, (one, two, three) = [bank.tool()], (Call("pay", cents=cents) for cents in (1, 2, 3))
+    back = Call("transfer_to_desk")
+    expert = governed(None, two, back, name="expert", tools=tools, handoffs=[Handoff("desk")])
+    script = one, Call("transfer_to_expert"), three
+    found = await play(governed(policy, *script, name="desk", tools=tools, handoffs=[expert]))
+    assert codes(found) == [None] * 4 + ["governance_denied"]
+    assert bank.cents == [1, 2]
+
+
+def test_a_mistake_about_a_sub_agents_tool_is_caught_at_the_parent():
+    middle = over(governed(None, name="clerk", tools=Bank().tools("refund")), name="middle")
+    with pytest.raises(ValueError, match="has 'refund'"):
+        over(middle, Policy(vetoed=["refunds"]), name="desk")
+    with pytest.raises(ValueError, match="no 'cent'"):
+        over(middle, Policy(constraints=[Constraint("refund", "cent", max=1)]), name="desk")
 
 
 @pytest.mark.parametrize(
