@@ -88,8 +88,10 @@ def _flaw_in_criteria(event: events.StartRun) -> str | None:
     return None
 
 
-def _flaw_in_outcomes(event: events.CancelOperation) -> str | None:
-    return None if all(o.effect_id for o in event.outcomes) else "an outcome has an empty effect id"
+def _flaw_in_outcomes(event: events.CancelOperation | events.PreemptResult) -> str | None:
+    if not all(outcome.effect_id for outcome in event.outcomes):
+        return "an outcome has an empty effect id"
+    return next(filter(None, map(_flaw_in, event.outcomes)), None)
 
 
 def _flaw_in_command(event: events.ToolResult) -> str | None:
@@ -106,6 +108,7 @@ _CHECKS: dict[type, Callable[[Any], str | None]] = {
     events.StartRun: _flaw_in_criteria,
     events.LoadWorkflow: lambda event: _flaw_in_criteria(event) or workflows.flaw_in(event),
     events.CancelOperation: _flaw_in_outcomes,
+    events.PreemptResult: _flaw_in_outcomes,
     events.ToolResult: _flaw_in_command,
     QueryMemory: lambda event: validation.flaw_in_query(event.query),
 }

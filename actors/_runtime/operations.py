@@ -81,6 +81,8 @@ async def decide(core: Core, approval_id: str, viewer: str | None, decision: Dec
         raise ApprovalClosed(approval_id)
     decision._check_level(approval)
     await _wake_if_ours(core, approval.run)  # It may turn out to be cancelled, or out of time.
+    if actor := core.sessions.actor_of(approval.run.root):
+        await actor.read_inbox()  # An unmount from elsewhere that came first must act first.
     if not services.approvals.is_open(approval):
         raise ApprovalClosed(approval_id)
     await services.approvals.decide(approval, decision).wait()
