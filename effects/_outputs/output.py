@@ -25,7 +25,7 @@ class ToolOutput:
     """What a tool or an executor returns when text alone says too little.
 
     The model gets `text` and `images`. The rest is for the host, on the result's message and its
-    `ToolFinished` event. A `protected` result is never trimmed from a prompt. `metadata` is JSON.
+    `ToolFinished` event. A `protected` result stays in prompts while it fits. `metadata` is JSON.
     """
 
     text: str = field(default="", validator=instance_of(str))

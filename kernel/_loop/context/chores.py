@@ -19,10 +19,8 @@ from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._protocol.events import Interrupted
 from greenroom.kernel._protocol.observations import EffectFailed
 from greenroom.kernel._values.budgets import ONE_MODEL_CALL
-from greenroom.kernel._values.endings import Failure, FailureKind
+from greenroom.kernel._values.endings import Failure
 from greenroom.kernel._values.text import clipped, size_in_bytes
-
-_NO_REFERENCE = Failure(FailureKind.INTERNAL, "The host did not say where it keeps a result.")
 
 
 def ask_next(draft: Draft) -> None:
@@ -42,7 +40,7 @@ def put_back(draft: Draft, chore: ContextEffect) -> None:
 
 def on_spooled(draft: Draft, effect: SpoolLargeResult, answer: SpoolResult) -> None:
     """Let go of the original."""
-    if _is_done(draft, effect, answer.failure or (None if answer.spool_ref else _NO_REFERENCE)):
+    if _is_done(draft, effect, answer.failure):
         size = size_in_bytes(effect.output)
         spooled = LargeResultSpooled(call_id=effect.call_id, size=size, spool_ref=answer.spool_ref)
         draft.observe(spooled)

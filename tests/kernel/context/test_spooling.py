@@ -81,13 +81,12 @@ def test_chores_go_out_one_at_a_time_and_the_prompt_that_follows_is_fresh():
     assert "meanwhile" in talk.prompt.state_turn
 
 
-@pytest.mark.parametrize("answer", [{"failure": FULL}, {"spool_ref": ""}], ids=["fails", "vague"])
-def test_a_chore_is_retried_three_times_and_then_waits_for_the_next_run(answer):
+def test_a_chore_is_retried_three_times_and_then_waits_for_the_next_run():
     talk = Talk().start()
     talk.does_chores = False
     talk.turn(9000)
     for _ in range(4):
-        talk.send(SpoolResult(effect_id=talk.prompt.id, **answer))
+        talk.send(SpoolResult(effect_id=talk.prompt.id, failure=FULL))
     assert talk.prompt.result.termination == "error"
     talk.does_chores = True
     talk.start()

@@ -9,7 +9,9 @@ from greenroom.kernel import (
     Attachments,
     Compressed,
     ContextSettings,
+    DeliverSignal,
     ForceCompact,
+    Signal,
     Image,
     Message,
     PreloadHistory,
@@ -251,6 +253,20 @@ def test_renewal_keeps_a_tail_within_the_carryover_and_clears_the_scratchpad(car
     assert len(talk.results()) == replies
     assert len(talk.archived) == len(talk.stored) - 1 - 2 * replies
     assert "half" in talk.prompt.state_turn and "jotted" not in talk.prompt.state_turn
+
+
+def test_renewal_carries_at_least_100_tokens_over_and_forgets_dedupe_keys():
+    talk = Talk(1000, recent_turns=1000, carryover=0).start()
+
+    def is_shown(id):
+        talk.send(DeliverSignal(signal=Signal(id=id, summary="The bell rang.", dedupe_key="bell")))
+        talk.turn(1)
+        return "The bell rang." in talk.prompt.state_turn
+
+    assert [is_shown("first"), is_shown("second")] == [True, False]
+    assert talk.turns_until(Compressed, 19).action is Tier.RENEWAL
+    assert len(talk.results()) == 5
+    assert is_shown("third")
 
 
 def test_a_call_too_long_for_the_window_is_still_seen_to_have_run():
