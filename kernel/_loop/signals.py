@@ -67,13 +67,13 @@ def report_pending(draft: Draft) -> None:
 
 def turn_into_notes(draft: Draft) -> None:
     """Take as many signals as one prompt can show. Urgent ones go ahead of older notes."""
-    state = draft.state
+    state, run = draft.state, draft.run
     _age(draft)
-    if draft.run.cut_offs and state.signals.urgency == "critical":
-        cut_offs.give_up(draft)
-    # A model can act on no signal while it finishes a cut-off answer or reports on a round.
-    if draft.run.cut_offs or draft.run.round.pace is not None:
+    # A model can act on no signal while it reports on a round or finishes a cut-off answer.
+    if run.round.pace is not None or (run.cut_offs and state.signals.urgency != "critical"):
         return
+    if run.cut_offs:
+        cut_offs.give_up(draft)
     notes, waiting, urgent = list(state.notes), list(state.signals.waiting), 0
     while waiting and len(notes) < _MOST_NOTES:
         signal = waiting[0]

@@ -31,4 +31,5 @@ def _reopens(draft: Draft) -> bool:
     if not has_news or run.round.reopened >= _MOST_REOPENINGS:
         return False
     run.round = evolve(run.round, reopened=run.round.reopened + 1)
+    signals.turn_into_notes(draft)  # Or they might expire first, and leave nothing to reply to.
     return True

@@ -65,6 +65,19 @@ async def test_a_sleep_is_unloaded_and_outlives_a_restart(sqlite, mock_clock, re
     assert news(agent)[2] == (["Now.", "Later."] if waker == "signal" else ["Later."])
 
 
+async def test_any_number_of_waking_signals_may_come_to_a_run_that_sleeps_on(sqlite):
+    loop = Loop(rounds=Rounds(default="sleep", min_sleep=HOUR))
+    agent = steered(*["Quiet."] * 71, loop=loop)
+    async with open_runtime(store=sqlite, unload_after=0) as runtime:
+        session = runtime.session(agent)
+        await session.start("go")
+        for number in range(70):
+            await unloaded(runtime)
+            await session.signal(str(number), wake=True)
+        await unloaded(runtime)
+    assert news(agent) == [[], *([str(number)] for number in range(70))]
+
+
 async def test_a_sleep_that_a_signal_ended_does_not_end_the_next(autojump_clock, runtime):
     agent = steered(SLEEP, "Down.", SLEEP, "Down.", "Up.", loop=Loop(rounds=Rounds()))
     session, began = runtime.session(agent), trio.current_time()

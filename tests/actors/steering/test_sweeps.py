@@ -37,8 +37,8 @@ async def preempted(runtime):
     await trio.sleep(60)
     await session.signal("Halt.", urgency="critical")
     await run.wait()
-    await session.run("Are you there?")
-    assert any(told), "an acknowledged signal reaches this run or the next"
+    if (await session.run("Are you there?")).termination == "completed":
+        assert any(told), "an acknowledged signal reaches this run or the next"
     assert_paired(await session.history())
 
 

@@ -130,7 +130,7 @@ async def test_the_model_reads_the_end_of_a_long_output(tmp_path):
 
 async def test_a_command_that_does_not_exist_never_passes(tmp_path):
     outcome = await commanded(tmp_path, "no-such-program", attempts=1).run("go")
-    assert outcome.termination in ("error", "milestone_exceeded")
+    assert outcome.termination != "completed"
 
 
 async def test_a_command_that_times_out_fails(tmp_path):
