@@ -124,6 +124,7 @@ def test_cancelled_at_any_point_it_leaves_nothing():
     async def scenario(runtime):
         session = runtime.session(of_every_kind(Counter()))
         outcome = await session.run("Go.")
-        assert outcome.termination != "completed" or outcome.output == "b"
+        # An entrant that is cancelled alone leaves the tournament to the other.
+        assert outcome.termination != "completed" or outcome.output in ("a", "b")
 
     assert cancel_everywhere(scenario).runs > 50
