@@ -91,6 +91,10 @@ class PostOffice:
             queue = iter(others)
             for _ in range(min(len(others), _DELIVERIES_AT_ONCE)):
                 nursery.start_soon(deliver_from, queue, name=f"publish on {topic}")
+        if unknown := {e for e in others if isinstance(results[e.session.id], UnknownAgent)}:
+            # The agent of one that has unsubscribed meanwhile is forgotten, which is no failure.
+            gone = unknown.difference(await self.courier.subscribers(message.tenant, topic))
+            others = [each for each in others if each not in gone]
         return _all_delivered({each.session.id: results[each.session.id] for each in others})
 
     async def _deliver(self, request: RunRequest, agent: Definition, deps: object) -> RunRequest:

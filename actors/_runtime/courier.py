@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from attrs import frozen
+
 from greenroom.actors._agents.definition import Definition
 from greenroom.actors._agents.roster import Roster
 from greenroom.actors._errors import UnknownAgent
@@ -14,13 +16,20 @@ from greenroom.effects._stores.writes import Subscribe, Unsubscribe
 from greenroom.kernel import CancelReason
 
 
+@frozen(eq=False)
+class _Listener:
+    """One for each `subscribe`, so that an `unsubscribe` cannot forget a later one."""
+
+    agent: Definition
+
+
 class LinkedCourier:
     """See `Courier`. It remembers the agents that subscribed here and that are not listed."""
 
     def __init__(self, call: Callable[..., Awaitable[Any]], roster: Roster) -> None:
         self._call = call
         self._roster = roster
-        self._unlisted: dict[SessionKey, dict[str, Definition]] = {}
+        self._unlisted: dict[SessionKey, dict[str, _Listener]] = {}
 
     async def start(self, request: RunRequest, agent: Definition, deps: object) -> RunRequest:
         """As `Session.start`."""
@@ -41,14 +50,18 @@ class LinkedCourier:
     async def subscribe(self, session: SessionKey, topic: str, agent: Definition) -> None:
         """Add a session to a topic."""
         if self._roster.named(agent.name) is not agent:
-            self._unlisted.setdefault(session, {})[topic] = agent
+            self._unlisted.setdefault(session, {})[topic] = _Listener(agent)
         await self._call(_subscribe, session, topic, agent.name)
 
     async def unsubscribe(self, session: SessionKey, topic: str) -> None:
         """Take a session off a topic."""
+        leaving = self._unlisted.get(session, {}).get(topic)
         await self._call(_unsubscribe, session, topic)
-        if (agents := self._unlisted.get(session)) and agents.pop(topic, None) and not agents:
-            del self._unlisted[session]
+        listeners = self._unlisted.get(session, {})
+        if leaving is not None and listeners.get(topic) is leaving:
+            del listeners[topic]
+            if not listeners:
+                del self._unlisted[session]
 
     async def subscribers(self, tenant: str | None, topic: str) -> list[Subscription]:
         """Those of a topic, oldest first."""
@@ -57,7 +70,8 @@ class LinkedCourier:
 
     def agent_of(self, session: SessionKey, name: str) -> Definition:
         """The one that the session subscribed with, or else the one that is listed."""
-        remembered = (a for a in self._unlisted.get(session, {}).values() if a.name == name)
+        listeners = self._unlisted.get(session, {}).values()
+        remembered = (each.agent for each in listeners if each.agent.name == name)
         if (agent := next(remembered, None) or self._roster.named(name)) is None:
             raise UnknownAgent(
                 f"Session {session.id!r} needs agent {name!r}. List it in open_runtime(agents=...)."

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 import trio
 
-from greenroom.simulation import crash_everywhere, simulate
+from greenroom.simulation import Faults, crash_everywhere, explore, simulate
 from support.agents import Till, above, scripted
 
 
@@ -67,3 +67,30 @@ def test_a_crash_loses_the_cancel_of_a_run_that_it_loses_too():
     ]
     trace = simulate(scenario, faults=faults)
     assert (len(trace.faults), trace.result) == (4, "completed")
+
+
+def test_a_signal_that_lands_while_its_tree_is_loading_is_seen():
+    async def scenario(runtime):
+        agent = scripted("one", "two", latency=30)
+        session = runtime.session(agent)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(session.run, "Go.")
+            await trio.sleep(1)
+            await session.signal("Mind the step.")
+        return agent.model.requests[-1].messages[-1].text
+
+    slow_load = "slow_store@load session_1/try_1=10"
+    assert "Mind the step." in simulate(scenario, faults=[slow_load]).result
+
+
+def test_a_topic_keeps_its_agents_while_sessions_come_and_go():
+    async def scenario(runtime):
+        session = runtime.session(scripted("Heard.", "Heard."))
+        await session.subscribe("news")
+        async with trio.open_nursery() as nursery:
+            for change in (session.unsubscribe, session.subscribe):
+                nursery.start_soon(change, "news")
+            nursery.start_soon(runtime.publish, "news", "One.")
+        await runtime.publish("news", "Two.")
+
+    assert explore(scenario, seeds=100, faults=Faults(slow_store=0.3)).runs == 100
