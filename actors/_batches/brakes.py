@@ -9,12 +9,16 @@ _RATE_LIMITS_IN_A_ROW = 10
 
 
 def is_final(outcome: Outcome, *, retry_failed: bool) -> bool:
-    """Whether an earlier pass has settled the item. What was no fault of the item's has not."""
+    """Whether an earlier pass has settled the item."""
     if outcome.termination is Termination.COMPLETED:
         return True
+    return not (retry_failed or was_interrupted(outcome))
+
+
+def was_interrupted(outcome: Outcome) -> bool:
+    """Whether it ended through no fault of the item's."""
     was_cancelled = outcome.cancel_reason not in (None, CancelReason.DEADLINE)
-    was_shut_out = _kind_of(outcome) in (FailureKind.AUTH, FailureKind.RATE_LIMIT)
-    return not (retry_failed or was_cancelled or was_shut_out)
+    return was_cancelled or _kind_of(outcome) in (FailureKind.AUTH, FailureKind.RATE_LIMIT)
 
 
 class Brakes:

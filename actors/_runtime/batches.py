@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from itertools import count
 from typing import Any, TypedDict
 
 from greenroom.actors._agents.definition import Definition
+from greenroom.actors._batches.attempts import Attempt
 from greenroom.actors._batches.brakes import is_final
 from greenroom.actors._batches.results import ItemResult
 from greenroom.actors._inputs import checked_text
@@ -37,10 +37,7 @@ class ItemOptions(TypedDict, total=False):
 
 
 class ItemRunner:
-    """Each attempt at an item is a run of the item's session, whose key is the attempt's number.
-
-    So a model that tries again sees which of its calls have been made.
-    """
+    """Keeps nothing of its own: all that it knows of earlier passes is their runs."""
 
     def __init__(
         self,
@@ -72,28 +69,40 @@ class ItemRunner:
 
     async def run(self, item: object, index: int) -> ItemResult[Any, Any]:
         """The item's result: from the store, from a run that it had begun, or from a new one."""
-        session, prompt = self._session_of(item, index), self._prompt(item)
-        attempts, last = await self._link.call(_last_attempt, session)
-        outcome = None
-        if last is not None:
-            self._check_is_the_same(last.request, prompt)
-            if last.result is not None:
-                outcome = outcome_of(last.request.id, last.result)._read_as(self._agent._output)
-        skipped = outcome is not None and is_final(outcome, retry_failed=self._retry_failed)
-        if outcome is None or not skipped:
-            begun = last.request if last and last.result is None else None
-            outcome = await self._attempt(session, prompt, attempts + (begun is None), begun)
+        origin, prompt = self._session_of(item, index), self._prompt(item)
+        attempt, stored = await self._latest(Attempt(origin, origin), prompt)
+        skipped = False
+        if stored is None or stored.result is None:
+            outcome = await self._make(attempt, prompt, begun=stored.request if stored else None)
+        else:
+            outcome = outcome_of(stored.request.id, stored.result)._read_as(self._agent._output)
+            skipped = is_final(outcome, retry_failed=self._retry_failed)
+            if not skipped:
+                attempt = attempt.after(outcome)
+                outcome = await self._make(attempt, prompt)
         return ItemResult(
-            item=item, index=index, session_id=session.id, outcome=outcome, skipped=skipped
+            item=item, index=index, session_id=attempt.session.id, outcome=outcome, skipped=skipped
         )
 
-    async def _attempt(
-        self, session: SessionKey, prompt: str, number: int, begun: RunRequest | None
+    async def _latest(self, attempt: Attempt, prompt: str) -> tuple[Attempt, StoredRun | None]:
+        """The last that has been made and its run, or else the first and None."""
+        run = await self._link.call(_run_of, attempt)
+        if run is not None:
+            self._check_is_the_same(run.request, prompt)
+        while run and run.result and run.result.termination is not Termination.COMPLETED:
+            later = attempt.after(outcome_of(run.request.id, run.result))
+            if (later_run := await self._link.call(_run_of, later)) is None:
+                break
+            attempt, run = later, later_run
+        return attempt, run
+
+    async def _make(
+        self, attempt: Attempt, prompt: str, *, begun: RunRequest | None = None
     ) -> Outcome:
-        handle = Session(self._link, self._agent, session)
+        handle = Session(self._link, self._agent, attempt.session)
         run: Run | None = Run(self._link, begun) if begun else None
         try:
-            started = await handle.start(prompt, key=_run_key(number), **self._options)
+            started = await handle.start(prompt, key=attempt.run_key, **self._options)
             self._check_is_the_same(started._request, prompt)  # Two items may have one key.
             run = started
             return await run.wait()
@@ -136,17 +145,5 @@ class ItemRunner:
         )
 
 
-def _run_key(attempt: int) -> str:
-    return f"attempt {attempt}"
-
-
-async def _last_attempt(core: Core, session: SessionKey) -> tuple[int, StoredRun | None]:
-    """How many attempts there have been, and the latest."""
-    attempts, last = 0, None
-    for number in count(1):
-        if (run := await core.services.store.run_by_key(session, _run_key(number))) is None:
-            break
-        attempts, last = number, run
-        if run.result is None or run.result.termination is Termination.COMPLETED:
-            break
-    return attempts, last
+async def _run_of(core: Core, attempt: Attempt) -> StoredRun | None:
+    return await core.services.store.run_by_key(attempt.session, attempt.run_key)

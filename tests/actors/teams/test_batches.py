@@ -1,6 +1,7 @@
 """`runtime.map`."""
 
 import itertools
+from contextlib import suppress
 from dataclasses import dataclass
 
 import pytest
@@ -9,7 +10,7 @@ import trio
 from greenroom import Agent, Context, Limits, ModelError, open_runtime
 from greenroom.simulation import Call, FunctionModel, cancel_everywhere, crash_everywhere
 from greenroom.workflows import Spawn, Workflow
-from support.agents import Gate, Till, live_tasks, scripted
+from support.agents import Gate, Till, add, live_tasks, scripted
 
 
 class Shouter:
@@ -173,6 +174,47 @@ async def test_failed_items_are_tried_again_only_on_request(runtime, autojump_cl
     for _ in range(2):
         results = await run_all(runtime, shouter.agent, words(3), name="job", retry_failed=True)
         assert (results[1].outcome.output, len(shouter.asked)) == ("W1", 5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "calls_first", "is_fresh"),
+    [("server", False, True), ("server", True, True), ("auth", False, True), ("auth", True, False)],
+)
+async def test_a_retry_begins_afresh_unless_calls_were_interrupted(
+    runtime, autojump_clock, kind, calls_first, is_fresh
+):
+    failure = ModelError("No.", kind=kind)
+    replies = [*[Call("add", a=1, b=1)] * calls_first, failure, failure, "done"]
+
+    def reply(request):
+        if replies[0] is failure:
+            raise replies.pop(0)
+        return replies.pop(0)
+
+    agent = Agent(FunctionModel(reply, retries=0), tools=[add])
+    options = {"name": "n" * 128, "key": lambda item: "k" * 100, "retry_failed": True}
+    for _ in range(2):
+        with suppress(ModelError):
+            await run_all(runtime, agent, ["go"], **options)
+    for skipped in (False, True):
+        [result] = await run_all(runtime, agent, ["go"], **options)
+        assert (result.outcome.output, result.skipped) == ("done", skipped)
+    history = await runtime.session(agent, id=result.session_id).history()
+    assert [m.text for m in history] == (
+        ["go", "done"] if is_fresh else ["go", "", "2", "go", "go", "done"]
+    )
+
+
+async def test_deleting_the_first_session_forgets_every_attempt(runtime, autojump_clock):
+    shouter = Shouter()
+    shouter.errors = {"a": "server", "b": "server"}
+    for prompt in ("a", "b"):
+        for _ in range(2):
+            await run_all(runtime, shouter.agent, [prompt], name="job", retry_failed=True)
+        with pytest.raises(ValueError, match="'job/0' has been run with another prompt"):
+            await run_all(runtime, shouter.agent, ["c"], name="job")
+        await runtime.session(shouter.agent, id="job/0").delete()
+    assert shouter.asked == ["a", "a", "b", "b"]
 
 
 @pytest.mark.parametrize(("kind", "most_calls"), [("auth", 5 + 2), ("rate_limit", 5 + 12)])
