@@ -18,6 +18,8 @@ from greenroom.effects._stores.records import (
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Submit
 
+_SPANS = 101  # More than the SQL stores read in one query.
+
 
 async def expect_restorable(store: Store, author: Author) -> None:
     """What is stored brings the author's kernel back exactly."""
@@ -54,6 +56,27 @@ async def check_load_gives_the_checkpoint_and_only_the_steps_after_it(store: Sto
     expect(await store.load(author.key), expected)
     await land(store, author.append(checkpoint=True))
     expect((await store.load(author.key)).tail, ())
+    await expect_restorable(store, author)
+
+
+async def check_load_gives_only_the_messages_at_the_spans_of_the_checkpoint(store: Store) -> None:
+    author = Author()
+    handoff = k.ToolSpec(name="transfer", handoff=k.HandoffTerms("clerk", "text"))
+    author.step(k.ConfigureRun(tools=(handoff,)))
+    for number in range(_SPANS):
+        call = k.ToolCall(id=f"old {number}", name="refund")
+        turn = (
+            k.Message("user", f"Question {number}"),
+            k.Message("assistant", "", calls=(call,)),
+            k.Message("tool", "Refunded", call_id=call.id, tool="refund", result=k.ResultKind.OK),
+        )
+        author.step(k.PreloadHistory(messages=turn))
+    writes = (author.acquire(), author.start("run"))
+    author.reply("", "transfer")  # It hides every call and result, which leaves gaps.
+    await land(store, *writes, append := author.append(checkpoint=True))
+    assert append.checkpoint is not None and len(append.checkpoint.spans) > _SPANS
+    expect((await store.load(author.key)).messages, tuple(author.kernel.history))
+    expect(len(await store.history(author.key)), author.kernel.message_count)
     await expect_restorable(store, author)
 
 
