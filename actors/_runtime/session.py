@@ -188,6 +188,8 @@ class Session(Steering, Generic[Output]):
     def _message(self, text: str, options: MessageOptions, to: "Session[Any]") -> Outgoing:
         if not isinstance(to, Session):
             raise TypeError(f"Give the recipient as runtime.session(agent, id=...), not {to!r}.")
+        if to._link is not self._link:
+            raise ValueError(f"Session {to.id!r} is of another runtime. Take both from one.")
         if to._key.tenant != self._key.tenant:
             raise ValueError(f"Session {to.id!r} is another tenant's, so no message can reach it.")
         self._check_is_root()

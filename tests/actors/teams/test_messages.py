@@ -375,3 +375,9 @@ async def test_bad_messages_are_refused(runtime, autojump_clock):
     with pytest.raises(ValueError, match="sub-agent's"):
         await ann.send(runtime.session(listener(), id=f"child_{'0' * 24}"), "hi")
     assert await bob.history() == []
+
+
+async def test_a_session_of_another_runtime_is_not_taken_for_one_here(runtime, autojump_clock):
+    async with open_runtime() as other:
+        with pytest.raises(ValueError, match="another runtime"):
+            await runtime.session(listener()).send(other.session(listener()), "hi")
