@@ -4,7 +4,7 @@ from attrs import evolve
 
 from greenroom.kernel._conduct.state import MilestoneState
 from greenroom.kernel._context.knowledge import SKILL_PREFIX, Known
-from greenroom.kernel._loop import settings
+from greenroom.kernel._loop import memory, settings
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.results import close_call
 from greenroom.kernel._protocol.effects import HandOff
@@ -28,7 +28,9 @@ def accept(draft: Draft, call: ToolCall, terms: HandoffTerms) -> None:
     close_call(draft, call.id, f"{terms.agent} has the conversation now.", ResultKind.OK)
     reason = call.arguments.get("reason")
     if terms.history != "all" and isinstance(reason, str) and reason.strip():
-        draft.note(f"The conversation was handed to you: {one_line(reason, 1000)}")
+        # The call will be hidden, and its reason may be all that the next agent knows.
+        text = f"[The agent that handed you the conversation says: {one_line(reason, 4000)}]"
+        draft.state.held += (Message("user", text, code="handoff", secret=call.secret),)
 
 
 def take_effect(draft: Draft, terms: HandoffTerms) -> None:
@@ -75,5 +77,9 @@ def ask_for_settings(draft: Draft) -> None:
 
 
 def on_settings(draft: Draft, effect: HandOff, answer: HandedOver) -> None:
-    """Take them."""
+    """Take them, and recall what the new agent would have if the run had begun with it."""
     settings.configure(draft, evolve(answer.settings, speaker=effect.agent))
+    if draft.state.config.recall and draft.run.ending is None:
+        for entry in draft.transcript.entries():
+            if entry.position == draft.run.task_position:
+                memory.recall_for(draft, entry.message.text)

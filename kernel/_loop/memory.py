@@ -91,8 +91,18 @@ def on_found(draft: Draft, effect: SearchMemory, answer: MemoryQueryResult) -> N
     if effect.call_id is not None:
         _answer(draft, effect.call_id, "\n\n".join(texts) or "Nothing was found.")
     else:
-        messages = tuple(Message("user", text, code="memory") for text in texts)
+        shown = _shown_in_this_run(draft)
+        messages = tuple(Message("user", t, code="memory") for t in texts if t not in shown)
         settings.preload(draft, PreloadHistory(messages=messages))
+
+
+def _shown_in_this_run(draft: Draft) -> set[str]:
+    """Agents that hand off to one another may recall the same records."""
+    run = draft.state.run
+    if run is None or run.task_position is None or not draft.state.speaker:
+        return set()
+    since = (each for each in draft.transcript.entries() if each.position > run.task_position)
+    return {each.message.text for each in since if each.message.code == "memory"}
 
 
 def abandon(draft: Draft, effect: MemoryEffect) -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from greenroom import Agent, Handoff, Limits, Policy, open_runtime, tool
+from greenroom import Agent, Handoff, Limits, Memory, Policy, open_runtime, tool
 from greenroom.effects import Harness
 from greenroom.events import Observed
 from greenroom.kernel import HandedOff
@@ -101,11 +101,31 @@ async def test_history_can_be_filtered(history, earlier, results):
         session = runtime.session(triage)
         await session.run("I am Ada.")
         await session.run("Refund it.")
-        assert len(await session.history()) == 8
+        assert len(await session.history()) == 8 + (history != "all")
     shown = texts_shown_to(billing)
     assert ("I am Ada." in shown, "card 4242" in shown) == (earlier, results)
     assert "Refund it." in shown
     assert history == "all" or "A refund." in shown[-1]
+
+
+@pytest.mark.parametrize("history", ["all", "text", "task"])
+async def test_the_reason_stays_in_view(history):
+    billing = Agent(saying(Call("look_up", order=1), "Yes."), name="billing", tools=[look_up])
+    model = saying(Call("transfer_to_billing", reason="Order 12."))
+    await Agent(model, handoffs=[Handoff(billing, history=history)]).run("Hi")
+    assert ["Order 12." in repr(each.messages) for each in billing.model.requests] == [True, True]
+
+
+@pytest.mark.parametrize("history", ["all", "text", "task"])
+@pytest.mark.parametrize("first", [None, Memory()])
+async def test_the_next_agent_recalls_and_is_shown_each_memory_once(history, first):
+    billing = Agent(saying("Yes."), name="billing", memory=Memory())
+    model = saying(Call("transfer_to_billing"))
+    triage = Agent(model, handoffs=[Handoff(billing, history=history)], memory=first)
+    async with open_runtime() as runtime:
+        await runtime.memory().write("refunds", "Refunds go to her card.")
+        await runtime.session(triage).run("A refund, please.")
+    assert sum("her card" in text for text in texts_shown_to(billing)) == 1
 
 
 async def test_what_a_filter_hid_cannot_be_read():
