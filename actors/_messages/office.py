@@ -1,6 +1,6 @@
 """Sends, asks and publishes, for code and for tools alike."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
 import trio
@@ -11,10 +11,17 @@ from greenroom.actors._messages.courier import Courier
 from greenroom.actors._messages.cycles import find_cycle
 from greenroom.actors._messages.errors import Deadlock, MessageRefused
 from greenroom.actors._messages.outgoing import Outgoing
+from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.effects._errors import GreenroomError
 from greenroom.effects._host import Host
-from greenroom.effects._stores.records import RunRequest, SessionKey, Subscription
+from greenroom.effects._stores.records import (
+    RunRequest,
+    SessionKey,
+    Subscription,
+    asked_run_id,
+    effect_id_of,
+)
 from greenroom.effects._stores.store import Store
 from greenroom.supervision import cleanup_scope
 
@@ -67,6 +74,23 @@ class PostOffice:
                 with cleanup_scope(_CANCELLING_SECONDS), suppress(GreenroomError):
                     await self.courier.cancel(request)
             raise
+
+    async def withdraw_questions(self, asker: LiveRun, call_ids: Iterable[str]) -> None:
+        """Cancel and await the runs that these calls began before a restart, and left unfinished.
+
+        No job of the asker is waiting for them, so none can do it as `ask` does.
+        """
+
+        async def withdraw(call_id: str) -> None:
+            with suppress(GreenroomError):
+                asked = await self._store.run(asked_run_id(effect_id_of(asker.request.id, call_id)))
+                if asked is not None and asked.result is None:
+                    await self.courier.cancel(asked.request)
+
+        with trio.move_on_after(_CANCELLING_SECONDS):
+            async with trio.open_nursery() as nursery:
+                for call_id in call_ids:
+                    nursery.start_soon(withdraw, call_id, name=f"withdraw {call_id}")
 
     async def publish(self, message: Outgoing, topic: str) -> list[RunRequest]:
         """Store a message for each subscriber but its sender.

@@ -60,6 +60,8 @@ def _configure(course: Course) -> None:
 def _pick_up(course: Course, brood: Brood, session: Recovered) -> None:
     run, kernel = course.run, course.log.kernel
     for effect in list(kernel.pending.values()):
+        if isinstance(effect, ExecuteTool) and effect.id in session.started:
+            course.earlier_calls += (effect.call.id,)
         child = session.children.get(effect.id)
         if child is None or not isinstance(effect, SpawnChild):
             course.note(effect)

@@ -19,10 +19,11 @@ from greenroom.kernel._protocol.events import WorkAnswer
 class Course:
     """`result` is set once the run has ended, and `preempt` while its work is to be stopped.
 
-    `repeats` are the effects of repeatable calls that had started in an earlier life.
+    `earlier_calls` had started in an earlier life, and `repeats` are the effects of those among
+    them that are repeatable.
     """
 
-    __slots__ = ("log", "preempt", "repeats", "result", "run", "unsent")
+    __slots__ = ("earlier_calls", "log", "preempt", "repeats", "result", "run", "unsent")
 
     def __init__(self, run: LiveRun, log: SessionLog) -> None:
         self.run = run
@@ -30,6 +31,7 @@ class Course:
         self.result: RunResult | None = None
         self.preempt: Preempt | None = None
         self.unsent: list[Effect] = []
+        self.earlier_calls: tuple[str, ...] = ()
         self.repeats: tuple[str, ...] = ()
 
     def step(self, event: Event) -> None:

@@ -94,6 +94,8 @@ class RunDriver:
                     await self._take_turns(jobs, children)
                 finally:
                     jobs.close(cancel=self._course.result is None)
+        if self._course.earlier_calls and not run.stopping:
+            await self._services.post.withdraw_questions(run, self._course.earlier_calls)
         return jobs
 
     async def _take_turns(self, jobs: Jobs, children: trio.Nursery) -> None:

@@ -15,7 +15,7 @@ from greenroom.simulation import (
     explore,
 )
 from greenroom.teams import Deadlock, MessageRefused, message_tools
-from support.agents import Gate, Till, results, scripted
+from support.agents import Gate, Till, above, results, scripted
 
 
 def listener(name="listener"):
@@ -307,6 +307,25 @@ async def test_closing_does_not_wait_for_an_ask_and_the_next_runtime_goes_on(dur
             await run.wait()
             assert (await told(runtime.session(ann, id="ann")), till.paid) == (["done"], [500])
         assert await runtime.doubts.pending() == []
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+@pytest.mark.parametrize("is_nested", [False, True])
+async def test_cancelling_an_unloaded_asker_waits_for_what_it_asked(sqlite, is_listed, is_nested):
+    gate, till = Gate(cleanup=0.05), Till()
+    bob = scripted(
+        Call("refund", cents=1), Call("wait"), name="bob", tools=[till.refund, gate.wait]
+    )
+    ann = scripted(ask("bob"), name="ann", tools=message_tools(ask=[bob]))
+    ann = above(ann) if is_nested else ann
+    async with open_runtime(store=sqlite) as runtime:
+        run_id = (await runtime.session(ann).start("go")).id
+        request = await runtime.approvals.next()
+    async with open_runtime(store=sqlite, agents=[ann, bob] if is_listed else [bob]) as runtime:
+        await runtime.approvals.approve(request.id)
+        await gate.entered()
+        await (await runtime.get_run(run_id)).cancel()
+        assert (gate.inside, runtime.statistics().runs) == (0, 0)
 
 
 async def one_turn_of_messages(runtime):
