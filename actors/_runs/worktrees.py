@@ -38,12 +38,14 @@ class Worktrees:
         return None
 
     async def patch(self) -> str:
-        """All that the child has changed, or why that is lost."""
+        """All that the child has changed, or else where its files are kept."""
         try:
-            return "".join([await tree.patch() for tree in self._trees])
+            patch = "".join([await tree.patch() for tree in self._trees])
         except ToolError as error:
-            _logger.error("The changes of a sub-agent are lost. %s", error)
-            return f"There is no patch. {error}"
+            return await self._keep(str(error))
+        if len(patch.encode()) > (room := self.role.rules.outlet.result_bytes):
+            return await self._keep(f"It would be longer than a result may be, {room:,} bytes.")
+        return patch
 
     async def remove(self) -> None:
         """Leave nothing of them."""
@@ -52,3 +54,13 @@ class Worktrees:
                 await tree.remove()
             except ToolError as error:
                 _logger.error("%s", error)
+
+    async def _keep(self, why: str) -> str:
+        sentences = ["There is no patch.", why]
+        for tree in self._trees:
+            try:
+                sentences.append(f"The files are kept in {await tree.keep()}")
+            except ToolError as error:
+                sentences.append(str(error))
+        _logger.error("A sub-agent has ended. %s", " ".join(sentences))
+        return "\n".join(sentences)

@@ -7,7 +7,7 @@ import trio
 
 from greenroom import Agent, open_runtime, tool
 from greenroom.effects import Harness, Workspace
-from greenroom.effects._executors.git.worktrees import Worktree
+from greenroom.effects._executors.git.worktrees import Worktree, patches
 from greenroom.events import ToolFinished
 from greenroom.simulation import Call, ScriptedModel
 
@@ -73,6 +73,22 @@ async def test_a_failed_child_still_gives_its_patch(repository):
     await lead.run("Go.")
     assert "did not finish" in result_seen_by(lead) and "+hello" in result_seen_by(lead)
     assert_untouched(repository)
+
+
+@pytest.mark.parametrize("limit", ["patch", "result"])
+async def test_changes_that_fit_no_patch_are_kept(repository, monkeypatch, limit):
+    write = Call("write_file", path="new.txt", content="hello\n" * 500)
+    tool = coder(repository, write, "Written.").as_tool(isolation="worktree")
+    harness = Harness(ask_from=None, output_bytes=2000) if limit == "result" else None
+    lead = Agent(ScriptedModel([Call("coder", task="Go."), "done"]), tools=[tool], harness=harness)
+    if limit == "patch":
+        monkeypatch.setattr(patches, "MAX_PATCH_BYTES", 2000)
+    await lead.run("Go.")
+    assert_untouched(repository)
+    [kept] = repository.parent.glob("state/greenroom/kept/*")
+    assert f"kept in {kept}" in result_seen_by(lead)
+    files = {each.name: each.read_text() for each in kept.iterdir()}
+    assert files == {"old.txt": "old\n", "new.txt": "hello\n" * 500}
 
 
 async def test_a_cancel_leaves_nothing(repository):

@@ -42,6 +42,11 @@ class Home:
         """A repository of our own, whose HEAD is the worktree's start."""
         return self.path / "git"
 
+    @property
+    def kept(self) -> Path:
+        """Where its files go if no patch can hold its changes."""
+        return self.path.parent.with_name("kept") / self.path.name
+
     def tree(self) -> Path | None:
         """The top of the worktree, if it is ready."""
         link = self.path / "tree"

@@ -63,20 +63,39 @@ class Worktree:
         """Every change since its start, for `git apply` in the parent. With none, it is empty."""
         async with self._busy:
             with _attempt("compared"):
-                tree = await self._host.call_blocking(self._home.tree)
-                if tree is None:
-                    raise failure("The worktree is gone, and its changes with it.")
+                tree = await self._tree()
                 program = await find_git(self._home.root, self._host)
                 git = Plumbing(
                     program=program, git_dir=self._home.git_dir, tree=tree, host=self._host
                 )
                 return await make_patch(git, await self._host.call_blocking(self._home.entry))
 
+    async def keep(self) -> Path:
+        """Put its files in a plain folder that outlasts `remove`, and give that folder."""
+        async with self._busy:
+            with _attempt("kept"):
+                tree, kept = await self._tree(), self._home.kept
+                # Links take no room, and leave the worktree whole in case of a crash.
+                for argv in (
+                    ("rm", "-rf", str(kept)),
+                    ("mkdir", "-p", "-m", "700", str(kept.parent)),
+                    ("cp", "-a", "-l", str(tree), str(kept)),
+                    ("rm", "-rf", str(kept / ".git")),
+                ):
+                    if complaint := await self._complaint_of(*argv):
+                        raise failure(f"The worktree could not be kept. {complaint}")
+                return kept
+
     async def remove(self) -> None:
         """Delete whatever there is of it, even in a cancelled task."""
         with _attempt("removed", REMOVAL_SECONDS, shielded=True):
             async with self._busy:
                 await self._clear()
+
+    async def _tree(self) -> Path:
+        if (tree := await self._host.call_blocking(self._home.tree)) is None:
+            raise failure("The worktree is gone, and its changes with it.")
+        return tree
 
     async def _clear(self) -> None:
         """Programs do it, since they can be stopped, and cope with any depth of folders."""
