@@ -24,7 +24,14 @@ from greenroom.effects._tools.contract import Tool, to_tool
 from greenroom.effects._tools.output_type import OutputType
 from greenroom.kernel import ChildTerms, Limits, Policy
 from greenroom.kernel._governance.capabilities import CapabilityKind
-from greenroom.kernel._values.children import ROLES, ChildRole, Inheritance, Isolation, OnFailure
+from greenroom.kernel._values.children import (
+    EMPTY_FILTER,
+    ROLES,
+    ChildRole,
+    Inheritance,
+    Isolation,
+    OnFailure,
+)
 
 if TYPE_CHECKING:
     import typing_extensions
@@ -206,8 +213,8 @@ class Definition(Generic[Output]):
         role: ChildRole = "custom",
         isolation: Isolation | None = None,
         inherits: Inheritance | None = None,
-        allowed_tools: Iterable[str] = (),
-        allowed_kinds: Iterable[str] = (),
+        allowed_tools: Iterable[str] | None = None,
+        allowed_kinds: Iterable[str] | None = None,
         on_failure: OnFailure = "result",
         retries: int = 2,
         mounted: bool = True,
@@ -232,11 +239,14 @@ class Definition(Generic[Output]):
             isolation=isolation or usual_isolation,
             # A node has its inputs to verify. A call has only what its parent was told to do.
             inherits=inherits or ("system_only" if role == "verify" else usual_inheritance),
-            allowed_tools=allowed_tools,
-            allowed_kinds=allowed_kinds,
+            allowed_tools=() if allowed_tools is None else allowed_tools,
+            allowed_kinds=() if allowed_kinds is None else allowed_kinds,
             on_failure=on_failure,
             retries=retries,
         )
+        for option, given in (("allowed_tools", allowed_tools), ("allowed_kinds", allowed_kinds)):
+            if given is not None and not getattr(terms, option):
+                raise ValueError(f"{option}=[]: {EMPTY_FILTER}")
         self._check_terms(terms, wants_worktree=isolation == "worktree")
         if description is None:
             description = f"Give a task to the {self.name} agent and get its answer."

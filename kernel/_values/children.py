@@ -21,6 +21,8 @@ ROLES: dict[ChildRole, tuple[Isolation, Inheritance]] = {
 }
 """The isolation and the inheritance that each role has unless it is given others."""
 
+EMPTY_FILTER = "name one, or leave it out to allow all. For none, use an agent without tools."
+
 _names = checks.texts(10_000, 128)
 
 

@@ -9,6 +9,7 @@ from attrs import evolve, fields
 
 from greenroom.kernel._values.budgets import Limits
 from greenroom.kernel._values.children import (
+    EMPTY_FILTER,
     ROLES,
     ChildRole,
     ChildTerms,
@@ -102,6 +103,12 @@ def _texts(value: object) -> tuple[str, ...]:
     return tuple(map(_text, value if isinstance(value, list | tuple) else [value]))
 
 
+def _filter(value: object) -> tuple[str, ...]:
+    if not (names := _texts(value)):
+        raise ValueError(f"it is empty: {EMPTY_FILTER}")
+    return names
+
+
 def _word(*words: str) -> Callable[[object], str]:
     def read(value: object) -> str:
         if (word := _text(value)) not in words:
@@ -175,8 +182,8 @@ _TERMS: Readers = {
     "role": _word(*ROLES),
     "isolation": _word(*get_args(Isolation)),
     "inherits": _word(*get_args(Inheritance)),
-    "allowed_tools": _texts,
-    "allowed_kinds": _texts,
+    "allowed_tools": _filter,
+    "allowed_kinds": _filter,
     "limits": read_limits,
     "on_failure": _word(*get_args(OnFailure)),
     "retries": _count,

@@ -6,6 +6,7 @@ import trio
 from greenroom import Agent, Limits, Memory, ModelError, RunError, open_runtime, tool
 from greenroom.effects import Annotations, Workspace
 from greenroom.simulation import Call, FunctionModel, ScriptedModel
+from greenroom.workflows import Spawn
 
 
 @tool(annotations=Annotations(read_only=True))
@@ -171,3 +172,12 @@ async def test_remote_is_refused_before_anything_runs():
 def test_bad_terms_say_what_would_do(terms, advice):
     with pytest.raises(ValueError, match=advice):
         Agent(ScriptedModel([])).as_tool(**terms)
+
+
+@pytest.mark.parametrize("option", ["allowed_tools", "allowed_kinds"])
+def test_an_empty_filter_is_not_taken_for_no_filter(option):
+    child = Agent(ScriptedModel([]), name="child")
+    with pytest.raises(ValueError, match="leave it out to allow all"):
+        child.as_tool(**{option: []})
+    with pytest.raises(ValueError, match="leave it out to allow all"):
+        Spawn("node", child, "Go.", **{option: []})
