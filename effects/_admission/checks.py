@@ -51,11 +51,9 @@ async def policy(passage: Passage) -> None:
         if await site.host.call_either(adapter.can_meet, needed) is not True:
             reason = f"the adapter {adapter.name} cannot meet its execution policy."
             passage.deny("execution_policy_unsatisfied", reason)
-    constraints, written = passage.call.constraints, passage.call.arguments_json
-    if constraints and (
-        reason := constraining.breach_by(constraints, passage.tool, passage.arguments, written)
-    ):
-        passage.deny("governance_denied", reason)
+    constraints = passage.call.constraints
+    if constraints and (breach := constraining.breach_by(passage)):
+        passage.deny("governance_denied", breach)
     is_guarded = bool(site.hooks) and await guarding.before_tool(passage)
     if needed is not None or constraints or is_guarded:
         passage.note("passed")

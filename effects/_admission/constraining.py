@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import deque
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Set
 from decimal import Decimal
 from enum import Enum
 from typing import Any
@@ -10,25 +10,23 @@ from typing import Any
 import attrs
 import msgspec
 
+from greenroom.effects._admission.passage import Passage
 from greenroom.effects._tools.contract import Tool
 from greenroom.effects._tools.faults import Mismatch
 from greenroom.effects._tools.reading import read_object
 from greenroom.effects._tools.writing import write_json
-from greenroom.kernel import Constraint
 from greenroom.kernel._governance.verdicts import breach, values_at
 
 
-def breach_by(
-    constraints: Sequence[Constraint], tool: Tool, validated: Mapping[str, Any], written: str
-) -> str | None:
+def breach_by(passage: Passage) -> str | None:
     """The first constraint that a call breaks, in words. What it left out has its default."""
-    arguments = {**_defaults_of(tool), **validated}
-    for constraint in constraints:
+    arguments = {**_defaults_of(passage.tool), **passage.arguments}
+    for constraint in passage.call.constraints:
         path = constraint.path.split(".")
         seen = _along(arguments, path)
         if not constraint.required and all(value is None for value in values_at(seen, path)):
             # Validation may have renamed it, in a way that nothing here can follow.
-            seen = read_object(written)
+            seen = read_object(passage.call.arguments_json)
         if reason := breach((constraint,), seen):
             return reason
     return None

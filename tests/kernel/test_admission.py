@@ -189,6 +189,15 @@ def test_an_unusable_patch_is_refused(either, patch, cause):
     assert cause in fault.message
 
 
+@pytest.mark.parametrize("stop", [CancelOperation, k.PreemptResult])
+def test_a_bad_answer_cannot_come_in_as_an_outcome(host, stop):
+    [look] = host.reply(host.start(), "look")
+    unpaired = PreloadHistory(messages=(Message("tool", call_id="a"),))
+    outcomes = (k.ToolResult(effect_id=look.id, text="", command=unpaired),)
+    answers = {} if stop is CancelOperation else {"effect_id": host.send(samples.CRITICAL)[0].id}
+    assert host.refused(stop(outcomes=outcomes, **answers)).code is FaultCode.INVALID_CONFIG
+
+
 def test_a_patch_keeps_what_it_leaves_out_and_can_clear_the_rest(host):
     host.send(ConfigureRun(instructions="Be brief.", tools=(ToolSpec(name="look"),)))
     host.send(ConfigureRun(tools=()))

@@ -71,6 +71,11 @@ def test_round_trip(union, kind):
     assert decode(encode(value, union), union) == value
 
 
+def test_a_whole_number_does_not_come_back_as_a_float():
+    written = encode(k.Limits(seconds=60))
+    assert encode(decode(written, k.Limits)) == written
+
+
 def test_events_come_back_from_inside_other_events():
     carrying = [
         k.ToolResult(effect_id="e", text="", command=filled(c)) for c in get_args(k.Command)

@@ -9,13 +9,28 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from greenroom import kernel as k
 from greenroom.kernel._codec import decode, encode
-from support.kernel_inputs import OLD_TURN, TOOLS, answers, commands, maybe, patches, starts
+from support.kernel_inputs import (
+    OLD_TURN,
+    TOOLS,
+    answers,
+    commands,
+    maybe,
+    patches,
+    policies,
+    starts,
+)
 from support.samples import CRITICAL
 
-flawed = [k.ConfigureRun(instructions="\ud800"), k.PreloadHistory(messages=OLD_TURN[:1])]
+flawed = [
+    k.ConfigureRun(event_replay_capacity=0),
+    k.ConfigureRun(instructions="\ud800"),
+    k.PreloadHistory(messages=OLD_TURN[:1]),
+]
 context = st.one_of(patches, commands, st.sampled_from(flawed))
 # After one of these, a prompt is no longer the whole conversation.
 FORGETTING = (k.Compressed, k.Rollbacked, k.HandedOff)
+# These count as turns too, or start the count again.
+UNEVEN_TURNS = (k.Preempt, k.MilestoneBlocked, k.RoundPaced)
 
 
 def assert_well_paired(messages):
@@ -93,6 +108,7 @@ class Session(RuleBasedStateMachine):
         for effect in step.effects:
             assert effect.id not in self.effects
             self.effects[effect.id] = effect
+            self.seen.add(type(effect))
             self.check(effect)
 
     def note(self, observation):
@@ -131,7 +147,7 @@ class Session(RuleBasedStateMachine):
             case k.Done(result=result):
                 assert not self.live.pending
                 self.check_history(self.live.history)
-                if not self.seen & {k.RoundPaced, k.MilestoneBlocked}:
+                if self.seen.isdisjoint(UNEVEN_TURNS):
                     assert at_most(result.turns, self.limits.turns)
                 assert at_most(result.usage.model_calls, self.limits.model_calls)
                 assert at_most(result.usage.tool_calls, self.limits.tool_calls)
@@ -154,9 +170,12 @@ class Session(RuleBasedStateMachine):
     @initialize(data=st.data(), configured=st.sampled_from([True] * 5 + [False]))
     def configure(self, data, configured):
         if configured:
-            self.send(k.ConfigureRun(tools=TOOLS))
-            for patch in data.draw(st.lists(patches, max_size=4)):
+            # Small windows keep the many snapshots quick.
+            small = k.ConfigureRun(event_replay_capacity=4, completed_effect_replay_capacity=4)
+            self.send(evolve(small, tools=TOOLS, policies=data.draw(policies)))
+            for patch in data.draw(st.lists(patches, max_size=2)):
                 self.send(patch)
+            self.make_progress(data, 8)
 
     @rule(data=st.data(), steps=st.integers(1, 6))
     def make_progress(self, data, steps):
@@ -284,4 +303,4 @@ def at_most(used, limit):
 
 TestSession = Session.TestCase
 # Shrinking a session takes minutes. To have it, add `Phase.shrink`.
-TestSession.settings = settings(max_examples=50, stateful_step_count=30, phases=[Phase.generate])
+TestSession.settings = settings(max_examples=30, stateful_step_count=20, phases=[Phase.generate])

@@ -87,13 +87,14 @@ starts = among(
     st.builds(k.LoadWorkflow, graph=st.just(samples.GRAPH), **_run),
 ).flatmap(lambda strategy: strategy)
 
-policies = among(
-    k.Policy(vetoed=["pay"]),
+_policy = among(
+    k.Policy(vetoed=["look", "helper"]),
     k.Policy(default="ask_user"),
     k.Policy(rules=[k.Rule("l*", "allow")], default="deny"),
     k.Policy(constraints=[k.Constraint("*", "n", max=1)]),
     k.Policy(rate_limits=[k.RateLimit("*", calls=2, seconds=1)]),
 )
+policies = tuples_of(_policy, max_size=2)
 loops = st.builds(
     k.LoopSettings,
     fuse=among(k.RepeatFuse(), k.RepeatFuse(deny_after=1, terminate_after=2)),
@@ -112,13 +113,13 @@ _settings = {
     "loop": loops,
     "context": st.builds(k.ContextSettings, window=among(600, 1000, 2000, None)),
     "model_summaries": st.booleans(),
-    "policies": tuples_of(policies, max_size=2),
+    "policies": policies,
     "skills": among((), (k.SkillSpec(name="brew", allowed_tools=("look",)),)),
     "memory": st.just(k.MemoryPolicy(writes=1, promote_after=1)),
     "recall": st.booleans(),
-    "host_effect_retry_attempts": st.integers(-1, 1),
-    "event_replay_capacity": st.integers(0, 8),
-    "completed_effect_replay_capacity": st.integers(0, 8),
+    "host_effect_retry_attempts": st.integers(0, 1),
+    "event_replay_capacity": st.integers(1, 8),
+    "completed_effect_replay_capacity": st.integers(1, 8),
 }
 patches = st.fixed_dictionaries({}, optional=_settings).map(lambda patch: k.ConfigureRun(**patch))
 

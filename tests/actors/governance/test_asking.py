@@ -44,6 +44,13 @@ async def test_a_denial_asks_nobody(kind):
 
 
 @KINDS
+async def test_with_nobody_to_ask_the_call_is_denied(kind):
+    desk, _, bank = team(kind, "ask_user")
+    assert ((await desk.run("Go")).output, bank.ran) == ("done", [])
+    assert "approve" in desk.model.requests[-1].messages[-1].text
+
+
+@KINDS
 async def test_the_wait_outlasts_a_restart(kind, sqlite):
     desk, _, bank = team(kind, "ask_user")
     async with open_runtime(store=sqlite) as runtime:

@@ -103,14 +103,15 @@ async def test_a_second_runtime_leases_and_pins_during_a_run(durable):
     assert (bank.cents, offered(agent)[-1]) == ([1], ["wait", "look"])
 
 
-async def test_an_unmount_from_another_runtime_comes_before_a_later_approval(sqlite):
+@pytest.mark.parametrize("approved_at_home", [True, False])
+async def test_an_unmount_from_elsewhere_comes_before_a_later_approval(sqlite, approved_at_home):
     bank = Bank()
     agent = governed(None, Call("pay"), tools=[bank.tool(approval="required")])
     async with open_runtime(store=sqlite) as owner, open_runtime(store=sqlite) as other:
         run = await owner.session(agent, id="s").start("Go")
         request = await owner.approvals.next()
         await other.session(agent, id="s").unmount("pay")
-        await other.approvals.approve(request.id)
+        await (owner if approved_at_home else other).approvals.approve(request.id)
         await run.wait()
     assert bank.ran == []
 

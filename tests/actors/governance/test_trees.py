@@ -16,6 +16,7 @@ from greenroom import (
 )
 from greenroom.kernel import BudgetUsageReported
 from greenroom.simulation import Call
+from greenroom.workflows import Spawn, Workflow
 from support.agents import Gate, looping, results
 from support.governed import Bank, Person, codes, governed, play
 
@@ -57,6 +58,15 @@ async def test_it_binds_whoever_a_child_hands_off_to_and_that_ones_children():
     child = governed(None, Call("transfer_to_expert"), name="child", handoffs=[expert])
     await play(over(child, Policy(vetoed=["pay"]), name="desk"))
     assert (bank.ran, len(clerk.model.requests)) == ([("look", 0)], 2)
+
+
+async def test_it_binds_the_agents_of_a_workflow():
+    bank = Bank()
+    clerk = governed(
+        None, [Call("pay"), Call("look")], name="clerk", tools=bank.tools("pay", "look")
+    )
+    await play(over(Workflow("flow", [Spawn("step", clerk)]), Policy(vetoed=["pay"]), name="desk"))
+    assert bank.ran == [("look", 0)]
 
 
 async def test_it_binds_a_child_after_a_restart(sqlite):

@@ -51,6 +51,16 @@ def test_only_another_policy_resets_the_counts(host, calls, started):
     assert sum(isinstance(e, k.ExecuteTool) for e in host.reply(ask, "pay", "pay")) == started
 
 
+@pytest.mark.parametrize("started", [True, False])
+def test_a_sub_agent_that_is_interrupted_keeps_its_slot_if_it_had_started(host, started):
+    limit = k.RateLimit("helper", calls=1, seconds=60)
+    host.send(k.ConfigureRun(policies=(k.Policy(rate_limits=[limit]),)))
+    [spawn] = host.reply(host.start(), "helper")
+    [ask] = host.send(k.Interrupted(effect_id=spawn.id, started=started))
+    [effect] = host.reply(ask, "helper")
+    assert isinstance(effect, k.SpawnChild) != started
+
+
 def test_an_approved_call_to_a_tool_that_has_gone_does_not_run(host):
     [request] = host.gate(*host.reply(host.start(), "pay"))
     host.send(k.ConfigureRun(tools=()))
