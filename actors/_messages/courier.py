@@ -25,6 +25,9 @@ class Courier(Protocol):
     async def unsubscribe(self, session: SessionKey, topic: str) -> None:
         """Store that it no longer does."""
 
+    def forget(self, session: SessionKey) -> None:
+        """Take note that a session has been erased, and its subscriptions with it."""
+
     async def subscribers(self, tenant: str | None, topic: str) -> list[Subscription]:
         """Those of a topic, oldest first."""
 

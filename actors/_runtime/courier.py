@@ -63,6 +63,10 @@ class LinkedCourier:
             if not listeners:
                 del self._unlisted[session]
 
+    def forget(self, session: SessionKey) -> None:
+        """Let go of the agents of a session that has been erased."""
+        self._unlisted.pop(session, None)
+
     async def subscribers(self, tenant: str | None, topic: str) -> list[Subscription]:
         """Those of a topic, oldest first."""
         found: list[Subscription] = await self._call(_subscribers, tenant, topic)

@@ -113,6 +113,7 @@ async def delete(core: Core, root: SessionKey, cancel: bool) -> None:
     """Erase a tree."""
     canceller = partial(following.wait, core, cancel=CancelReason.USER) if cancel else None
     await deleting.delete(_keeper(core), root, canceller)
+    core.services.post.courier.forget(root)
 
 
 async def prune(
@@ -129,7 +130,14 @@ async def prune(
         raise ValueError(f"older_than={older_than!r}: give an age from 0 up.")
     if report is not None and (not callable(report) or inspect.iscoroutinefunction(report)):
         raise TypeError("report= takes a plain function, such as print.")
-    return await deleting.prune(_keeper(core), viewer, older_than, dry_run, report)
+
+    def note(info: SessionInfo) -> None:
+        if not dry_run:
+            core.services.post.courier.forget(SessionKey(info.tenant, info.id))
+        if report is not None:
+            report(info)
+
+    return await deleting.prune(_keeper(core), viewer, older_than, dry_run, note)
 
 
 def _keeper(core: Core) -> Keeper:

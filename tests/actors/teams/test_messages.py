@@ -1,6 +1,9 @@
 """Messages between sessions, from code and from tools."""
 
+import gc
 import json
+import weakref
+from datetime import timedelta
 
 import pytest
 import trio
@@ -400,3 +403,14 @@ async def test_a_session_of_another_runtime_is_not_taken_for_one_here(runtime, a
     async with open_runtime() as other:
         with pytest.raises(ValueError, match="another runtime"):
             await runtime.session(listener()).send(other.session(listener()), "hi")
+
+
+@pytest.mark.parametrize("way", ["delete", "prune"])
+async def test_an_erased_subscriber_leaves_no_agent_behind(runtime, autojump_clock, way):
+    agent = listener()
+    session, left = runtime.session(agent), weakref.ref(agent)
+    await session.subscribe("news")
+    await (session.delete() if way == "delete" else runtime.prune(older_than=timedelta(0)))
+    del agent, session
+    gc.collect()
+    assert left() is None
