@@ -17,8 +17,10 @@ def is_final(outcome: Outcome, *, retry_failed: bool) -> bool:
 
 def was_interrupted(outcome: Outcome) -> bool:
     """Whether it ended through no fault of the item's."""
-    was_cancelled = outcome.cancel_reason not in (None, CancelReason.DEADLINE)
-    return was_cancelled or _kind_of(outcome) in (FailureKind.AUTH, FailureKind.RATE_LIMIT)
+    if outcome.cancel_reason is CancelReason.DEADLINE:
+        return not outcome.usage.model_calls  # All its time went in waiting for funds or a permit.
+    was_shut_out = _kind_of(outcome) in (FailureKind.AUTH, FailureKind.RATE_LIMIT)
+    return was_shut_out or outcome.cancel_reason is not None
 
 
 class Brakes:

@@ -6,6 +6,7 @@ import math
 import trio
 from attrs import evolve
 
+from greenroom.actors._errors import RuntimeClosed
 from greenroom.effects._stores.budgets import BudgetKey, Spending, StoredBudget
 from greenroom.effects._stores.errors import StoreUnavailable
 from greenroom.effects._stores.store import Store
@@ -26,6 +27,7 @@ class Account:
         self._lookout = trio.StrictFIFOLock()
         self._refills = 0
         self._warned_after: int | None = None
+        self._is_closed = False
 
     def charge(self, spending: Spending) -> None:
         """Count a reply that has just come."""
@@ -36,6 +38,11 @@ class Account:
         self._stored += spending
         self._changed.set()
         self._changed = trio.Event()
+
+    def close(self) -> None:
+        """Have its waiters raise `RuntimeClosed`."""
+        self._is_closed = True
+        self._changed.set()
 
     async def read(self) -> StoredBudget | None:
         """Its figures now. A charge that lands during the read may count twice, and never not."""
@@ -74,3 +81,5 @@ class Account:
     async def _wait_for_change(self, changed: trio.Event) -> None:
         with trio.move_on_after(_POLL_SECONDS if self._store.shared else math.inf):
             await changed.wait()
+        if self._is_closed:
+            raise RuntimeClosed

@@ -80,6 +80,11 @@ class Treasury:
             account = self._accounts[key] = Account(key, self._store)
         return account
 
+    def close(self) -> None:
+        """Send away whoever still waits on a budget."""
+        for account in list(self._accounts.values()):
+            account.close()
+
     def tab_of(self, run: LiveRun) -> Tab | None:
         """The run's tab, if the root of its tree has a budget."""
         root = run

@@ -4,19 +4,20 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypedDict
 
-from greenroom.actors._agents.definition import Definition
+from greenroom.actors._agents.definition import Definition, checked_limits
 from greenroom.actors._batches.attempts import Attempt
 from greenroom.actors._batches.brakes import is_final
 from greenroom.actors._batches.results import ItemResult
 from greenroom.actors._inputs import checked_text
 from greenroom.actors._runs.outcome import Outcome, outcome_of
-from greenroom.actors._runtime.budgets import SharedBudget
+from greenroom.actors._runtime.budgets import SharedBudget, budget_name, wait_for_funds
 from greenroom.actors._runtime.core import CLEANUP_SECONDS, Core
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.past import checked_flag
 from greenroom.actors._runtime.run import Run
 from greenroom.actors._runtime.session import Session
 from greenroom.effects._errors import GreenroomError
+from greenroom.effects._stores.budgets import BudgetKey
 from greenroom.effects._stores.records import RunRequest, SessionKey, StoredRun, derived_id
 from greenroom.effects._tools.contract import TOOL_NAME
 from greenroom.kernel import Limits, Termination
@@ -99,6 +100,8 @@ class ItemRunner:
     async def _make(
         self, attempt: Attempt, prompt: str, *, begun: RunRequest | None = None
     ) -> Outcome:
+        if begun is None:
+            await self._wait_until_it_has_a_chance()
         handle = Session(self._link, self._agent, attempt.session)
         run: Run | None = Run(self._link, begun) if begun else None
         try:
@@ -112,6 +115,14 @@ class ItemRunner:
                 with cleanup_scope(CLEANUP_SECONDS), suppress(GreenroomError):
                     await run.cancel()
             raise
+
+    async def _wait_until_it_has_a_chance(self) -> None:
+        """On an empty budget, one item after another would run out of time, and count as failed."""
+        options = self._options
+        name = budget_name(options.get("budget"), self._tenant)
+        limits = checked_limits(options.get("limits") or self._agent.limits)
+        if name is not None and (options.get("timeout"), limits.seconds) != (None, None):
+            await self._link.call(wait_for_funds, BudgetKey(self._tenant, name))
 
     def _session_of(self, item: object, index: int) -> SessionKey:
         key = index if self._key_of is None else self._key_of(item)

@@ -63,6 +63,12 @@ def budget_name(budget: SharedBudget | str | None, tenant: str | None) -> str | 
     return budget.name
 
 
+async def wait_for_funds(core: Core, key: BudgetKey) -> None:
+    """Wait until a budget is not empty. Raises ValueError if it has never been set."""
+    await _existing(core, key)
+    await core.services.treasury.account(key).wait_for_funds()
+
+
 async def _existing(core: Core, key: BudgetKey) -> StoredBudget:
     if (budget := await core.services.store.budget(key)) is None:
         raise no_such_budget(key)

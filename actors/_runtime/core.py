@@ -102,6 +102,7 @@ class Core:
             for actor in self.sessions:
                 actor.give_up(RuntimeClosed())
             self.services.journal.close()
+            self.services.treasury.close()
             with cleanup_scope(CLEANUP_SECONDS):
                 await self.services.models.aclose()
 

@@ -68,10 +68,18 @@ def on_completion(draft: Draft, effect: SpawnChild, answer: SubAgentCompleted) -
         return
     _close(draft, effect, result, _explain(result), ResultKind.FAILED)
     if terms.on_failure == "propagate" and has_failed and run.after_turn is None:
-        message = f"Sub-agent {effect.call.name!r} ended as {result.termination}."
-        message += f" {result.failure.message}" if result.failure else ""
-        run.after_turn = Ending(Termination.ERROR, Failure(FailureKind.SUB_AGENT, message))
+        run.after_turn = Ending(Termination.ERROR, _propagated(effect.call.name, result))
         preemption.request(draft)
+
+
+def _propagated(name: str, result: RunResult) -> Failure:
+    """A provider's refusal keeps its kind, which tells a caller that more runs would fail too."""
+    message, failure = f"Sub-agent {name!r} ended as {result.termination}.", result.failure
+    if failure is None:
+        return Failure(FailureKind.SUB_AGENT, message)
+    is_refusal = failure.kind in (FailureKind.AUTH, FailureKind.RATE_LIMIT)
+    kind = failure.kind if is_refusal else FailureKind.SUB_AGENT
+    return Failure(kind, f"{message} {failure.message}")
 
 
 def _close(

@@ -234,6 +234,24 @@ async def test_a_refused_key_or_quota_stops_it_and_loses_no_item(
     assert [(r.completed, r.skipped) for r in results] == [(True, n < 4) for n in range(100)]
 
 
+async def test_a_refused_key_that_a_sub_agent_propagates_stops_it(runtime, autojump_clock):
+    shouter = Shouter()
+    shouter.errors["shout"] = "auth"
+    child = shouter.agent.as_tool(on_failure="propagate")
+    lead = scripted(Call("shouter", task="shout"), tools=[child])
+    with pytest.raises(ModelError, match="refuses its key"):
+        await run_all(runtime, lead, words(50), concurrency=1)
+    assert shouter.asked == ["shout"]
+
+
+async def test_an_item_that_timed_out_in_the_queue_is_run_again(runtime, autojump_clock):
+    agent = scripted("done", latency=10, max_concurrency=1)
+    await runtime.session(agent).start("Hold the permit.")
+    [first] = await run_all(runtime, agent, ["a"], name="job", timeout=1)
+    [second] = await run_all(runtime, agent, ["a"], name="job")
+    assert (first.outcome.cancel_reason, second.completed) == ("deadline", True)
+
+
 async def test_a_failing_input_raises_after_the_items_that_had_begun(runtime, autojump_clock):
     def rows():
         yield from words(2)

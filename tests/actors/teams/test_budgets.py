@@ -3,7 +3,7 @@
 import pytest
 import trio
 
-from greenroom import Agent, Prices, open_runtime
+from greenroom import Agent, Limits, Prices, RuntimeClosed, open_runtime
 from greenroom.events import BudgetEmpty
 from greenroom.simulation import (
     Call,
@@ -105,6 +105,21 @@ async def test_a_batch_stops_at_its_cap_and_goes_on(runtime, autojump_clock):
                     pass
         assert (job.progress.completed, (await budget.status()).spent_cost) == (done, done * price)
         await budget.raise_by(cost=100 * price)
+
+
+@pytest.mark.parametrize("options", [{"timeout": 5}, {"limits": Limits(seconds=5)}])
+async def test_an_empty_budget_does_not_time_out_the_rest_of_a_batch(
+    runtime, autojump_clock, options
+):
+    budget = runtime.budget("team")
+    await budget.set(cost=3 * await cost_of_a_call(runtime))
+    async with runtime.map(priced(), ["a"] * 9, concurrency=1, budget=budget, **options) as job:
+        with trio.move_on_after(3600):
+            async for _ in job:
+                pass
+        assert job.progress.done == 3
+        await budget.raise_by(cost=1000)
+        assert [result.completed async for result in job] == [True] * 6
 
 
 async def test_another_runtime_sees_who_waits_and_raises_it(durable):
@@ -213,3 +228,14 @@ def test_each_stored_reply_is_charged_exactly_once(sweep):
 
 def test_a_write_that_is_repeated_counts_once():
     explore(spend_and_raise, seeds=40, faults=Faults(store_failure=0.3, slow_store=0.2))
+
+
+async def test_closing_the_runtime_ends_a_wait(autojump_clock):
+    async def wait(budget):
+        with trio.fail_after(60), pytest.raises(RuntimeClosed):
+            await budget.wait_empty()
+
+    async with trio.open_nursery() as nursery, open_runtime() as runtime:
+        await runtime.budget("team").set(tokens=1)
+        nursery.start_soon(wait, runtime.budget("team"))
+        await trio.sleep(1)
