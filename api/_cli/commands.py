@@ -11,6 +11,7 @@ from greenroom._cli.stores.answering import approvals, approve, deny, settle
 from greenroom._cli.stores.cancelling import cancel
 from greenroom._cli.stores.moving import export, import_
 from greenroom._cli.stores.sessions import delete, fork, prune, sessions, show
+from greenroom._cli.whatif.command import what_if
 
 _ON_SESSIONS = [sessions, show, fork, export, import_, delete, prune]
 _ON_RUNS = [approvals, approve, deny, cancel, settle]
@@ -22,7 +23,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
 
 
-@click.group(cls=_Commands, commands=[demo, ledger, run, simulate, *_ON_SESSIONS, *_ON_RUNS])
+@click.group(
+    cls=_Commands, commands=[demo, ledger, run, simulate, what_if, *_ON_SESSIONS, *_ON_RUNS]
+)
 @click.help_option("-h", "--help")
 @click.version_option(package_name="greenroom", message="%(prog)s %(version)s")
 def commands() -> None:

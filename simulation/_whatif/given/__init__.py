@@ -1,0 +1,1 @@
+"""What the user supposes about models, tools, people and the load."""

@@ -1,0 +1,1 @@
+"""The figures, as data, as text and as a page."""

@@ -1,0 +1,1 @@
+"""Sends arrivals through a real runtime on virtual time, and measures them."""

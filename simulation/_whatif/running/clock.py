@@ -1,0 +1,53 @@
+"""Virtual time and a seeded order of tasks, for a run too long to name and count each task."""
+
+import random
+from collections.abc import Awaitable, Callable
+
+import trio
+from trio.testing import MockClock
+
+from greenroom.simulation._engine.scheduler import Abandoned
+from greenroom.simulation._engine.stacks import waits_on_the_real_world
+from greenroom.simulation._engine.trio_internals import scheduling_by
+from greenroom.simulation._errors import SimulationError
+
+_IDLE_PASSES_TO_BE_SURE = 3
+_IDLE_PASSES_TO_ABANDON = 1000
+_REAL_WORLD = (
+    "A hook or another function of yours waits for real I/O or a thread, which virtual time "
+    "would pass by. Give the study a fake in its place."
+)
+_DEADLOCK = (
+    "A run waits for something that will never come. Look at your functions and hooks, or "
+    "give the study a timeout=."
+)
+
+
+def run_on_virtual_time(
+    main: Callable[[], Awaitable[None]], seed: int, give_up: Callable[[SimulationError], None]
+) -> None:
+    """Run `main`, which must wind up once `give_up` is called."""
+    order, clock = random.Random(f"order {seed}"), MockClock(autojump_threshold=0)
+    idle_passes, now = 0, 0.0
+
+    def arrange(batch: list[trio.lowlevel.Task]) -> None:
+        nonlocal idle_passes, now
+        if batch:
+            order.shuffle(batch)
+            idle_passes = 0
+            return
+        before, now = now, clock.current_time()
+        idle_passes = idle_passes + 1 if now == before else 0
+        if idle_passes > _IDLE_PASSES_TO_ABANDON:
+            raise Abandoned
+        if waits_on_the_real_world():
+            give_up(SimulationError(_REAL_WORLD))
+        elif idle_passes >= _IDLE_PASSES_TO_BE_SURE:
+            give_up(SimulationError(_DEADLOCK))
+
+    try:
+        with scheduling_by(arrange):
+            trio.run(main, clock=clock)
+    except trio.TrioInternalError as error:
+        if not isinstance(error.__cause__, Abandoned):
+            raise
