@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from formats.shop import desk
+from formats.studio import PAGES, cast
 
 from greenroom import open_runtime
 from greenroom.effects import invoke
@@ -53,3 +54,47 @@ async def test_a_stored_shop_goes_on(name, tmp_path):
             find, {"number": 7}, capabilities=[find.capability], idempotency=keys
         )
         assert (replayed.replayed, replayed.output) == (True, {"number": 7})
+
+
+@pytest.mark.parametrize("name", ["studio-1.db"])
+async def test_a_stored_studio_goes_on(name, tmp_path):
+    front, _, watchman = agents = cast()
+    editor = front.handoffs[0].agent
+    store = f"sqlite:///{shutil.copy(Path(__file__).with_name(name), tmp_path)}"
+    async with open_runtime(store=store, agents=agents) as runtime:
+        book, reviewed, night = await runtime.resume()
+        spent = (await runtime.budget("house").status()).spent_tokens
+        for request in await runtime.approvals.pending():
+            await runtime.approvals.approve(request.id)
+
+        outcome = await book.wait()
+        assert (outcome.output, outcome.speaker) == ("It is out.", "editor")
+        first, last = editor.model.requests
+        assert "Oslo" in first.instructions and "short sentences" in first.instructions
+        for shown in ("blue covers", "Step 1 (now): Read", "Summary"):
+            assert shown in first.messages[-1].text
+        assert last.messages[-2].text.startswith("Page 1.\n")
+        history = await runtime.session(front, id="book").history()
+        assert sum(message.tool == "read" for message in history) == PAGES
+        assert len(first.messages) < len(history) - 10
+        assert 0 < spent < (await runtime.budget("house").status()).spent_tokens
+
+        assert (await reviewed.wait()).output == "A draft. 1 checks."
+        [hit] = await runtime.memory().search("What do they drink?")
+        assert hit.record.content == "Green tea"
+
+        await runtime.session(watchman, id="night").signal("A noise.")
+        assert (await night.wait()).output == "Awake."
+        assert [run.session_id for run in await runtime.publish("alarms", "Fire.")] == ["night"]
+
+        unborn = await runtime.session(watchman, id="unborn").start("Hello.")
+        async for event in unborn.events():
+            if event.kind == "observed":
+                assert event.observation.signal.summary == "Unread."
+                break
+
+        # Importing replays every step that was ever stored.
+        async with open_runtime() as other:
+            for id in ("book", "review"):
+                await other.import_session([line async for line in runtime.export_session(id)])
+            assert await other.session(front, id="book").history() == history
