@@ -21,6 +21,7 @@ BLOCKS = [
 ]
 EXAMPLES = {
     "cancel_and_continue.py": "tool: The call had started when it was interrupted",
+    "capacity_study.py": "There is no steady state",
     "coding_agent.py": "+    return cents * (100 - percent) // 100",
     "research_team.py": "Best supported: They still work at -20 degrees.",
     "resume_after_restart.py": "waits for approval.\nVersion 2.0 is out.",
