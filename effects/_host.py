@@ -5,6 +5,7 @@ import os
 import random
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 from typing import Any, TypeVar
 
@@ -52,6 +53,12 @@ class Host:
     def has_ended(self, process: str) -> bool:
         """Whether the process of this name is certainly gone."""
         return has_ended(process)
+
+    def queueing(
+        self, permit: AbstractAsyncContextManager[object], model: "Model | None"
+    ) -> AbstractAsyncContextManager[object]:
+        """The permit of a model's call, or with None of a thread. A study times the wait for it."""
+        return permit
 
     async def ask_model(
         self,

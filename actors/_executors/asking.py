@@ -116,7 +116,7 @@ class Asking:
         """Waits for a Retry-After or for funds without the permit, which other calls need."""
         tab = self._tab
         while True:
-            async with executor.permit(model, self._run.request.root):
+            async with self._host.queueing(executor.permit(model, self._run.request.root), model):
                 pause = executor.pause_left(model)
                 # Only now, or all that queued for the permit would overshoot the budget.
                 if not pause and (tab is None or await tab.has_funds_for(model)):

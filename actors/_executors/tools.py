@@ -180,7 +180,9 @@ class ToolJob(Job):
 
     def permit(self, tool: Tool) -> AbstractAsyncContextManager[object] | None:
         """A thread, for a sync tool."""
-        return self._threads.permit(self._run.request.root) if tool.blocking else None
+        if not tool.blocking:
+            return None
+        return self.host.queueing(self._threads.permit(self._run.request.root), None)
 
     async def context(self) -> Context[Any]:
         """The context of this call."""
