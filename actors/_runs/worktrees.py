@@ -1,11 +1,13 @@
-"""The worktrees of one child: one for each workspace that it or its descendants have."""
+"""The worktrees of one child: one for each folder in which it or its descendants work."""
 
 import logging
+from pathlib import Path
 
 from greenroom.actors._agents import bonds
 from greenroom.actors._agents.roles import Role
 from greenroom.effects._executors.git.worktrees import Worktree
 from greenroom.effects._executors.workspace import Workspace
+from greenroom.effects._harness.executor import EffectExecutor
 from greenroom.effects._host import Host
 from greenroom.effects._tools.errors import ToolError
 from greenroom.kernel import Failure, FailureKind
@@ -20,12 +22,18 @@ class Worktrees:
     """
 
     def __init__(self, role: Role, run_id: str, host: Host) -> None:
-        found = dict.fromkeys(e for e in bonds.executors_in(role) if isinstance(e, Workspace))
         self.are_made = False
         self._host = host
-        self._trees = [Worktree(each, f"{run_id}_{n}", host=host) for n, each in enumerate(found)]
-        twins = (tree.workspace for tree in self._trees)
-        self.role = bonds.moved_to(role, dict(zip(found, twins, strict=True)))
+        by_folder: dict[Path, Worktree] = {}
+        twins: dict[EffectExecutor, EffectExecutor] = {}
+        for each in bonds.executors_in(role):
+            if isinstance(each, Workspace) and each not in twins:
+                # Those of one folder come to the same files, each with its own settings.
+                tree = Worktree(each, run_id, host=host)
+                by_folder.setdefault(each._root.path, tree)
+                twins[each] = tree.workspace
+        self._trees = list(by_folder.values())
+        self.role = bonds.moved_to(role, twins)
 
     async def ensure(self) -> Failure | None:
         """Make them unless they exist, or say why not."""

@@ -68,6 +68,23 @@ async def test_the_changes_come_back_as_a_patch(repository, is_nested):
     assert (repository / "new.txt").read_text() == "hello\n"
 
 
+async def test_workspaces_of_one_folder_share_a_worktree_and_keep_their_settings(repository):
+    script = [Call("read_file", path="new.txt"), Call("write_file", path="no", content=""), "Fine."]
+    tools = [Workspace(repository, sandbox="read_only")]
+    checker = Agent(ScriptedModel(script), name="checker", tools=tools)
+    child = Agent(
+        ScriptedModel([WRITE, Call("checker", task="Check it."), "Written."]),
+        name="coder",
+        tools=[Workspace(repository, sandbox="workspace_write"), checker.as_tool()],
+        harness=Harness(ask_from=None),
+    )
+    lead = above(child, isolation="worktree")
+    await lead.run("Go.")
+    assert "hello" in checker.model.requests[1].messages[-1].text
+    assert result_seen_by(lead).count("diff --git") == 1
+    assert_untouched(repository)
+
+
 async def test_a_failed_child_still_gives_its_patch(repository):
     lead = above(coder(repository, WRITE), isolation="worktree")
     await lead.run("Go.")
