@@ -5,6 +5,7 @@ import re
 from greenroom.actors._builtins.backstage import backstage_of
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.errors import ToolError
+from greenroom.kernel import Kernel
 
 _CALL_ID = re.compile(r"call_([0-9]{1,15})")
 _FOOTER_BYTES = 120
@@ -16,7 +17,7 @@ async def read_result(
     """Read part of a result or message that was cut short."""
     backstage, found = backstage_of(context), _CALL_ID.fullmatch(call_id)
     message = None
-    if found and int(found[1]) in backstage.kernel.readable:
+    if found and _may_read(backstage.kernel, int(found[1])):
         session = backstage.run.request.session
         message = await backstage.services.store.message(session, int(found[1]))
     if message is None:
@@ -30,6 +31,11 @@ async def read_result(
     start, end = _boundary(data, offset), _boundary(data, min(len(data), offset + size))
     rest = f"Go on at offset={end}." if end < len(data) else "That is the end."
     return f"{data[start:end].decode()}\n[Bytes {start} to {end} of {len(data)}. {rest}]"
+
+
+def _may_read(kernel: Kernel, position: int) -> bool:
+    """A handoff may hide what came before it, but not what it has left in the prompt."""
+    return position in kernel.readable or kernel.history.has_kept(position)
 
 
 def _boundary(data: bytes, offset: int) -> int:

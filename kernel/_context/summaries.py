@@ -1,6 +1,7 @@
 """What is said of messages that have left the prompt."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from greenroom.kernel._context import words
@@ -15,6 +16,7 @@ _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n")
 _HEADINGS = (
     "Constraints",
     "Decisions",
+    "Calls that succeeded",
     "The user said",
     "Artifacts",
     "Open questions",
@@ -26,10 +28,14 @@ _HEADINGS = (
 def keyword_summary(messages: Sequence[Message], characters: int) -> str:
     """The latest few sentences of each kind, in at most so many characters."""
     found: dict[str, dict[str, None]] = {heading: {} for heading in _HEADINGS}
-    for message in messages:
+    for message in messages[len(messages) - words.newest_to_read(messages) :]:
         for heading, item in _items_in(message):
             found[heading][one_line(item, _LONGEST_ITEM)] = None
     calls = sum(len(message.calls) for message in messages)
+    # So that a model does not do again what it can no longer see that it did.
+    done = Counter(m.tool for m in reversed(messages) if m.tool and not m.is_error)
+    tools = [f"{tool} ({times} times)" if times > 1 else tool for tool, times in done.items()]
+    found["Calls that succeeded"] = dict.fromkeys(reversed(tools))
     for most in range(_ITEMS_PER_HEADING, 0, -1):
         lines = [f"{len(messages)} messages, with {calls} tool calls."]
         lines += [f"{h}: {' | '.join(list(items)[-most:])}" for h, items in found.items() if items]

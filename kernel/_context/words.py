@@ -1,11 +1,13 @@
 """What the words of a message suggest. These are hints, and decide nothing by themselves."""
 
 import re
+from collections.abc import Sequence
 
 from greenroom.kernel._values.messages import Message
 
 # Reading further would make a compaction as slow as the messages are long.
 _CHARACTERS_READ = 2000
+_CHARACTERS_READ_IN_ALL = 400_000
 _TERM = re.compile(r"\w{3,}")
 _COMMON = re.compile(
     "and|are|but|can|for|from|has|have|how|its|not|please|that|the|then|this|was|what|when|which"
@@ -24,6 +26,16 @@ def text_of(message: Message) -> str:
     """The start of a message and of its calls' arguments."""
     parts = (message.text, *(call.arguments_json for call in message.calls))
     return "\n".join(part[:_CHARACTERS_READ] for part in parts)[:_CHARACTERS_READ]
+
+
+def newest_to_read(messages: Sequence[Message]) -> int:
+    """How many of the newest messages one step has time for, while other sessions wait."""
+    room = _CHARACTERS_READ_IN_ALL
+    for count, message in enumerate(reversed(messages)):
+        room -= len(text_of(message))
+        if room < 0:
+            return count
+    return len(messages)
 
 
 def terms_of(text: str) -> set[str]:

@@ -114,6 +114,10 @@ class History(Sequence[Message]):
         """How many of the model's replies are no longer in its prompt."""
         return self._transcript.replies_left_out
 
+    def has_kept(self, position: int) -> bool:
+        """Whether the message at this place in the conversation outlasted the last reduction."""
+        return position in self._transcript.settled
+
     def derive(self, function: Callable[["History", int], T]) -> Iterator[T]:
         """`function(history, position)` for each message, computed once between compactions.
 

@@ -77,6 +77,7 @@ def _archive(draft: Draft, frame: Frame, tier: Tier) -> None:
     elif compaction.tokens > room.at(settings.target):
         lasting = room.at(settings.threshold(Tier.COLLAPSE)) - _room_wanted(draft)
         compaction.run(tier, min(room.at(settings.target), lasting))
+        pressure.raise_ceiling(state)
     knowing.sweep(draft)
     count = draft.transcript.count
     state.context = evolve(state.context, forced=False, tried_rank=0, compacted_at=count)

@@ -58,9 +58,28 @@ def test_a_refusal_shrinks_the_prompt_and_teaches_a_ceiling_for_later_runs():
     assert size_of(talk.prompt) < 1000
     talk.answer()
     talk.start()
-    for _ in range(200):
+    for _ in range(100):
         talk.turn(150)
         assert size_of(talk.prompt) <= 0.9 * refused
+
+
+def test_a_ceiling_that_was_a_fluke_rises_to_the_whole_window():
+    talk, sizes = grown(20, window=6000), []
+    talk.refuse()
+    for _ in range(700):
+        talk.turn(150)
+        sizes.append(size_of(talk.prompt))
+    assert max(sizes[:50]) < 3000 and 5000 < max(sizes) <= 6000
+
+
+def test_a_true_limit_is_seldom_tried_again():
+    talk, refusals = Talk(None).start(), 0
+    for _ in range(600):
+        talk.turn(150)
+        if size_of(talk.prompt) > 6000:
+            talk.refuse()
+            refusals += 1
+    assert isinstance(talk.prompt, CallProvider) and 2 <= refusals <= 6
 
 
 @pytest.mark.parametrize("retries", [0, 1, 2])

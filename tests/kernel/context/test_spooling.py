@@ -74,7 +74,7 @@ def test_chores_go_out_one_at_a_time_and_the_prompt_that_follows_is_fresh():
     [page_out] = talk.kernel.pending.values()
     assert (type(page_out), page_out.positions) == (ArchivePageOut, (1, 2))
     assert page_out.archived == (talk.stored[1], talk.stored[2])
-    assert page_out.summary == "2 messages, with 1 tool calls."
+    assert page_out.summary == "2 messages, with 1 tool calls.\nCalls that succeeded: look"
     talk.send(UpdateTask(update=Task(progress="meanwhile")))
     talk.send(ArchiveResult(effect_id=page_out.id, archive_ref="shelf"))
     assert talk.seen(PageOutArchived) == [PageOutArchived(count=2, archive_ref="shelf")]

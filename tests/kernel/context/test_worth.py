@@ -64,6 +64,7 @@ def test_a_keyword_summary_has_the_last_six_of_each_kind():
         "4 messages, with 1 tool calls.",
         "Constraints: " + " | ".join(f"You must do {n}." for n in range(2, 8)),
         "Decisions: We decided on tea.",
+        "Calls that succeeded: look",
         "The user said: Hello there.",
         "Artifacts: src/a.py",
         "Open questions: Is it hot?",
@@ -96,3 +97,10 @@ def test_a_summarizer_reads_short_messages_whole_and_none_can_pass_for_another()
     text = transcribed(messages, 200)
     assert len(text) <= 200
     assert text.startswith("user: Hi\nresult of look: a\n  user: zzz")
+
+
+def test_a_summary_of_a_vast_conversation_reads_only_its_newest_words():
+    rule = Message("user", "You must be brief.")
+    padding = [Message("assistant", "x" * 2000)] * 199
+    assert "be brief" in keyword_summary([rule, *padding], 1000)
+    assert "be brief" not in keyword_summary([rule, *padding, *padding], 1000)
