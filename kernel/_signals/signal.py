@@ -45,6 +45,6 @@ class Signal:
 class SignalPolicy:
     """How many signals may wait, for how many seconds by default, and whether deadlines count."""
 
-    queue_max: int = field(default=64, validator=checks.whole(1, 4096))
+    queue_max: int = field(default=256, validator=checks.whole(1, 4096))
     ttl: float | None = field(default=None, validator=checks.number(0.001, optional=True))
     escalate: bool = field(default=True, validator=checks.flag)

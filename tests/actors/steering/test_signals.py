@@ -122,13 +122,15 @@ async def test_a_flood_during_a_run_is_bounded_and_critical_gets_through(autojum
 
 async def test_an_idle_session_takes_256_until_it_has_run(store):
     async with open_runtime(store=store) as runtime:
-        session = runtime.session(steered("done"))
+        agent = steered(*["done"] * 4)
+        session = runtime.session(agent)
         for number in range(256):
             await session.signal(str(number))
         with pytest.raises(InboxFull, match="256"):
             await session.signal("One more.")
         fates = await observed(await session.start("go"), SignalDisposed)
-        assert [each.disposition for each in fates] == ["queue"] * 64 + ["dropped"] * 192
+        assert [each.disposition for each in fates] == ["queue"] * 256
+        assert [text for prompt in news(agent) for text in prompt] == list(map(str, range(256)))
         await session.signal("One more.")
 
 

@@ -118,13 +118,13 @@ def test_signals_coalesce_even_in_a_full_queue():
     assert news(run.signal("anew", coalesce_key="k").turn()) == ["anew"]
 
 
-def test_64_wait_and_the_next_is_dropped_without_using_its_key():
+def test_256_wait_and_the_next_is_dropped_without_using_its_key():
     run = busy()
-    for number in range(65):
+    for number in range(257):
         run.signal(str(number), dedupe_key=str(number))
-    assert fates(run) == ["queue"] * 64 + ["dropped"]
+    assert fates(run) == ["queue"] * 256 + ["dropped"]
     assert news(run.result()) == [str(number) for number in range(64)]
-    assert fates(run.signal(dedupe_key="64"))[-1] == "queue"
+    assert fates(run.signal(dedupe_key="256"))[-1] == "queue"
 
 
 def test_a_more_urgent_one_displaces_the_newest_of_the_least_urgent():
