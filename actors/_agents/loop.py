@@ -55,6 +55,7 @@ class Milestone(Phase):
         check: `fn(context, answer)` returns True, False, or the text of why it has not passed.
         command: It passes if this exits with 0 in the agent's `Workspace`. No shell runs it.
         judge: A model that reads the answer against the criteria.
+        timeout: The seconds after which the verifier is cancelled, and the attempt has failed.
         criteria: What must hold, for the model and the judge.
         evidence: What the answer must show.
         unlocks: The names of tools that are not offered until it has passed.
@@ -70,6 +71,9 @@ class Milestone(Phase):
     )
     command: tuple[str, ...] | None = field(default=None, kw_only=True, converter=_words)
     judge: str | Model | None = field(default=None, kw_only=True, converter=optional_model)
+    timeout: float | None = field(
+        default=None, kw_only=True, validator=checks.number(0.001, optional=True)
+    )
 
     def __attrs_post_init__(self) -> None:
         if [self.check, self.command or None, self.judge].count(None) != 2:

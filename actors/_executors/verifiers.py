@@ -3,6 +3,8 @@
 import math
 import re
 
+import trio
+
 from greenroom.actors._agents.loop import Check, Milestone
 from greenroom.actors._executors.asides import Aside
 from greenroom.actors._executors.asking import OverBudget
@@ -45,7 +47,7 @@ class VerifierJob(Aside):
         outlet, name = self._run.role.rules.outlet, self._effect.phase.name
         failure = reason = None
         try:
-            reason = await self._verify(self._run.role.milestones.get(name))
+            reason = await self._verify_in_time(self._run.role.milestones.get(name))
         except OverBudget:
             reason = "The budget had no room to have it judged."
         except ToolError as error:
@@ -60,9 +62,15 @@ class VerifierJob(Aside):
             failure=failure,
         )
 
-    async def _verify(self, milestone: Milestone | None) -> str | None:
+    async def _verify_in_time(self, milestone: Milestone | None) -> str | None:
         if milestone is None:
             return "The agent no longer has it."
+        with trio.move_on_after(milestone.timeout or math.inf):
+            return await self._verify(milestone)
+        # Not an error: what hangs may be the model's own work, which it can mend.
+        return f"Its check was stopped after {milestone.timeout:g} seconds."
+
+    async def _verify(self, milestone: Milestone) -> str | None:
         if isinstance(milestone.judge, Model):
             return await self._by_model(milestone.judge, milestone)
         if self._run.request.dry_run:

@@ -15,6 +15,8 @@ class MilestoneState:
     passed: tuple[str, ...] = ()
     due: bool = False
     """Whether the model has answered, and that answer has yet to be judged."""
+    complaint: str = ""
+    """What the model was told of the last failure."""
 
 
 @frozen(kw_only=True)

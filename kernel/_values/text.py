@@ -8,6 +8,14 @@ def clipped(text: str, characters: int) -> str:
     return text if len(text) <= characters else text[: max(0, characters - 1)] + "…"
 
 
+def abridged(text: str, characters: int) -> str:
+    """At most so many characters, from both ends, since a program's verdict comes last."""
+    if len(text) <= characters:
+        return text
+    tail = characters // 2
+    return clipped(text, characters - tail) + text[len(text) - tail :]
+
+
 def one_line(text: str, characters: int) -> str:
     """`text` without line breaks, so that it cannot pass for more than one item of a list."""
     return clipped(" ".join(text[: 8 * characters].split()), characters)

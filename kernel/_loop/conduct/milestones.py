@@ -11,14 +11,16 @@ from greenroom.kernel._conduct.protocol import (
 )
 from greenroom.kernel._conduct.settings import Phase
 from greenroom.kernel._conduct.state import MilestoneState
+from greenroom.kernel._context import state_turn
 from greenroom.kernel._loop.conduct import concluding, rollback
+from greenroom.kernel._loop.context import pressure
 from greenroom.kernel._loop.criteria import open_phase
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.state import Ending
 from greenroom.kernel._protocol.events import Interrupted
 from greenroom.kernel._values.budgets import ONE_MODEL_CALL
 from greenroom.kernel._values.endings import Termination
-from greenroom.kernel._values.text import clipped
+from greenroom.kernel._values.text import abridged
 
 _LONGEST_REASON = 4000
 
@@ -59,7 +61,7 @@ def on_verdict(draft: Draft, effect: EvaluateMilestone, answer: MilestoneResult)
         unlocked = f" You may now use: {', '.join(phase.unlocks)}." if phase.unlocks else ""
         _move_on(draft, (phase.name,), f"The milestone {phase.name} has passed.{unlocked}")
     else:
-        _block(draft, phase, clipped(answer.reason, _LONGEST_REASON))
+        _block(draft, phase, abridged(answer.reason, _LONGEST_REASON))
 
 
 def on_interruption(draft: Draft, effect: EvaluateMilestone, answer: Interrupted) -> None:
@@ -74,7 +76,10 @@ def _block(draft: Draft, phase: Phase, reason: str) -> None:
     run.turns += 1  # So that the limit on turns bounds attempts too.
     draft.observe(MilestoneBlocked(name=phase.name, reason=reason, attempt=failures))
     if phase.attempts is None or failures < phase.attempts:
-        draft.note(f"The milestone {phase.name} has not passed. {reason}".rstrip())
+        room = state_turn.section_size(pressure.budget(draft.state))
+        complaint = abridged(f"The milestone {phase.name} has not passed. {reason}".rstrip(), room)
+        run.milestones = evolve(run.milestones, complaint=complaint)
+        draft.note(complaint)
     elif phase.when_spent == "continue":
         _move_on(draft, (), f"The milestone {phase.name} did not pass, and is left as it is.")
     else:

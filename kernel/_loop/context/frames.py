@@ -6,6 +6,7 @@ from greenroom.kernel._context import knowledge, state_turn
 from greenroom.kernel._loop.context import pressure
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.state import State
+from greenroom.kernel._values.text import abridged
 from greenroom.kernel._values.tools import ToolSpec, fixed_tokens
 
 
@@ -29,7 +30,7 @@ def frame_of(draft: Draft, tools: tuple[ToolSpec, ...], *, with_summaries: bool 
         instructions = "\n\n".join(filter(None, paragraphs))
         standing += knowledge.corrections(context.knowledge)
     if state.config.loop.milestones:
-        standing += _open_milestone(state)
+        standing += _open_milestone(state) + _last_complaint(state)
     tokens = fixed_tokens(instructions, tools)
     if not (standing or state.task or state.notes or context.summaries):
         return Frame(instructions, tools, tokens)
@@ -57,3 +58,13 @@ def _open_milestone(state: State) -> list[str]:
         *(f"It passes when: {each}" for each in phase.criteria),
         *(f"Give as evidence: {each}" for each in phase.evidence),
     ]
+
+
+def _last_complaint(state: State) -> list[str]:
+    """Its note is shown once, and the mending may take many turns."""
+    assert state.run is not None
+    complaint = state.run.milestones.complaint
+    if not complaint or any(note.text == complaint for note in state.notes):
+        return []
+    room = state_turn.section_size(pressure.budget(state)) // 2
+    return [abridged(f"After your last answer: {complaint}", room)]

@@ -6,7 +6,16 @@ import sys
 import pytest
 import trio
 
-from greenroom import Agent, Limits, Loop, Milestone, RunError, ToolError, open_runtime
+from greenroom import (
+    Agent,
+    ContextPolicy,
+    Limits,
+    Loop,
+    Milestone,
+    RunError,
+    ToolError,
+    open_runtime,
+)
 from greenroom.effects import Harness, Workspace
 from greenroom.kernel import MilestoneBlocked
 from greenroom.simulation import Call, FunctionModel, ScriptedModel
@@ -190,3 +199,34 @@ async def test_a_judge_keeps_to_the_budget(autojump_clock, runtime):
     outcome = await runtime.session(agent).run("go", limits=Limits(model_calls=4))
     assert (outcome.termination, outcome.usage.model_calls) == ("call_budget", 4)
     assert len(judge.requests) == 1
+
+
+async def test_a_check_that_outlasts_its_timeout_is_a_failed_attempt(autojump_clock, runtime):
+    async def hangs_on_loops(context, answer):
+        await trio.sleep(3600 if answer == "a loop" else 29)
+        return True
+
+    agent = through(Milestone("tests", check=hangs_on_loops, timeout=30), script=["a loop", "fine"])
+    began = trio.current_time()
+    assert (await runtime.session(agent).run("go")).output == "fine"
+    assert trio.current_time() - began == pytest.approx(59)
+    assert "stopped after 30 seconds" in state_of(agent.model.requests[1])
+
+
+async def test_both_ends_of_a_complaint_are_shown_until_the_next_verdict(autojump_clock, runtime):
+    async def tests(context, answer):
+        return answer == "mended" or f"Exit code 1. {'.' * 9000} test_sum FAILED"
+
+    async def anything(context, answer):
+        return True
+
+    agent = through(
+        Milestone("tests", check=tests),
+        Milestone("notes", check=anything),
+        script=["done", Call("add", a=1, b=2), Call("add", a=2, b=3), "mended", "noted"],
+        tools=[add],
+        context=ContextPolicy(window=4000),
+    )
+    await runtime.session(agent).run("go")
+    for words in ("Exit code 1.", "test_sum FAILED"):
+        assert [state_of(each).count(words) for each in agent.model.requests] == [0, 1, 1, 1, 0]
