@@ -10,13 +10,15 @@ from greenroom.actors._past.errors import SessionNotFound
 from greenroom.actors._sessions.children import CHILD_SESSION_ID
 from greenroom.effects._host import Host
 from greenroom.effects._stores.errors import StoreError, StoreUnavailable
-from greenroom.effects._stores.records import Listing, SessionKey
+from greenroom.effects._stores.records import NEVER, Listing, SessionKey
 from greenroom.effects._stores.store import Store
 from greenroom.kernel import Kernel
 
 State: TypeAlias = Literal["finished", "running", "waiting", "stopped", "incomplete"]
 
 SESSIONS_PER_READ = 256
+# A timeout may end later than a `datetime` can.
+_YEAR_9000_MS = 221_845_392_000_000
 
 SEAL = evolve(Kernel().checkpoint(), message_count=-1)
 """A root's checkpoint until its import is whole. No runtime can load it, so none can run it."""
@@ -28,7 +30,8 @@ class SessionInfo:
 
     `state` is `finished` if every run has ended, `running` if a runtime has it, `waiting` if it is
     unloaded until a person or a timer wakes it, and `stopped` if it needs `resume()`. It is
-    `incomplete` while a fork or an import is making it, or if a crash cut that short.
+    `incomplete` while a fork or an import is making it, or if a crash cut that short. `wakes_at`
+    is when a sleep or a timeout will end the wait of a `waiting` one, if any will.
     """
 
     id: str
@@ -37,6 +40,7 @@ class SessionInfo:
     state: State
     message_count: int
     updated_at: datetime
+    wakes_at: datetime | None = None
 
 
 async def find(store: Store, root: SessionKey) -> Listing | None:
@@ -80,17 +84,20 @@ async def describe(store: Store, host: Host, listings: Collection[Listing]) -> l
     """Listings as users see them."""
     owners = await store.owners() if any(each.tree.owner for each in listings) else []
     alive = {each.id for each in owners if not each.expired and not host.has_ended(each.process)}
-    return [
-        SessionInfo(
-            id=each.tree.root.id,
-            tenant=each.tree.root.tenant,
-            agent=each.agent or None,
-            state=await _state(store, each, alive, host.now_ms()),
-            message_count=each.message_count,
-            updated_at=datetime.fromtimestamp(each.updated_ms / 1000, UTC),
-        )
-        for each in listings
-    ]
+    return [_info(each, await _state(store, each, alive, host.now_ms())) for each in listings]
+
+
+def _info(listing: Listing, state: State) -> SessionInfo:
+    due_ms = (listing.tree.due_ms or NEVER) if state == "waiting" else NEVER
+    return SessionInfo(
+        id=listing.tree.root.id,
+        tenant=listing.tree.root.tenant,
+        agent=listing.agent or None,
+        state=state,
+        message_count=listing.message_count,
+        updated_at=datetime.fromtimestamp(listing.updated_ms / 1000, UTC),
+        wakes_at=datetime.fromtimestamp(due_ms / 1000, UTC) if due_ms < _YEAR_9000_MS else None,
+    )
 
 
 async def _state(store: Store, listing: Listing, alive: set[str], now_ms: int) -> State:

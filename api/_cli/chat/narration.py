@@ -6,12 +6,14 @@ from greenroom import Run, Runtime
 from greenroom._cli.chat.approving import ask_approval
 from greenroom._cli.chat.terminal import Terminal
 from greenroom._cli.interrupts import Interrupts
+from greenroom._cli.remarks import remark_on
 from greenroom._cli.trees import AgentPath, walk
 from greenroom.events import (
     ApprovalRequested,
     Event,
     NodeFinished,
     NodesSubmitted,
+    Observed,
     Replied,
     ReplyRejected,
     RunEnded,
@@ -20,8 +22,16 @@ from greenroom.events import (
     ToolFinished,
     ToolProgress,
 )
+from greenroom.kernel import (
+    CriteriaGateFired,
+    MilestoneAdvanced,
+    MilestoneBlocked,
+    Preempted,
+    RoundPaced,
+)
 
 _LONGEST_NOTE = 300
+_ENDS_AN_ANSWER = (CriteriaGateFired, MilestoneAdvanced, MilestoneBlocked, Preempted, RoundPaced)
 
 
 class Narrator:
@@ -63,8 +73,11 @@ class Narrator:
                 if not self._streamed:  # It was stored before anyone watched.
                     await terminal.answer(event.reply)
                 self._streamed = False
+                if event.calls or not event.incomplete:  # Or the next may go on mid-word.
+                    await terminal.end_answer_line()
+            case Observed() if isinstance(event.observation, _ENDS_AN_ANSWER):
                 await terminal.end_answer_line()
-            case RunEnded():
+            case ReplyRejected() | RunEnded():
                 await terminal.end_answer_line()
 
 
@@ -74,6 +87,8 @@ def _notes_on(event: Event) -> list[str]:
             return [f"{call.name} {call.arguments_json}" for call in event.calls]
         case ReplyRejected():
             return [f"That reply was sent back: {event.reason}"]
+        case Observed() if remark := remark_on(event.observation):
+            return [remark]
         case NodeFinished():
             detail = event.error or event.text
             return [f"{event.node} ({event.status.replace('_', ' ')}){detail and f' -> {detail}'}"]

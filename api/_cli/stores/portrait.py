@@ -6,14 +6,16 @@ from typing import Any
 from attrs import asdict, evolve, frozen
 
 from greenroom import ApprovalRequest, DoubtfulCall, Message, SessionInfo, Usage
+from greenroom._cli.remarks import signal_line
 from greenroom._cli.stores.access import Access
+from greenroom._cli.stores.journal import Remark, read_remarks
 from greenroom.actors._past import listing
 from greenroom.actors._runs.events import HIDDEN
 from greenroom.actors._runtime.past import key_of
 from greenroom.effects._host import Host
 from greenroom.effects._stores.records import SessionKey, StoredRun
 from greenroom.effects._stores.store import Store
-from greenroom.kernel import ToolCall
+from greenroom.kernel import DeliverSignal, ToolCall
 
 
 @frozen(kw_only=True)
@@ -38,6 +40,8 @@ class Portrait:
     id: str
     root: SessionInfo
     messages: list[Message]
+    remarks: list[Remark]
+    unread_signals: list[str]
     runs: list[RunSummary]
     children: list[RunSummary]
     approvals: list[ApprovalRequest]
@@ -57,9 +61,10 @@ class Portrait:
             "message_count": len(self.messages),
             "usage": asdict(self.usage),
             "messages": [_fields_of(message) for message in self.messages],
+            "unread_signals": self.unread_signals,
             **{
                 name: [asdict(each) for each in getattr(self, name)]
-                for name in ("runs", "children", "approvals", "doubts")
+                for name in ("remarks", "runs", "children", "approvals", "doubts")
             },
         }
 
@@ -79,6 +84,8 @@ async def read_portrait(access: Access, session_id: str) -> Portrait:
         id=session_id,
         root=(await listing.describe(store, Host(), [found]))[0],
         messages=[_masked(message) for message in await store.history(key)],
+        remarks=await read_remarks(store, key),
+        unread_signals=await _unread_signals(store, root) if key == root else [],
         runs=[run for run in runs.values() if run.session_id == session_id],
         children=[run for run in runs.values() if run.session_id != session_id],
         approvals=await _approvals(access, set(runs)),
@@ -91,6 +98,11 @@ async def _root_of(store: Store, key: SessionKey) -> SessionKey:
         if run := await store.run(record.run_id):
             return run.request.root
     return key
+
+
+async def _unread_signals(store: Store, root: SessionKey) -> list[str]:
+    sent = (letter.event for letter in (await store.inbox(root)).letters)
+    return [signal_line(each.signal) for each in sent if isinstance(each, DeliverSignal)]
 
 
 def _summary(stored: StoredRun) -> RunSummary:

@@ -27,11 +27,14 @@ class _Table:
     def add(self, info: "SessionInfo") -> None:
         from attrs import asdict
 
+        from greenroom._cli.stores.story import waking
+
         if self.is_empty and not self._as_json:
             say(_ROW.format("LAST ACTIVE", "STATE", "MESSAGES", "AGENT", "SESSION"))
         self.is_empty = False
         cells = moment(info.updated_at), info.state, info.message_count, info.agent or "-"
-        report(self._as_json, asdict(info), _ROW.format(*cells, named(info.tenant, info.id)))
+        session = named(info.tenant, info.id) + waking(info)
+        report(self._as_json, asdict(info), _ROW.format(*cells, session))
 
 
 @click.command(short_help="List the sessions of a store.")

@@ -1,8 +1,10 @@
 """Sessions, requests and doubts as a person reads them."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 
-from greenroom import ApprovalRequest, DoubtfulCall, Message, Usage
+from greenroom import ApprovalRequest, DoubtfulCall, Message, SessionInfo, Usage
+from greenroom._cli.stores.journal import Remark
 from greenroom._cli.stores.output import compact, moment, named, quoted
 from greenroom._cli.stores.portrait import Portrait, RunSummary
 
@@ -11,13 +13,19 @@ def story_of(portrait: Portrait) -> Iterator[str]:
     """The lines of `greenroom show`."""
     root = portrait.root
     part = "" if portrait.id == root.id else f", of a sub-agent of {root.id}"
-    yield f"Session {named(root.tenant, portrait.id)}{part}: {root.state}"
+    yield f"Session {named(root.tenant, portrait.id)}{part}: {root.state}{waking(root)}"
     yield f"Last active {moment(root.updated_at)}. Ended runs used {_usage(portrait.usage)}."
-    yield from _section("Conversation", [_conversation(portrait.messages)])
+    yield from _section("Conversation", [_conversation(portrait.messages, portrait.remarks)])
+    yield from _section("Signals that no run has taken", [portrait.unread_signals])
     yield from _section("Runs", map(_run, portrait.runs))
     yield from _section("Children", map(_run, portrait.children))
     yield from _section("Open approvals", map(lines_of_request, portrait.approvals))
     yield from _section("Calls in doubt", map(lines_of_doubt, portrait.doubts))
+
+
+def waking(info: SessionInfo) -> str:
+    """When a session that waits will go on by itself, if it will."""
+    return f" (wakes {moment(info.wakes_at)})" if info.wakes_at else ""
 
 
 def lines_of_request(request: ApprovalRequest) -> Iterator[str]:
@@ -52,20 +60,31 @@ def _section(title: str, items: Iterable[Iterable[str]]) -> list[str]:
     return ["", title, *lines] if lines else []
 
 
-def _conversation(messages: list[Message]) -> Iterator[str]:
-    turn = 0
-    for message in messages:
-        if message.role == "assistant":
-            turn += 1
-            yield f"assistant, turn {turn}{', cut short' * message.incomplete}"
-        elif message.role == "tool":
-            yield f"result of {message.tool}: {message.result}"
-        else:
-            yield f"note: {message.code}" if message.code else "user"
-        yield from quoted(message.text)
-        yield from (f"  calls {call.name} {call.arguments_json}" for call in message.calls)
-        if message.images:
-            yield f"  images: {len(message.images)}"
+def _conversation(messages: list[Message], remarks: list[Remark]) -> Iterator[str]:
+    turn, unshown = 0, deque(remarks)
+    for position, message in enumerate(messages):
+        while unshown and unshown[0].after_messages <= position:
+            yield _remark(unshown.popleft())
+        turn += message.role == "assistant"
+        yield from _message(message, turn)
+    yield from map(_remark, unshown)
+
+
+def _message(message: Message, turn: int) -> Iterator[str]:
+    if message.role == "assistant":
+        yield f"assistant, turn {turn}{', cut short' * message.incomplete}"
+    elif message.role == "tool":
+        yield f"result of {message.tool}: {message.result}"
+    else:
+        yield f"note: {message.code}" if message.code else "user"
+    yield from quoted(message.text)
+    yield from (f"  calls {call.name} {call.arguments_json}" for call in message.calls)
+    if message.images:
+        yield f"  images: {len(message.images)}"
+
+
+def _remark(remark: Remark) -> str:
+    return f"* {moment(remark.at)}  {remark.text}"
 
 
 def _run(run: RunSummary) -> Iterator[str]:
