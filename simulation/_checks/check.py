@@ -45,6 +45,9 @@ class Check:
     def delegated(self, run: RunFacts, call: CallFacts) -> None:
         """A call or a node has started a sub-agent, or a handoff has been accepted."""
 
+    def message_stored(self, call: CallFacts, message: RunFacts) -> None:
+        """A message that one of the built-in tools sent has landed, as a run."""
+
     def delay_sat_out(self, run: RunFacts) -> None:
         """A delay injected into a model call or a tool has ended without being cancelled."""
 

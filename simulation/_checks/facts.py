@@ -10,7 +10,9 @@ from attrs import Factory, define
 from greenroom.actors._agents.definition import Definition
 from greenroom.actors._agents.offers import Handoff, SubAgent
 from greenroom.actors._builtins.tools import read_result_tool
+from greenroom.effects._stores.budgets import BudgetKey
 from greenroom.effects._stores.records import RunRequest, SessionKey
+from greenroom.effects._stores.writes import Fund
 from greenroom.effects._tools.callables import is_async
 from greenroom.effects._tools.contract import Tool
 from greenroom.effects._tools.terms import names_taken_by
@@ -20,12 +22,13 @@ from greenroom.kernel import (
     Kernel,
     Message,
     Preempt,
+    ResultKind,
     RunResult,
     Termination,
     ToolCall,
     ToolSpec,
 )
-from greenroom.simulation._checks.sessions import SessionFacts
+from greenroom.simulation._checks.sessions import LetterFacts, SessionFacts
 
 
 @define(eq=False)
@@ -48,6 +51,8 @@ class CallFacts:
     asked_about_effect: bool = False
     approved_json: str | None = None
     approved_level: int = 0
+    sent: dict[SessionKey, str] = Factory(dict)
+    """The messages that it has stored, as the ids of their runs."""
     child: "RunFacts | None" = None
     """The latest that it has started."""
     ended_ms: int | None = None
@@ -75,8 +80,6 @@ class RunFacts:
     parent: "RunFacts | None"
     place: str
     """Names its session by the calls that led to it, which no order of tasks can change."""
-    number: int
-    """How many runs were stored before it."""
     terms: ChildTerms = ChildTerms()
     children: list["RunFacts"] = Factory(list)
     calls: dict[str, CallFacts] = Factory(dict)
@@ -85,7 +88,10 @@ class RunFacts:
     """The model calls and tools that are running for it now."""
     asked: set[str] = Factory(set)
     """Its model calls, each by its effect, so that a retry counts once."""
+    has_begun: bool = False
     tokens: int = 0
+    charged: int = 0
+    """The tokens that its stored steps have taken from a shared budget."""
     turns: int = 0
     """Those of its present round: replies with calls that still stand, and failed milestones."""
     has_had_last_word: bool = False
@@ -106,6 +112,11 @@ class RunFacts:
     def agent(self) -> Definition | None:
         """The one that has the conversation."""
         return self.team.get(self.session.speaker) or next(iter(self.team.values()), None)
+
+    @property
+    def budget(self) -> str | None:
+        """The name of the shared budget that its tree draws on."""
+        return self.parent.budget if self.parent else self.request.budget
 
     @property
     def graph(self) -> Graph | None:
@@ -135,14 +146,16 @@ class RunFacts:
 
     @property
     def has_a_fatal_child(self) -> bool:
-        """Whether a child has failed whose failure is to be propagated."""
+        """Whether a child whose failure is to be propagated has failed, or was refused."""
         harmless = (Termination.COMPLETED, Termination.USER_ABORT)
-        return any(
-            child.terms.on_failure == "propagate"
-            and child.result is not None
-            and child.result.termination not in harmless
-            for child in self.children
-        )
+        for call in self.calls.values():
+            if call.offer is None or call.offer.spec.child.on_failure != "propagate":
+                continue
+            if call.child is None and call.result and call.result.result is ResultKind.FAILED:
+                return True
+            if call.child and call.child.result and call.child.result.termination not in harmless:
+                return True
+        return False
 
     @property
     def has_code_around_its_model(self) -> bool:
@@ -173,12 +186,38 @@ class RunFacts:
 
 
 @define(eq=False)
+class BudgetFacts:
+    """A shared budget. Its `fundings` are the tokens of the writes that set or raised it."""
+
+    tokens: int | None = None
+    most_tokens: int | None = 0
+    """The highest that its limit has been, since a call may be on its way as it is lowered."""
+    fundings: set[str] = Factory(set)
+    spenders: list[RunFacts] = Factory(list)
+
+    def fund(self, write: Fund) -> None:
+        """Set or raise its limit, once for each write."""
+        if write.token in self.fundings:
+            return
+        self.fundings.add(write.token)
+        if not write.adds:
+            self.tokens = write.tokens
+        elif self.tokens is not None:
+            self.tokens += write.tokens or 0
+        limits = (self.tokens, self.most_tokens)
+        self.most_tokens = None if None in limits else max(each or 0 for each in limits)
+
+
+@define(eq=False)
 class Facts:
     """All runs, and for each session a kernel that has replayed its stored journal."""
 
     runs: dict[str, RunFacts] = Factory(dict)
     unfinished: dict[str, RunFacts] = Factory(dict)
     sessions: dict[SessionKey, SessionFacts] = Factory(lambda: defaultdict(SessionFacts))
+    letters_ahead: dict[str, list[LetterFacts]] = Factory(dict)
+    """For each run, those that were waiting when it was asked for."""
+    budgets: dict[BudgetKey, BudgetFacts] = Factory(lambda: defaultdict(BudgetFacts))
     replayed: dict[SessionKey, Kernel] = Factory(dict)
     decided: set[str] = Factory(set)
     """The approval requests that have a stored decision."""

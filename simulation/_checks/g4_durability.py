@@ -23,9 +23,8 @@ class Durability(Check):
             raise Broken(f"{run} asked its model about messages that were not yet stored.")
         if request.effect_id not in kernel.pending:
             raise Broken(f"{run} asked its model again for a reply that is already stored.")
-        for letter in run.session.letters.values():
-            came_first = letter.runs_before is not None and letter.runs_before <= run.number
-            if came_first and not letter.stepped:
+        for letter in self.facts.letters_ahead.get(run.request.id, ()):
+            if not letter.stepped:
                 raise Broken(f"{run} went ahead of a {letter.event.kind} that was acknowledged.")
 
     def appended(self, append: Append) -> None:
@@ -56,11 +55,16 @@ class Durability(Check):
 
     def delegated(self, run: RunFacts, call: CallFacts) -> None:
         id = call.call.id
-        if id in run.ended_nodes or id.rpartition("[")[0] in run.ended_nodes:
+        node = id.rpartition("[")[0] if id.endswith("]") else id
+        if node in run.ended_nodes:
             raise Broken(f"{run} started {id} after that node had ended.")
         earlier = call.child
         if earlier is not None and not _may_be_tried_again(earlier):
             raise Broken(f"{run} started a second child for {id}, though {earlier} had not failed.")
+
+    def message_stored(self, call: CallFacts, message: RunFacts) -> None:
+        if first := call.sent.get(message.request.session):
+            raise Broken(f"One call of {call.call.name} sent both {first} and {message}.")
 
     def _check_key(self, run: RunFacts, call: CallFacts, arguments: Mapping[str, Any]) -> None:
         tool = call.tool

@@ -12,6 +12,8 @@ from greenroom.kernel import (
 from greenroom.simulation._checks.check import Broken, Check
 from greenroom.simulation._checks.facts import Facts, RunFacts
 
+_GOOD_ENDS = (NodeStatus.COMPLETED, NodeStatus.SKIPPED)
+
 
 class Isolation(Check):
     """A run may end badly only for a cause of its own. The world also watches for actor crashes."""
@@ -31,7 +33,7 @@ class Isolation(Check):
             raise Broken(f"{run} was cancelled, though nothing cancelled it or an ancestor.")
         may_fail = run.met_failure or run.has_code_around_its_model or _wrote_nonsense(run)
         may_fail |= run.has_a_fatal_child or any(
-            n.status is NodeStatus.FAILED for n in run.result.nodes
+            node.status not in _GOOD_ENDS for node in run.result.nodes
         )
         if termination is Termination.ERROR and not may_fail:
             raise Broken(f"{run} ended in an error, though nothing of its own had failed.")
@@ -56,7 +58,9 @@ def check_nothing_held_up(facts: Facts, *, models_queue: bool, tools_queue: bool
             continue
         if facts.is_preempted(run):
             continue
-        may_wait = models_queue or any(each.request.budget for each in run.lineage())
+        for letter in run.session.waiting_letters():
+            raise Broken(f"Time passed while a {letter.event.kind} for {run} was kept waiting.")
+        may_wait = models_queue or run.budget is not None
         for effect in kernel.pending.values():
             if isinstance(effect, CallProvider) and not may_wait:
                 if effect.id not in run.asked and not run.has_code_around_its_model:

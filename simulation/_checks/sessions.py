@@ -13,8 +13,7 @@ class LetterFacts:
 
     event: Event
     stepped: bool = False
-    runs_before: int | None = None
-    """Once it is acknowledged, how many runs had been stored by then."""
+    acknowledged: bool = False
 
 
 @define
@@ -38,20 +37,25 @@ class SessionFacts:
     """The tool, and the time of the reply, of each call that started with nobody asked."""
     _mounts: dict[str, _Mount] = Factory(dict)
 
+    def waiting_letters(self) -> list[LetterFacts]:
+        """Those that were acknowledged, and that no step has taken yet."""
+        return [each for each in self.letters.values() if each.acknowledged and not each.stepped]
+
     def hand_to(self, speaker: str) -> None:
         """What was granted or counted for one agent is not for the next."""
         self.speaker, self.grants, self.starts = speaker, {}, []
 
-    def obey(self, command: MountCapability | UnmountCapability) -> None:
-        """Take the host's word on a capability."""
+    def obey(self, command: MountCapability | UnmountCapability, *, unseen: bool) -> None:
+        """Take the host's word. If it is `unseen` by the next reply, a lease starts after that."""
         key = str(command.capability)
         if key in self._mounts and self._mounts[key].pinned:
             return
+        self._mounts.pop(key, None)  # The latest word goes last.
         if isinstance(command, UnmountCapability):
             self._mounts[key] = _Mount(present=False)
         else:
             lease = None if command.pinned else command.lease_turns
-            self._mounts[key] = _Mount(True, command.pinned, lease or math.inf)
+            self._mounts[key] = _Mount(True, command.pinned, (lease or math.inf) + unseen)
 
     def count_turns(self, turns: int) -> None:
         """Shorten every lease."""
@@ -60,7 +64,11 @@ class SessionFacts:
 
     def word_on(self, tool: ToolSpec, *, in_open_turn: bool) -> bool | None:
         """Whether the host has a tool mounted, or None if it has never said."""
-        for key in (f"tool:{tool.name}", f"agent:{tool.name}", tool.part_of):
-            if mount := self._mounts.get(key):
-                return mount.present and mount.turns_left + in_open_turn > 0
-        return None
+        own = f"{'agent' if tool.sub_agent else 'tool'}:{tool.name}"
+        word = None
+        for key, mount in self._mounts.items():
+            if key in (own, tool.part_of):
+                word = mount.present and mount.turns_left + in_open_turn > 0
+                if key == own and (mount.pinned or not word):
+                    break
+        return word

@@ -12,6 +12,7 @@ from greenroom.kernel import (
     MountCapability,
     Observation,
     Rollbacked,
+    StartRun,
     UnmountCapability,
     WorkflowNodeFinished,
 )
@@ -22,7 +23,10 @@ def take_input(run: RunFacts, event: Event) -> None:
     """Note what a step was told."""
     match event:
         case MountCapability() | UnmountCapability():
-            run.session.obey(event)
+            is_acting = any(call.result is None for call in run.calls.values())
+            run.session.obey(event, unseen=run.has_begun and not is_acting)
+        case StartRun():
+            run.has_begun = True
         case DeliverSignal(signal=signal):
             run.session.alarms += signal.urgency == "critical" or signal.deadline_ms is not None
         case ConfigureRun(speaker=""):
@@ -38,7 +42,10 @@ def take_reply(run: RunFacts, reply: Message, at_ms: int) -> None:
         offer = run.offer_named(call.name)
         mounted = offer is not None and run.has_mounted(offer.spec)
         run.calls[call.id] = CallFacts(call, offer, at_ms, mounted)
-    if reply.calls:
+    ends_a_round = (
+        run.agent and run.agent.loop.rounds and any(c.name == "pace" for c in reply.calls)
+    )
+    if reply.calls and not ends_a_round:
         _count_turns(run, 1)
 
 

@@ -68,7 +68,7 @@ class SimulatedLink(Link):
 
     async def _start(self, request: RunRequest, agent: Any, deps: object, if_busy: Any) -> Any:
         world = self._world
-        world.agents[request.id] = agent
+        world.run_asked_for(request, agent)
         self._roster.remember(request, agent, deps)
 
         async def start_once(core: Core) -> Any:
@@ -106,9 +106,8 @@ class SimulatedLink(Link):
 
     async def _post(self, root: SessionKey, agent: str, command: Any, key: str) -> None:
         await self._call(steering._post, root, agent, command, key)
-        facts = self._world.facts
-        if letter := facts.sessions[root].letters.get(key):
-            letter.runs_before = len(facts.runs)
+        if letter := self._world.facts.sessions[root].letters.get(key):
+            letter.acknowledged = True
         else:
             self._world.broke("G4", f"A {command.kind} for {root} was acknowledged, not stored.")
 

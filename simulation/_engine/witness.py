@@ -4,6 +4,7 @@ from greenroom.actors._agents.definition import team_of
 from greenroom.actors._agents.offers import Handoff, SubAgent
 from greenroom.actors._runs.events import HIDDEN
 from greenroom.effects._idempotency.records import EndKey
+from greenroom.effects._stores.budgets import BudgetKey
 from greenroom.effects._stores.records import (
     OpenApproval,
     RunRequest,
@@ -11,7 +12,16 @@ from greenroom.effects._stores.records import (
     derived_id,
     intent_id,
 )
-from greenroom.effects._stores.writes import Append, Decide, Intend, Post, Submit, Withdraw, Write
+from greenroom.effects._stores.writes import (
+    Append,
+    Decide,
+    Fund,
+    Intend,
+    Post,
+    Submit,
+    Withdraw,
+    Write,
+)
 from greenroom.kernel import (
     ApprovalSettled,
     ChildSpawned,
@@ -57,6 +67,8 @@ class Witness:
                 self._released(write.token)
             case Post(root=root, letter=letter):
                 self._facts.sessions[root].letters.setdefault(letter.key, LetterFacts(letter.event))
+            case Fund():
+                self._facts.budgets[write.budget].fund(write)
             case Decide():
                 self._decided(write)
             case Withdraw() if write.run.id in self._facts.unfinished:
@@ -81,14 +93,7 @@ class Witness:
         facts = self._facts
         parent, spawn = facts.runs.get(request.parent_id or ""), self._spawns.get(request.id)
         agent = self._world.agents.get(request.id)
-        run = RunFacts(
-            request,
-            {},
-            facts.sessions[request.session],
-            parent,
-            str(request.session),
-            len(facts.runs),
-        )
+        run = RunFacts(request, {}, facts.sessions[request.session], parent, str(request.session))
         if parent is not None and spawn is not None:
             launch = CallFacts(spawn.call, parent.offer_named(spawn.call.name))
             call = parent.calls.setdefault(spawn.call.id, launch)
@@ -99,6 +104,11 @@ class Witness:
                 run.terms = call.offer.spec.child
         run.team = team_of(agent) if agent else {}
         facts.runs[request.id] = facts.unfinished[request.id] = run
+        if run.budget is not None:
+            facts.budgets[BudgetKey(request.session.tenant, run.budget)].spenders.append(run)
+        if sender := self._world.senders.get(request.id):
+            self._world.judge(Check.message_stored, sender, run)
+            sender.sent[request.session] = request.id
         if parent is not None:
             parent.children.append(run)
         self._world.record(
@@ -111,6 +121,8 @@ class Witness:
         letters = self._facts.sessions[append.session].letters
         for key in letters.keys() & append.notes:
             letters[key].stepped = True
+        if append.charge and (payer := self._world.run(append.records[-1].run_id)):
+            payer.charged += append.charge.spending.tokens
         for record in append.records:
             if run := self._world.run(record.run_id):
                 course.take_input(run, record.event)

@@ -5,10 +5,13 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, Concatenate, ParamSpec
 
+import trio
 from attrs import evolve
 
 from greenroom.actors._agents.definition import Definition
+from greenroom.actors._messages.tools import message_tools
 from greenroom.effects._models.model import ModelRequest
+from greenroom.effects._stores.records import RunRequest
 from greenroom.kernel import CallProvider
 from greenroom.simulation._checks.check import Broken, Check, Violation
 from greenroom.simulation._checks.facts import CallFacts, Facts, RunFacts
@@ -18,6 +21,7 @@ from greenroom.simulation._checks.g3_permission import Permission
 from greenroom.simulation._checks.g4_durability import Durability
 from greenroom.simulation._checks.g5_restoration import Restoration
 from greenroom.simulation._checks.g6_budgets import Budgets
+from greenroom.simulation._checks.g6_shared_budgets import SharedBudgets
 from greenroom.simulation._checks.g7_isolation import Isolation
 from greenroom.simulation._checks.g8_progress import Progress
 from greenroom.simulation._engine.scheduler import Scheduler
@@ -37,6 +41,7 @@ _CHECKS = (
     Durability,
     Restoration,
     Budgets,
+    SharedBudgets,
     Isolation,
     Progress,
 )
@@ -56,6 +61,9 @@ class World:
         self.events: list[TraceEvent] = []
         self.agents: dict[str, Definition] = {}
         """The agent of each run, known from the moment that the run is asked for."""
+        self.senders: dict[str, CallFacts] = {}
+        """The call behind each message that a built-in tool has sent, by the id of its run."""
+        self._messengers: dict[trio.lowlevel.Task, CallFacts] = {}
         self.violation: Violation | None = None
         self.over = False
         self.standings: dict[int, list[str]] = {}
@@ -165,6 +173,19 @@ class World:
             run.session.starts.append((call.call.name, call.made_ms))
         call.starts += 1
         call.acted = True
+        if call.tool and getattr(call.tool.function, "__module__", "") == message_tools.__module__:
+            self._messengers[trio.lowlevel.current_task()] = call
+
+    def run_asked_for(self, request: RunRequest, agent: Definition) -> None:
+        """The current task is about to start a root run."""
+        self.agents[request.id] = agent
+        waiting = self.facts.sessions[request.session].waiting_letters()
+        self.facts.letters_ahead.setdefault(request.id, waiting)
+        task = trio.lowlevel.current_task()
+        # A topic's copies are sent by tasks just below the tool's.
+        above = task.parent_nursery.parent_task if task.parent_nursery else task
+        if call := self._messengers.get(task) or self._messengers.get(above):
+            self.senders[request.id] = call
 
     def effect_started(self, run: RunFacts, call: CallFacts) -> None:
         """An executor performs a request that a call returned."""

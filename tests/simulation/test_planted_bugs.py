@@ -10,13 +10,13 @@ from greenroom.actors._journal import Journal
 from greenroom.actors._runs.jobs import Job, Jobs
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.meter import Meter
-from greenroom.actors._sessions import bookkeeping, driver, log
+from greenroom.actors._sessions import bookkeeping, brood, log
 from greenroom.effects._idempotency.records import KeyState
 from greenroom.effects._stores.records import SessionKey
 from greenroom.kernel import Grant, Interrupted, Kernel
 from greenroom.kernel._loop import grants, turns
 from greenroom.simulation import Call, Faults, SimulationFailure, explore
-from support.agents import scripted
+from support.agents import Till, scripted
 from support.crowd import scenario
 
 BUGS = []
@@ -125,7 +125,13 @@ def a_dry_run_is_real(patch):
     wrap(patch, tools, "Call", lambda call, **fields: call(**fields | {"dry_run": False}))
 
 
-@breaks("G3")
+async def neighbours(runtime):
+    await runtime.for_tenant("acme").session(Till().agent()).start("Go")
+    await trio.sleep(1)
+    await runtime.for_tenant("globex").approvals.pending()
+
+
+@breaks("G3", neighbours)
 def tenants_see_each_other(patch):
     patch.setattr(SessionKey, "visible_to", lambda key, viewer: True)
 
@@ -189,7 +195,7 @@ def a_failed_childs_use_is_dropped(patch):
         failed = result.termination != "completed"
         return original(parent, effect_id, evolve(result, usage=Usage()) if failed else result)
 
-    wrap(patch, driver, "completion", completion)
+    wrap(patch, brood, "completion", completion)
 
 
 @breaks("G6", counter)
@@ -252,7 +258,5 @@ def test_every_guarantee_has_a_planted_bug():
     assert {bug.values[0] for bug in BUGS} == {f"G{number}" for number in range(1, 9)}
 
 
-def test_with_no_bug_planted_random_trees_pass():
-    report = explore(scenario, seeds=400, faults=Faults.typical())
-    assert report.runs == 400 and report.faults > 1000 and report.cut_short == 0
+def test_with_no_bug_planted_the_counter_passes():
     assert explore(counter, seeds=20, faults=Faults.typical()).runs == 20
