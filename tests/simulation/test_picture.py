@@ -20,6 +20,7 @@ from greenroom.simulation import (
 )
 from greenroom.simulation._picture import timeline_of
 from greenroom.simulation.strategies import agent_trees, seeds
+from support.agents import scripted
 
 TELLER = Path(__file__).parents[2] / "examples" / "teller.py"
 
@@ -199,3 +200,23 @@ def test_the_teller_example_tells_its_story_and_writes_nothing(tmp_path):
     verdicts = [line.rpartition(": ")[2] for line in output.splitlines() if "tried" in line]
     assert verdicts == ["1 failed", "0 failed", "1 failed"]
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_signal_a_compaction_and_a_handoff_are_drawn_and_told():
+    async def scenario(runtime):
+        script = ["One.", "Two.", "Three.", Call("transfer_to_till")]
+        till = scripted("Paid.", name="till")
+        session = runtime.session(Agent(ScriptedModel(script), handoffs=[till]))
+        for _ in range(3):
+            await session.run("Go on. " * 50)
+        await session.compact()
+        await session.signal("Closing\x1b[2J soon.", urgency="high")
+        assert (await session.run("Pay.")).output == "Not paid."
+
+    with pytest.raises(SimulationFailure) as caught:
+        simulate(scenario)
+    [lane] = timeline_of(caught.value.trace).lanes
+    assert [mark.label for mark in lane.marks] == ["signal", "compaction", "handoff"]
+    told = [line.partition("in run_4, ")[2] for line in caught.value.message.splitlines()[1:4]]
+    assert told[0].startswith("signal: high (queue): Closing") and "\x1b" not in told[0]
+    assert told[1].startswith("compaction: auto_compact, from") and told[2] == "handoff: to till"
