@@ -62,6 +62,8 @@ def _awaited(facts: Facts, run: RunFacts) -> Iterator[str]:
         return
     for effect in kernel.pending.values():
         match effect:
+            case CallProvider() if run.budget is not None and effect.id not in run.asked:
+                yield f"the budget {run.budget!r}"
             case CallProvider():
                 yield "its model"
             case ExecuteTool():
@@ -70,3 +72,5 @@ def _awaited(facts: Facts, run: RunFacts) -> Iterator[str]:
                 yield f"a person to approve {effect.call.name}"
             case SpawnChild():
                 yield derived_id("run", run.request.id, effect.id)
+            case _:
+                yield f"the answer to {effect.kind}"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from trio.lowlevel import Task, current_task
 
-from greenroom.kernel import CallProvider, ExecuteTool
+from greenroom.kernel import Effect, RequestApproval, SetTimer, SpawnChild
 from greenroom.simulation._checks.facts import Facts
 from greenroom.simulation._engine.trio_internals import awaited_nursery
 
@@ -53,6 +53,12 @@ def no_request_is_coming(facts: Facts) -> bool:
         kernel = facts.replayed.get(run.request.session)
         if kernel is None or kernel.run_id is None:
             return False
-        if any(isinstance(each, CallProvider | ExecuteTool) for each in kernel.pending.values()):
+        if any(map(_goes_on_by_itself, kernel.pending.values())):
             return False
     return True
+
+
+def _goes_on_by_itself(effect: Effect) -> bool:
+    if isinstance(effect, SetTimer):
+        return effect.purpose == "sleep"
+    return not isinstance(effect, RequestApproval | SpawnChild)

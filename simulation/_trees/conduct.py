@@ -32,8 +32,9 @@ def interrupts(sketch: Sketch) -> None:
 
 def rounds(sketch: Sketch) -> None:
     """Rounds, with sleeps between them."""
-    default = sketch.pick("stop", "continue", "sleep")
-    sketch.loop["rounds"] = Rounds(most=sketch.pick(2, 3, 1), max_sleep=5, default=default)  # type: ignore[arg-type]
+    sketch.loop["rounds"] = Rounds(
+        most=sketch.pick(2, 3, 1), max_sleep=5, default=sketch.pick("stop", "continue", "sleep")
+    )
     pace = Call("pace", next=sketch.pick("sleep", "continue", "stop"), reason="So.", delay_ms=3000)
     sketch.calls.append(pace)
     sketch.passages.append([pace, "That was a round."])

@@ -7,8 +7,6 @@ from greenroom.simulation._models import Call
 from greenroom.simulation._trees import graphs
 from greenroom.simulation._trees.sketch import Sketch
 
-_HISTORIES = ("all", "text", "task")
-
 
 def child_of(sketch: Sketch) -> Agent:
     """An agent one level down, with a name that is new to `sketch`."""
@@ -34,7 +32,7 @@ def handoffs(sketch: Sketch) -> None:
 
 
 def _offer(sketch: Sketch, to: Agent | str, name: str) -> None:
-    sketch.options["handoffs"] = [Handoff(to, history=sketch.pick(*_HISTORIES))]  # type: ignore[arg-type]
+    sketch.options["handoffs"] = [Handoff(to, history=sketch.pick("all", "text", "task"))]
     call = Call(f"transfer_to_{name}", reason="Over to you.")
     sketch.calls.append(call)
     sketch.passages.append([call])

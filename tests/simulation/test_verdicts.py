@@ -283,3 +283,12 @@ def test_a_replay_line_that_no_longer_strikes_is_pointed_out():
 def test_a_bad_option_is_named(options, words):
     with pytest.raises((TypeError, ValueError), match=words):
         simulate(calling(nap, seconds=1), **options)
+
+
+def test_a_deadlock_on_an_empty_budget_names_it():
+    async def scenario(runtime):
+        await runtime.budget("pool").set(tokens=0)
+        await runtime.session(scripted("Done.")).run("Go.", budget="pool")
+
+    with pytest.raises(SimulationFailure, match="waits for the budget 'pool'"):
+        simulate(scenario)
