@@ -1,5 +1,9 @@
-"""python -m graphs.with_greenroom SHAPE COUNT [sqlite]"""
+"""python -m graphs.with_greenroom SHAPE COUNT [sqlite]
 
+After the CPU seconds, it prints how many of them went to the garbage collector.
+"""
+
+import gc
 import sys
 import tempfile
 import time
@@ -43,12 +47,15 @@ SHAPES = {"chain": chain, "fan-out": fan_out, "list": over_a_list}
 async def main(shape, count, store):
     async with open_runtime(store=store) as runtime:
         await runtime.session(SHAPES[shape](10)).run("Warm up.")
+        marks = []
+        gc.callbacks.append(lambda phase, info: marks.append(time.process_time()))
         began = time.process_time()
         outcome = await runtime.session(SHAPES[shape](count)).run("Go.")
         seconds = time.process_time() - began
+        gc.callbacks.pop()
     assert outcome.usage.model_calls == count
     assert outcome.output == ("done" if shape == "chain" else count)
-    print(seconds)
+    print(seconds, sum(marks[1::2]) - sum(marks[::2]))
 
 
 if __name__ == "__main__":

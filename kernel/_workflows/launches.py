@@ -39,7 +39,8 @@ def launch(progress: Progress, place: Place, number: int) -> AgentLaunch | Funct
     node, terms, label = place.node, terms_of(place), label_of(place, number)
     if node.kind is NodeKind.REDUCE:
         names = (INPUT, *place.needs)
-        arguments = (evolve(progress.result_of(name, place), name=name) for name in names)
+        results = ((name, progress.result_of(name, place)) for name in names)
+        arguments = (r if r.name == name else evolve(r, name=name) for name, r in results)
         return FunctionLaunch(label, node.function, tuple(arguments))
     if asks_whether_to_stop(place):
         latest = NodeResult(name=PREVIOUS, status=NodeStatus.COMPLETED, outputs=place.subjects)
