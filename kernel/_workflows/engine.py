@@ -173,7 +173,7 @@ class Engine:
     def _take(self, position: int, number: int, attempt: Attempt) -> None:
         place = self.progress.places[position]
         place.attempts[number] = attempt
-        if attempt.status is NodeStatus.FAILED:
+        if attempt.termination is Termination.ERROR:
             self._propagate(position, attempt.failure)
         if len(place.attempts) < place.width:
             return
@@ -196,7 +196,7 @@ class Engine:
             return
         place.result, place.subjects = following, ()
         self.news.append(WorkflowNodeFinished(result=following))
-        if following.status is NodeStatus.FAILED:
+        if following.termination is Termination.ERROR:
             self._propagate(position, following.failure)
         for each in place.dependents:
             dependent = progress.places[each]

@@ -191,9 +191,11 @@ async def test_a_cancel_leaves_nothing_and_keeps_what_had_finished(autojump_cloc
     assert {task.name for task in live_tasks() - before} <= {"model function", "model scripted"}
 
 
-async def test_one_node_can_be_cancelled_alone(autojump_clock, runtime):
+@pytest.mark.parametrize("on_failure", ["result", "retry", "propagate"])
+async def test_one_node_can_be_cancelled_alone(autojump_clock, runtime, on_failure):
     gate = Gate()
-    flow = Workflow("flow", [Spawn("a", gate.agent()), Spawn("b", echo(latency=5))])
+    waiter = Spawn("a", gate.agent(), on_failure=on_failure)
+    flow = Workflow("flow", [waiter, Spawn("b", echo(latency=5))])
     started = await runtime.session(flow).start("Go.")
     await gate.entered()
     await next(child for child in started.children if child.agent == "waiter").cancel()
