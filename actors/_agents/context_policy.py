@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 from attrs import field, fields, frozen
 
+from greenroom.actors._agents.callbacks import function_of
 from greenroom.actors._agents.models import optional_model
 from greenroom.effects._models.model import Model
 from greenroom.effects._tools.context import Context
@@ -13,8 +14,6 @@ from greenroom.kernel._context.settings import DEFAULT_WINDOW
 from greenroom.kernel._values import checks
 
 Search: TypeAlias = Callable[[Context[Any], str, int], Sequence[str] | Awaitable[Sequence[str]]]
-
-_function = checks.satisfies(lambda value: value is None or callable(value), "a function")
 
 
 @frozen(kw_only=True)
@@ -33,8 +32,8 @@ class ContextPolicy(ContextSettings):
     """
 
     summarizer: str | Model | None = field(default=None, converter=optional_model)
-    search: Search | None = field(default=None, validator=_function)
-    count_tokens: Callable[[str], int] | None = field(default=None, validator=_function)
+    search: Search | None = field(default=None, validator=function_of("context", "query", "top_k"))
+    count_tokens: Callable[[str], int] | None = field(default=None, validator=function_of("text"))
     core_tools: tuple[str, ...] = field(
         default=(), converter=checks.listed, validator=checks.texts(10_000, 128)
     )

@@ -1,6 +1,5 @@
 """The value of `Agent(loop=...)`, and its milestones."""
 
-import inspect
 import re
 import shlex
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,6 +7,7 @@ from typing import Any, TypeAlias
 
 from attrs import field, fields, frozen
 
+from greenroom.actors._agents.callbacks import function_of
 from greenroom.actors._agents.models import optional_model
 from greenroom.effects._models.model import Model
 from greenroom.effects._tools.context import Context
@@ -35,16 +35,6 @@ def _words(command: str | Sequence[str] | None) -> tuple[str, ...] | None:
     return tuple(words)
 
 
-def _is_a_check(function: Any) -> bool:
-    try:
-        inspect.signature(function).bind("context", "answer")
-    except TypeError:
-        return function is None
-    except ValueError:  # Some built-in functions have no signature.
-        pass
-    return True
-
-
 @frozen
 class Milestone(Phase):
     """A stage of a task. Whenever the model answers without calls, its verifier judges it.
@@ -65,9 +55,7 @@ class Milestone(Phase):
     """
 
     check: Check | None = field(
-        default=None,
-        kw_only=True,
-        validator=checks.satisfies(_is_a_check, "a function of (context, answer)"),
+        default=None, kw_only=True, validator=function_of("context", "answer")
     )
     command: tuple[str, ...] | None = field(default=None, kw_only=True, converter=_words)
     judge: str | Model | None = field(default=None, kw_only=True, converter=optional_model)

@@ -30,7 +30,16 @@ def test_the_budget_comes_from_the_models_and_the_policy(policy, models, window,
     assert (settings.window, settings.budget) == (window, budget)
 
 
-@pytest.mark.parametrize("bad", [{"window": "8k"}, {"search": 3}, {"count_tokens": "tiktoken"}])
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"window": "8k"},
+        {"search": 3},
+        {"search": lambda query: []},
+        {"count_tokens": "tiktoken"},
+        {"count_tokens": lambda context, text: 1},
+    ],
+)
 def test_a_bad_option_is_named(bad):
     with pytest.raises((TypeError, ValueError), match=next(iter(bad))):
         ContextPolicy(**bad)
