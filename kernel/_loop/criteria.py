@@ -2,12 +2,23 @@
 
 from greenroom.kernel._conduct.protocol import CriteriaGateFired
 from greenroom.kernel._conduct.settings import Phase
+from greenroom.kernel._context.task import Task, updated
 from greenroom.kernel._loop.draft import Draft
 
+_MOST_CRITERIA = 100
 _CHECK = (
     "Before you finish, check your work against each 'Done when'. Mend what falls short, "
     "then give your whole answer again."
 )
+
+
+def adopt(draft: Draft, criteria: tuple[str, ...]) -> None:
+    """Add to what the run must achieve."""
+    state = draft.state
+    if criteria:
+        earlier = (state.task or Task()).criteria or ()
+        together = tuple(dict.fromkeys(criteria + earlier))[:_MOST_CRITERIA]
+        state.task = updated(state.task, Task(criteria=together))
 
 
 def open_phase(draft: Draft) -> Phase | None:

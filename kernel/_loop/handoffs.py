@@ -4,7 +4,7 @@ from attrs import evolve
 
 from greenroom.kernel._conduct.state import MilestoneState
 from greenroom.kernel._context.knowledge import SKILL_PREFIX, Known
-from greenroom.kernel._loop import memory, settings
+from greenroom.kernel._loop import criteria, memory, settings
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.results import close_call
 from greenroom.kernel._protocol.effects import HandOff
@@ -39,7 +39,7 @@ def take_effect(draft: Draft, terms: HandoffTerms) -> None:
     _credit_replies(draft)
     state.speaker, run.handoff = terms.agent, None
     state.active_skills, state.grants, state.correction = (), (), 0
-    run.milestones = MilestoneState()
+    run.milestones = MilestoneState(since=draft.transcript.count)
     known = (each for each in state.context.knowledge if not _is_a_skill(each))
     state.context = evolve(state.context, knowledge=tuple(known))
     draft.observe(HandedOff(agent=terms.agent))
@@ -79,6 +79,7 @@ def ask_for_settings(draft: Draft) -> None:
 def on_settings(draft: Draft, effect: HandOff, answer: HandedOver) -> None:
     """Take them, and recall what the new agent would have if the run had begun with it."""
     settings.configure(draft, evolve(answer.settings, speaker=effect.agent))
+    criteria.adopt(draft, draft.state.config.loop.criteria)
     if draft.state.config.recall and draft.run.ending is None:
         for entry in draft.transcript.entries():
             if entry.position == draft.run.task_position:

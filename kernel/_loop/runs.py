@@ -9,6 +9,7 @@ from greenroom.kernel._context.task import Task, updated
 from greenroom.kernel._loop import (
     abandoning,
     answers,
+    criteria,
     handoffs,
     memory,
     prompts,
@@ -75,13 +76,10 @@ def resume(draft: Draft, event: Resume) -> None:
     _begin(draft, event, ()).task_position = said[-1] if said else None
 
 
-def _begin(draft: Draft, event: Resume | StartRun, criteria: tuple[str, ...]) -> RunState:
+def _begin(draft: Draft, event: Resume | StartRun, own_criteria: tuple[str, ...]) -> RunState:
     state = draft.state
     state.run = RunState(id=event.run_id, limits=event.limits, started_ms=state.now_ms)
-    if criteria := state.config.loop.criteria + criteria:
-        earlier = state.task.criteria or () if state.task else ()
-        together = tuple(dict.fromkeys(criteria + earlier))[:100]
-        state.task = updated(state.task, Task(criteria=together))
+    criteria.adopt(draft, state.config.loop.criteria + own_criteria)
     return state.run
 
 
