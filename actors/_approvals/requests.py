@@ -61,7 +61,7 @@ def request_of(approval: OpenApproval) -> ApprovalRequest:
         id=approval.id,
         tool=request.call.name,
         arguments=shown_arguments(request),
-        path=run.path,
+        path=path_to(request, run.path),
         session_id=run.session.id,
         root_session_id=run.root.id,
         run_id=run.id,
@@ -82,6 +82,11 @@ def request_of(approval: OpenApproval) -> ApprovalRequest:
         ),
         dry_run=run.dry_run,
     )
+
+
+def path_to(request: RequestApproval, path: tuple[str, ...]) -> tuple[str, ...]:
+    """The `path` of its run, and after that any other agent that the run was handed to."""
+    return path if request.speaker in ("", path[-1]) else (*path, request.speaker)
 
 
 def shown_arguments(request: RequestApproval) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 from attrs import evolve
 
 from greenroom.actors._agents.roster import Roster
-from greenroom.actors._approvals.requests import shown_arguments
+from greenroom.actors._approvals.requests import path_to, shown_arguments
 from greenroom.actors._runs import events
 from greenroom.actors._runs.outcome import outcome_of
 from greenroom.effects._stores.records import Notice, RunRequest, derived_id
@@ -106,7 +106,7 @@ def _approval_requested(
 ) -> events.ApprovalRequested:
     call = request.call
     return events.ApprovalRequested(
-        **_place(id, run),
+        **_place(id, run) | {"path": path_to(request, run.path)},
         request_id=derived_id("approval", run.id, request.id),
         call_id=call.id,
         tool=call.name,

@@ -167,6 +167,7 @@ def _ask(draft: Draft, call: ToolCall, question: Question, expires_at_ms: int | 
         requested_at_ms=draft.state.now_ms,
         expires_at_ms=expires_at_ms,
         question=question,
+        speaker=draft.state.config.speaker,
     )
     draft.ask(request)
     draft.observe(ToolGated(request=request))

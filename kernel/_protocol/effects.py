@@ -63,7 +63,7 @@ class ExecuteTool:
 
 @frozen(kw_only=True)
 class RequestApproval:
-    """Ask a person whether `call` may run."""
+    """Ask a person whether `call` may run. `speaker` made it, if that agent came by a handoff."""
 
     kind: ClassVar[str] = "request_approval"
     id: str
@@ -71,6 +71,7 @@ class RequestApproval:
     requested_at_ms: int
     expires_at_ms: int | None = None
     question: Question = Question()
+    speaker: str = ""
 
 
 @frozen(kw_only=True)

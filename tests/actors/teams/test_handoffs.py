@@ -57,6 +57,7 @@ async def test_the_session_remembers_who_has_it_across_a_restart(tmp_path):
     async with open_runtime(**options) as runtime:
         await runtime.session(triage, id="t").start("Hi")
         request = await runtime.approvals.next()
+        assert request.path == (await anext(runtime.events())).path == ("triage", "billing")
     async with open_runtime(**options) as runtime:
         [run] = await runtime.resume()
         await runtime.approvals.approve(request.id)
