@@ -40,8 +40,8 @@ def charts_of(everyone: Sequence[Figures]) -> Iterator[Chart]:
         at: [((group + 0.5) / len(each.trend), mean) for group, mean in enumerate(each.trend)]
         for at, each in enumerate(everyone)
     }
-    about = "Mean time as arrivals come. It should be level."
-    yield Chart("Steadiness", about, trends, {0.0: "first", 0.5: "arrivals", 1.0: "last"}, True)
+    across = {0.0: "first", 0.5: "arrivals", 1.0: "last"}
+    yield Chart("Runs under way", "In a steady state, this is level.", trends, across, False)
 
 
 def draw(parent: Element, chart: Chart) -> None:

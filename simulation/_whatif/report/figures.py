@@ -53,9 +53,10 @@ class PathPart:
 
 @frozen(kw_only=True)
 class GraphNode:
-    """A step, with its part of the critical path. It `needs` those at these earlier positions."""
+    """A step, with its part of the critical path. `parent` and `needs` are earlier positions."""
 
     name: str
+    parent: int | None
     needs: tuple[int, ...]
     seconds: float
     share: float
@@ -66,7 +67,7 @@ class Figures:
     """Those of one configuration. `cost` is None if no model that answered has prices.
 
     `change` is in the time of each run, from that in the first configuration. `trend` is the
-    mean time of successive groups of arrivals.
+    mean number of runs that successive groups of arrivals found under way.
     """
 
     name: str

@@ -25,7 +25,7 @@ def draw_graph(parent: Element, nodes: Sequence[GraphNode]) -> None:
     svg = add(parent, "svg", width=width, height=height, role="img", aria_label="Steps")
     for node, corner in zip(nodes, corners, strict=True):
         for need in node.needs:
-            _draw_edge(svg, corners[need], corner)
+            _draw_edge(svg, corners[need], corner, is_call=need == node.parent)
     for node, (x, y) in zip(nodes, corners, strict=True):
         _draw_box(add(svg, "g", transform=f"translate({x} {y})"), node)
 
@@ -53,7 +53,9 @@ def _corners(nodes: Sequence[GraphNode]) -> list[tuple[int, int]]:
     return [(1 + depth * _COLUMN, 1 + rows[at] * _ROW) for at, depth in enumerate(depths)]
 
 
-def _draw_edge(svg: Element, source: tuple[int, int], target: tuple[int, int]) -> None:
+def _draw_edge(
+    svg: Element, source: tuple[int, int], target: tuple[int, int], *, is_call: bool
+) -> None:
     start = (source[0] + _WIDTH, source[1] + _HEIGHT // 2)
     end = (target[0] - 6, target[1] + _HEIGHT // 2)
     points = [start, end]
@@ -64,5 +66,10 @@ def _draw_edge(svg: Element, source: tuple[int, int], target: tuple[int, int]) -
         f"C{(x0 + x1) // 2} {y0} {(x0 + x1) // 2} {y1} {x1} {y1}"
         for (x0, y0), (x1, y1) in pairwise(points)
     )
-    add(svg, "path", "edge", d=f"M{start[0]} {start[1]}{''.join(curves)}")
+    add(
+        svg,
+        "path",
+        "edge call" if is_call else "edge",
+        d=f"M{start[0]} {start[1]}{''.join(curves)}",
+    )
     add(svg, "path", "arrow", d=f"M{end[0]} {end[1] - 4}l6 4l-6 4z")

@@ -10,7 +10,7 @@ from greenroom.simulation._whatif.report.figures import Figures
 from greenroom.simulation._whatif.report.graph import MOST_BOXES, draw_graph
 from greenroom.simulation._whatif.report.style import STYLE
 
-_BAR = 64
+_BAR = 44
 _ABOUT_OVERVIEW = "Time and cost are for each run, however it ended. ± gives a 95% interval."
 _ABOUT_QUEUES = (
     "In use is the mean number of calls being served, and busy is the share of the limit that "
@@ -20,7 +20,10 @@ _ABOUT_PATH = (
     "The chain of calls and waits that made each run as long as it was, for the mean run. "
     "Work that ran beside something slower is not on it."
 )
-_ABOUT_GRAPH = "Each step, with its own part of the critical path."
+_ABOUT_GRAPH = (
+    "Each step, with its own part of the critical path. A solid arrow leads to a step that waits "
+    "for it, and a dashed one to a step that it starts."
+)
 
 
 def render(everyone: Sequence[Figures], method: str) -> str:

@@ -27,18 +27,18 @@ section, .warning {
 
 .scroller { overflow-x: auto; }
 table { width: 100%; margin-top: 8px; border-collapse: collapse; }
-th, td { padding: 4px 0 4px 28px; white-space: nowrap; font-variant-numeric: tabular-nums; }
+th, td { padding: 4px 0 4px 16px; white-space: nowrap; font-variant-numeric: tabular-nums; }
 th:first-child, td:first-child { padding-left: 0; }
 tr:not(.continued) td { border-top: 1px solid var(--rule); }
 .group { font-weight: 600; }
-.label { text-align: left; }
+.label { text-align: left; white-space: normal; overflow-wrap: normal; }
 .figure { text-align: right; }
 .key { margin-right: 6px; }
 .bar { margin-left: 8px; fill: var(--hue); }
 .track { fill: var(--rule); }
 
 .charts { display: grid; grid-template-columns: repeat(auto-fit, minmax(300px, 1fr)); gap: 14px; }
-.charts section > svg { display: block; width: 100%; max-width: 520px; margin-top: 6px; }
+.charts section > svg { display: block; width: 100%; max-width: 420px; margin-top: 6px; }
 .legend { gap: 2px 14px; }
 .legend li { gap: 0; }
 .curve { fill: none; stroke: var(--hue); stroke-width: 2; stroke-dasharray: var(--dashes, none); }
@@ -46,6 +46,7 @@ tr:not(.continued) td { border-top: 1px solid var(--rule); }
 .tick { color: var(--faint); font-size: 10.5px; }
 
 .edge { fill: none; stroke: var(--guide); stroke-width: 1.5; }
+.call { stroke-dasharray: 4 3; }
 .arrow { fill: var(--guide); }
 .box { fill: var(--card); stroke: var(--guide); }
 .heat { fill: var(--hue); }

@@ -40,7 +40,7 @@ def figures_of(found: Measurements, first: Measurements) -> Figures:
         queues=queues,
         critical_path=_path(found, time.mean),
         graph=_graph(found, time.mean),
-        trend=tuple(_group_means(found.seconds)),
+        trend=tuple(_group_means(found.crowds)),
         warnings=tuple(warnings_about(found, queues, time)),
     )
 
@@ -122,6 +122,7 @@ def _graph(found: Measurements, mean: float) -> tuple[GraphNode, ...]:
     return tuple(
         GraphNode(
             name=step[-1] if step else found.configuration.agent.name,
+            parent=positions[step[:-1]] if step else None,
             needs=tuple(positions[need] for need in needs),
             seconds=spent[step],
             share=spent[step] / mean if mean else 0.0,

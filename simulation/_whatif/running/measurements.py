@@ -42,13 +42,14 @@ class ErrorLog(logging.Handler):
 
 @define(eq=False)
 class Measurements:
-    """`seconds` and `costs` are in the order of arrival. `path` adds up every critical path."""
+    """The arrays are in the order of arrival. `path` adds up every critical path."""
 
     configuration: Configuration
     needs: Mapping[Step, tuple[Step, ...]]
     stations: Stations = Factory(Stations)
     seconds: "array[float]" = Factory(lambda: array("d"))
     costs: "array[float]" = Factory(lambda: array("d"))
+    crowds: "array[float]" = Factory(lambda: array("f"))
     endings: Counter[str] = Factory(Counter)
     first_error: str = ""
     path: defaultdict[Activity, float] = Factory(lambda: defaultdict(float))
@@ -57,8 +58,9 @@ class Measurements:
     was_cut_short: bool = False
     log: ErrorLog = Factory(ErrorLog)
 
-    def make_room(self) -> None:
-        """For an arrival that has begun."""
+    def begin(self, under_way: int) -> None:
+        """Count an arrival that finds so many others."""
+        self.crowds.append(under_way)
         self.seconds.append(math.nan)
         self.costs.append(math.nan)
 

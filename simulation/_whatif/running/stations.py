@@ -124,7 +124,8 @@ class Stations:
 
     def pool_of(self, station: Station) -> tuple[list[Station], int | None]:
         """Those that share its limit, and that limit: the smallest of theirs."""
-        pool = [each for each in self.all.values() if each.pool == station.pool]
+        visited = (each for each in self.all.values() if each.waits or each.busy_seconds)
+        pool = [each for each in visited if each.pool == station.pool]
         return pool, min((each.limit for each in pool if each.limit), default=None)
 
 

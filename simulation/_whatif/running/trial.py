@@ -89,10 +89,10 @@ class _Trial:
             if self._under_way >= _MOST_AT_ONCE:
                 found.was_cut_short = number < measured.stop
                 break
-            self._under_way += 1
             arrival = Arrival(self._seed, number, number in measured)
             if arrival.is_measured:
-                found.make_room()
+                found.begin(self._under_way)
+            self._under_way += 1
             nursery.start_soon(self._serve, runtime, arrival, name="arrival")
             self._forget_the_ended(core)
         window.end = min(window.end, trio.current_time())

@@ -57,7 +57,7 @@ def test_the_json_has_the_figures():
 def test_the_page_has_charts_and_a_graph_for_each_configuration():
     page = Page(forecast_of().html())
     assert page.tags.count("polyline") == 3 * 2
-    assert {"Time", "Cost", "Steadiness", "Steps", "4 s (50%)"} <= set(page.texts)
+    assert {"Time", "Cost", "Runs under way", "Steps", "4 s (50%)"} <= set(page.texts)
     assert not {"script", "link", "img", "a"} & set(page.tags)
 
 

@@ -52,9 +52,11 @@ def calling(function, name):
 def test_the_wait_for_an_mmc_model_is_within_five_percent_of_erlang_c():
     """At this length the standard error is about 6%. benchmarks/queueing.py runs more seeds."""
     study = one_call(2 * 0.7, latency=Distribution.exponential(1), max_concurrency=2)
-    queue = study.run(arrivals=18_000, warm_up=200)["baseline"].queue(MODEL)
+    figures = study.run(arrivals=18_000, warm_up=200)["baseline"]
+    queue = figures.queue(MODEL)
     assert queue.wait.mean == approx(erlang_wait(2, 0.7), rel=0.05)
     assert (queue.utilisation, queue.load, queue.in_use) == approx((0.7, 0.7, 1.4), rel=0.03)
+    assert fmean(figures.trend) == approx(1.4 * figures.time.mean, rel=0.05)  # Little's law.
 
 
 @pytest.mark.parametrize("servers", [1, 3])
@@ -144,6 +146,7 @@ def test_a_load_past_capacity_is_told_with_its_cure():
     study = one_call(3, latency=1, max_concurrency=2).versus("near", rate=1.9)
     over, near = study.run(arrivals=200).configurations
     assert (over.is_steady, over.time.margin, near.is_steady) == (False, None, True)
+    assert over.trend[-1] > 4 * over.trend[0]
     assert f"model {MODEL} is 150% of capacity. There is no steady state" in over.warnings[0]
     assert "a limit of 4 or more, or a rate below 2 a second" in over.warnings[0]
     assert "95% of capacity. So near the limit" in near.warnings[0]
