@@ -3,8 +3,8 @@
 import inspect
 import itertools
 import random
-from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, NoReturn, TypeVar, cast
@@ -13,10 +13,8 @@ import trio
 from attrs import evolve
 
 from greenroom.actors._approvals.requests import ApprovalRequest, Decision
-from greenroom.actors._executors.models import ModelExecutor
 from greenroom.actors._executors.tools import ToolJob
 from greenroom.actors._runs.live import LiveRun
-from greenroom.actors._sessions.services import Services
 from greenroom.effects._host import Host
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
@@ -29,7 +27,7 @@ from greenroom.simulation._whatif.given.distributions import drawn
 from greenroom.simulation._whatif.given.profiles import ToolProfile
 from greenroom.simulation._whatif.running.arrivals import Activity, current_arrival
 from greenroom.simulation._whatif.running.stand_ins import StandIn, is_built_in
-from greenroom.simulation._whatif.running.stations import Stations, Visit
+from greenroom.simulation._whatif.running.stations import Station, Stations, Visit
 from greenroom.simulation._whatif.running.steps import Steps
 
 T = TypeVar("T")
@@ -53,28 +51,22 @@ class SupposedHost(Host):
     ) -> None:
         super().__init__()
         self.random = random.Random(f"host {seed}")
+        self.runs: Mapping[str, LiveRun] = {}
+        """Those of its runtime, which is made after it."""
         self._configuration = configuration
         self._stations = stations
         self._steps = steps
         self._give_up = give_up
         self._ids = itertools.count()
-        self._runs: dict[str, LiveRun] = {}
+        self._thread_station = stations.station("other", "threads", configuration.threads)
+        self._thread_station.only_admits = True
 
-    def watch(self, services: Services) -> None:
-        """Time the waits for the runtime's own limiters, which come before any call of a host."""
-        self._runs = services.runs
-        find_executor = services.models.serving
-
-        def serving(model: Model) -> ModelExecutor:
-            executor = find_executor(model)
-            executor.permit = partial(_model_permit, executor)  # type: ignore[method-assign]
-            return executor
-
-        services.models.serving = serving  # type: ignore[method-assign]
-        threads, lend = services.tools.threads, services.tools.threads.permit
-        station = self._stations.station("other", "threads", self._configuration.threads)
-        station.only_admits = True
-        threads.permit = lambda root: station.visit(lend(root))  # type: ignore[method-assign]
+    def queueing(
+        self, permit: AbstractAsyncContextManager[object], model: Model | None
+    ) -> AbstractAsyncContextManager[object]:
+        if isinstance(model, StandIn):
+            return _visiting(model.station, permit)
+        return self._thread_station.visit(permit)
 
     def now(self) -> float:
         return _EPOCH + trio.current_time()
@@ -95,7 +87,7 @@ class SupposedHost(Host):
     ) -> Reply:
         visit = _latest_visit.get()
         assert isinstance(model, StandIn) and visit is not None
-        visit.step, place = self._steps.locate(self._runs[request.run_id])
+        visit.step, place = self._steps.locate(self.runs[request.run_id])
         luck = current_arrival.get().luck(place, f"model {request.purpose}", request.attempt)
         profile = model.profile_for(request)
         await visit.take(drawn(profile.latency, luck.time))
@@ -116,24 +108,24 @@ class SupposedHost(Host):
     async def call_tool(
         self, function: partial[Any], *, blocking: bool, run_id: str, call_id: str
     ) -> Any:
-        run = self._runs[run_id]
+        run = self.runs[run_id]
         name = _name_of_call(run, call_id)
         own = partial(self.call_sync if blocking else self.call, function)
         if name in run.role.owners:  # It only plans an effect, which is what takes the time.
             return await own()
-        built_in = own if is_built_in(run.role.tools[name]) else None
+        built_in = own if is_built_in(run.role.tool(name)) else None
         return await self._use_tool(run, name, function.keywords, built_in)
 
     async def perform_effect(
         self, perform: Callable[[], Awaitable[T]], *, kind: str, effect_id: str = ""
     ) -> T:
         run_id, _, call_id = effect_id.partition(":")
-        if run_id not in self._runs:
+        if run_id not in self.runs:
             self._refuse(
                 f"A study cannot stand in for a {kind} effect outside a tool call. Give it an "
                 "agent that has plain functions in place of that executor or isolation."
             )
-        run = self._runs[run_id]
+        run = self.runs[run_id]
         name = _name_of_call(run, call_id)
         # Any other tool has already taken its time, in returning the request.
         return cast(T, await self._use_tool(run, name, {}) if name in run.role.owners else "ok")
@@ -146,7 +138,7 @@ class SupposedHost(Host):
                 f"The tool {request.tool!r} needs approval, and the study has nobody to ask. "
                 "Add people=People(response_time=...)."
             )
-        step, place = self._steps.locate(self._runs[request.run_id])
+        step, place = self._steps.locate(self.runs[request.run_id])
         luck = current_arrival.get().luck(place, f"approval {request.tool}")
         station = self._stations.station("people", "people", people.count)
         async with station.visit(station.permit(), step) as visit:
@@ -181,14 +173,14 @@ class SupposedHost(Host):
 
 
 @asynccontextmanager
-async def _model_permit(
-    executor: ModelExecutor, model: Model, root: Hashable
+async def _visiting(
+    station: Station, permit: AbstractAsyncContextManager[object]
 ) -> AsyncIterator[None]:
-    assert isinstance(model, StandIn)
+    """One attempt at a model call. Any time since the last was a back-off."""
     if failed := _latest_visit.get():
         pause = Activity(failed.step, "model", failed.station.name, "back-off")
         current_arrival.get().spent(failed.left_at, trio.current_time(), pause)
-    async with model.station.visit(ModelExecutor.permit(executor, model, root)) as visit:
+    async with station.visit(permit) as visit:
         _latest_visit.set(visit)
         yield
 

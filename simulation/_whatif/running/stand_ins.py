@@ -86,9 +86,10 @@ class StandIn(Model):
         return self._real._max_output_tokens()
 
 
-def is_built_in(tool: Tool) -> bool:
+def is_built_in(tool: Tool | None) -> bool:
     """Whether it is one of those that work on the session, such as for plans or memory."""
-    return (getattr(tool.function, "__module__", None) or "").startswith("greenroom.actors.")
+    module = getattr(tool.function, "__module__", None) if tool else None
+    return (module or "").startswith("greenroom.actors.")
 
 
 class _Untyped(Doubles):

@@ -68,7 +68,7 @@ class _Trial:
         host = SupposedHost(configuration, self._seed, stations, self._steps, self._give_up)
         options = Options(roster=roster, approve=host.approve, threads=configuration.threads)
         async with _serving(Core(options, self._store, host)) as core:
-            host.watch(core.services)
+            host.runs = core.services.runs
             with self._scope:
                 async with trio.open_nursery() as nursery:
                     await self._send_arrivals(core, nursery)

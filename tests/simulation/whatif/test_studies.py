@@ -152,6 +152,16 @@ def test_built_in_tools_do_their_work():
     assert "Look around" in model.requests[-1].messages[-1].text
 
 
+def test_a_result_too_long_to_show_can_be_read():
+    model = ScriptedModel(
+        [Call("find_order", number=1), Call("read_result", call_id="call_2"), "done"]
+    )
+    tools = {"find_order": ToolProfile(result="word " * 30_000)}
+    figures = run(Agent(model, tools=[find_order]), 1, tools=tools)
+    assert (figures.queue("read_result").failed, figures.warnings) == (0, ())
+    assert "word word" in model.requests[-1].messages[-1].text
+
+
 def test_an_agent_that_is_asked_by_message_is_stood_in_for_too():
     editor, heard = Agent(MODEL, name="editor"), []
     (ask,) = message_tools(ask=[editor])
