@@ -223,5 +223,5 @@ async def test_a_reply_that_the_provider_cut_short_is_pointed_out(shell):
         shell.env["OPENAI_BASE_URL"] = provider.url
         async with shell.start("run", "a.py", "hi") as command:
             result = await command.finish()
-    assert (result.status, result.out) == (0, "You owe $1\n")
+    assert (result.status, result.out) == (0, "You owe $1" * 4 + "\n")  # Continued three times.
     assert "cut this reply short" in result.err
