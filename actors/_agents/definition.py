@@ -1,16 +1,17 @@
 """An agent as a frozen definition."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar, get_args
 
 from attrs import field, frozen
 
-from greenroom.actors._agents import references
+from greenroom.actors._agents import options, references
 from greenroom.actors._agents.context_policy import ContextPolicy
 from greenroom.actors._agents.loop import Loop
 from greenroom.actors._agents.models import Models, checked_models
 from greenroom.actors._agents.offers import Handoff, SubAgent, checked_name, sub_agent_spec
 from greenroom.actors._agents.plans import Plan, WorkflowOutput
+from greenroom.actors._agents.reach import agents_in, handed_to
 from greenroom.actors._builtins.tools import builtin_tools
 from greenroom.actors._inputs import checked_text
 from greenroom.effects._harness.executor import EffectExecutor
@@ -20,7 +21,7 @@ from greenroom.effects._memory.option import Memory
 from greenroom.effects._models.model import Model
 from greenroom.effects._skills import Skill
 from greenroom.effects._tools.context import Context
-from greenroom.effects._tools.contract import Tool, to_tool
+from greenroom.effects._tools.contract import Tool
 from greenroom.effects._tools.output_type import OutputType
 from greenroom.kernel import ChildTerms, Limits, Policy
 from greenroom.kernel._governance.capabilities import CapabilityKind
@@ -41,72 +42,9 @@ if TYPE_CHECKING:
 else:
     Output = TypeVar("Output", covariant=True)
 
-T = TypeVar("T")
 Handoffs: TypeAlias = Iterable["Definition | Handoff | str"]
 Instructions: TypeAlias = str | Callable[[Context[Any]], str | Awaitable[str]]
 Offers: TypeAlias = Iterable["Callable[..., Any] | SubAgent | EffectExecutor"]
-
-
-def _checked_hooks(hooks: Hooks | Iterable[Hooks]) -> tuple[Hooks, ...]:
-    listed = tuple(hooks) if isinstance(hooks, Iterable) else (hooks,)
-    if not all(isinstance(each, Hooks) for each in listed):
-        raise TypeError("hooks takes a Hooks or a list of them, as in Hooks(before_tool=check).")
-    return listed
-
-
-def _checked_option(name: str, value: T, kind: type, example: str) -> T:
-    if not isinstance(value, kind):
-        raise TypeError(f"{name}={value!r}: give a {kind.__name__}, as in {example}.")
-    return value
-
-
-def _checked_skills(skills: Iterable[Skill]) -> tuple[Skill, ...]:
-    listed = tuple(skills) if isinstance(skills, Iterable) else (None,)
-    if not all(isinstance(skill, Skill) for skill in listed):
-        raise TypeError('skills must be a list of skills, as in skills=load_skills("skills").')
-    names = [skill.name for skill in listed]
-    if twice := [name for name in names if names.count(name) > 1]:
-        raise ValueError(f"Two skills are named {twice[0]!r}. Rename one, or leave it out.")
-    return listed
-
-
-def _checked_handoffs(handoffs: "Handoffs") -> tuple[Handoff, ...]:
-    if not isinstance(handoffs, Iterable) or isinstance(handoffs, str):
-        raise TypeError("handoffs must be a list, as in handoffs=[billing].")
-    return tuple(each if isinstance(each, Handoff) else Handoff(each) for each in handoffs)
-
-
-def checked_limits(limits: object) -> Limits:
-    """`limits`, if that is what it is."""
-    if not isinstance(limits, Limits):
-        raise TypeError(f"limits={limits!r}: give a Limits, such as Limits(turns=10).")
-    return limits
-
-
-def _output_of(output_type: Any) -> OutputType | None:
-    if output_type is str:
-        return None
-    return output_type if isinstance(output_type, OutputType) else OutputType(output_type)
-
-
-def _offers_of(value: object) -> tuple[Tool | SubAgent, ...]:
-    if isinstance(value, EffectExecutor):
-        return value.tools
-    if isinstance(value, Definition):
-        raise TypeError(f"To use agent {value.name!r} as a tool, give {value.name}.as_tool().")
-    return (value if isinstance(value, SubAgent) else to_tool(value),)  # type: ignore[arg-type]
-
-
-def _checked_tools(tools: Iterable[object]) -> tuple[Tool | SubAgent, ...]:
-    by_name: dict[str, Tool | SubAgent] = {}
-    for offer in (offer for value in tools for offer in _offers_of(value)):
-        if offer.name in by_name:
-            raise ValueError(
-                f"Two tools are named {offer.name!r}. Rename one with tool(name=...), "
-                "as_tool(name=...) or an executor's prefix=."
-            )
-        by_name[offer.name] = offer
-    return tuple(by_name.values())
 
 
 @frozen(eq=False, init=False)
@@ -150,38 +88,38 @@ class Definition(Generic[Output]):
         if not isinstance(tools, Iterable) or isinstance(tools, str):
             raise TypeError("tools must be a list, as in tools=[find_order].")
         if harness is not None:
-            _checked_option("harness", harness, Harness, "Harness(redact=[token])")
+            options.checked_option("harness", harness, Harness, "Harness(redact=[token])")
         if policy is not None:
-            _checked_option("policy", policy, Policy, 'load_policy("policy.toml")')
+            options.checked_option("policy", policy, Policy, 'load_policy("policy.toml")')
         if memory is not None:
-            _checked_option("memory", memory, Memory, "Memory()")
-        _checked_option("loop", loop, Loop, "Loop(plan=True)")
-        _checked_option("context", context, ContextPolicy, "ContextPolicy(window=8000)")
-        skills = _checked_skills(skills)
+            options.checked_option("memory", memory, Memory, "Memory()")
+        options.checked_option("loop", loop, Loop, "Loop(plan=True)")
+        options.checked_option("context", context, ContextPolicy, "ContextPolicy(window=8000)")
+        skills = options.checked_skills(skills)
         own = builtin_tools(plan=loop.plan, skills=skills, memory=memory, search=context.search)
         listed = [*tools, *own]
         self.__attrs_init__(
             () if isinstance(output_type, WorkflowOutput) else checked_models(model),
             checked_name(name),
             instructions if callable(instructions) else checked_text("instructions", instructions),
-            _checked_tools(listed),
-            checked_limits(limits),
-            _checked_hooks(hooks),
+            options.checked_tools(listed),
+            options.checked_limits(limits),
+            options.checked_hooks(hooks),
             harness,
             loop,
             context,
             policy,
             skills,
             memory,
-            _checked_handoffs(handoffs),
-            _output_of(output_type),
+            options.checked_handoffs(handoffs),
+            options.output_of(output_type),
             tuple(each for each in listed if isinstance(each, EffectExecutor)),
         )
         self._check_references()
 
     def _check_references(self) -> None:
         specs = {offer.name: offer.spec for offer in self.tools}
-        if workflows := [each.name for each in _handed_to(self) if each._plan]:
+        if workflows := [each.name for each in handed_to(self) if each._plan]:
             raise TypeError(f"Workflow {workflows[0]!r} holds no conversation. Use its as_tool().")
         for handoff in self.handoffs:
             if specs.setdefault(handoff.spec.name, handoff.spec) is not handoff.spec:
@@ -270,37 +208,3 @@ def checked_agent(agent: Definition[Output]) -> Definition[Output]:
     if not isinstance(agent, Definition):
         raise TypeError(f"Expected an Agent, not {agent!r}.")
     return agent
-
-
-def agents_in(root: Definition) -> Iterator[Definition]:
-    """The agent, all below it and all that it may hand off to, each once."""
-    seen, unvisited = set(), [root]
-    while unvisited:
-        if (agent := unvisited.pop()) not in seen:
-            seen.add(agent)
-            yield agent
-            unvisited += [offer.agent for offer in agent.tools if isinstance(offer, SubAgent)]
-            unvisited += _handed_to(agent)
-
-
-def team_of(root: Definition) -> dict[str, Definition]:
-    """The agents that may have a conversation which begins with `root`. Raises ValueError."""
-    team, unvisited = {root.name: root}, [root]
-    while unvisited:
-        for agent in _handed_to(unvisited.pop()):
-            if agent.name not in team:
-                unvisited.append(agent)
-            if team.setdefault(agent.name, agent) is not agent:
-                raise ValueError(f"Handoffs lead to two agents named {agent.name!r}. Rename one.")
-    for agent in team.values():
-        for name in (each.agent for each in agent.handoffs if isinstance(each.agent, str)):
-            if name not in team:
-                raise ValueError(
-                    f"Agent {agent.name!r} hands off to {name!r}, but from {root.name!r} handoffs "
-                    f"lead only to: {', '.join(team)}. Start the session with an agent that does."
-                )
-    return team
-
-
-def _handed_to(agent: Definition) -> list[Definition]:
-    return [each.agent for each in agent.handoffs if not isinstance(each.agent, str)]

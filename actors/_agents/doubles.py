@@ -4,12 +4,10 @@ from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
-from greenroom.actors._agents.definition import (
-    Definition,
-    agents_in,
-)
+from greenroom.actors._agents.definition import Definition
 from greenroom.actors._agents.models import checked_model
 from greenroom.actors._agents.offers import SubAgent
+from greenroom.actors._agents.reach import agents_in
 from greenroom.effects._models.model import Model
 from greenroom.effects._tools.contract import Tool, to_tool, tool
 

@@ -6,10 +6,11 @@ from weakref import WeakKeyDictionary
 
 from attrs import evolve
 
-from greenroom.actors._agents.definition import Definition, agents_in, checked_agent, team_of
+from greenroom.actors._agents.definition import Definition, checked_agent
 from greenroom.actors._agents.doubles import Doubles
 from greenroom.actors._agents.loop import Milestone
 from greenroom.actors._agents.offers import SubAgent
+from greenroom.actors._agents.reach import agents_in, team_of
 from greenroom.actors._agents.roles import DEFAULT_RULES, Role, capabilities_of, spec_of
 from greenroom.effects._models.model import Model
 from greenroom.effects._models.names import model_from_name

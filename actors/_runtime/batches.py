@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, TypedDict
 
-from greenroom.actors._agents.definition import Definition, checked_limits
+from greenroom.actors._agents.definition import Definition
+from greenroom.actors._agents.options import checked_limits
 from greenroom.actors._batches.attempts import Attempt
 from greenroom.actors._batches.brakes import is_final
 from greenroom.actors._batches.results import ItemResult

@@ -7,7 +7,8 @@ from typing import Any, Generic, TypedDict, TypeVar, Unpack, get_args
 import trio
 from attrs import evolve
 
-from greenroom.actors._agents.definition import Definition, Output, checked_limits
+from greenroom.actors._agents.definition import Definition, Output
+from greenroom.actors._agents.options import checked_limits
 from greenroom.actors._inputs import checked_images, checked_label, checked_text, json_object
 from greenroom.actors._messages.outgoing import Outgoing
 from greenroom.actors._runs.outcome import Outcome

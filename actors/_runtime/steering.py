@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
-from greenroom.actors._agents.definition import Definition, team_of
+from greenroom.actors._agents.definition import Definition
+from greenroom.actors._agents.reach import team_of
 from greenroom.actors._builtins.skills import activation_of
 from greenroom.actors._errors import SessionBusy
 from greenroom.actors._inputs import checked_text, json_object

@@ -106,7 +106,7 @@ def _approval_requested(
 ) -> events.ApprovalRequested:
     call = request.call
     return events.ApprovalRequested(
-        **_place(id, run) | {"path": path_to(request, run.path)},
+        **_place(id, evolve(run, path=path_to(request, run.path))),
         request_id=derived_id("approval", run.id, request.id),
         call_id=call.id,
         tool=call.name,

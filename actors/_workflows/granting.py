@@ -6,7 +6,8 @@ from typing import Any
 import msgspec
 from attrs import evolve, frozen
 
-from greenroom.actors._agents.definition import Definition, checked_agent, team_of
+from greenroom.actors._agents.definition import Definition, checked_agent
+from greenroom.actors._agents.reach import team_of
 from greenroom.actors._builtins.backstage import backstage_of
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.contract import Tool, tool

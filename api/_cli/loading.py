@@ -22,7 +22,7 @@ T = TypeVar("T")
 def load_agent(target: str) -> "Definition":
     """An agent or a workflow in a Python file, or the workflow that another file describes."""
     from greenroom._agent import Runnable
-    from greenroom.actors._agents.definition import agents_in
+    from greenroom.actors._agents.reach import agents_in
 
     if Path(target).suffix.lower() in (".json", ".toml", ".yaml", ".yml"):
         from greenroom.workflows import Workflow

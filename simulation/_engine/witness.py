@@ -1,7 +1,7 @@
 """Reads the facts off the writes that land in the store."""
 
-from greenroom.actors._agents.definition import team_of
 from greenroom.actors._agents.offers import Handoff, SubAgent
+from greenroom.actors._agents.reach import team_of
 from greenroom.actors._runs.events import HIDDEN
 from greenroom.effects._idempotency.records import EndKey
 from greenroom.effects._stores.budgets import BudgetKey

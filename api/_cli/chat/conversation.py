@@ -9,7 +9,8 @@ from greenroom._cli.chat.terminal import Terminal
 from greenroom._cli.failures import refusing_bad_values
 from greenroom._cli.interrupts import Interrupts, catching_interrupts
 from greenroom._cli.status import Status
-from greenroom.actors._agents.definition import Definition, agents_in
+from greenroom.actors._agents.definition import Definition
+from greenroom.actors._agents.reach import agents_in
 
 # How long a stalled reader of the output can hold up a run that Ctrl-C has already ended.
 _LAST_WORDS_SECONDS = 3.0

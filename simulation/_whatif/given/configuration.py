@@ -5,7 +5,8 @@ from difflib import get_close_matches
 
 from attrs import Factory, evolve, field, frozen
 
-from greenroom.actors._agents.definition import Definition, agents_in, checked_agent
+from greenroom.actors._agents.definition import Definition, checked_agent
+from greenroom.actors._agents.reach import agents_in
 from greenroom.actors._inputs import checked_text
 from greenroom.effects._models.model import Model
 from greenroom.effects._seconds import checked_seconds
