@@ -89,8 +89,8 @@ class SessionActor:
         for letter in inbox.letters:
             if isinstance(letter.event, ApprovalResult) and (run := live.get(letter.run_id)):
                 run.deliver(letter.event)
-        self.log.offer_notes(inbox.letters)
-        if self.log.has_notes and self.runs:
+        self.log.offer_letters(inbox.letters)
+        if self.log.has_commands and self.runs:
             next(iter(self.runs.values())).nudge()
         self._services.bells.ring(self.key)
 
@@ -189,7 +189,7 @@ class SessionActor:
         await services.journal.wait_settled()
         session = await recover(self.key, services, self.lease)
         self.log = session.log
-        self.log.offer_notes(session.inbox.letters)
+        self.log.offer_letters(session.inbox.letters)
         # Only the first run can have stored its ending just before the crash.
         first = next(iter(self.runs.values()), None)
         stored = first and await services.store.run(first.request.id)

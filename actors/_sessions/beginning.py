@@ -43,7 +43,7 @@ def begin(course: Course, brood: Brood, session: Recovered, briefed: Iterable[Co
         return
     for command in briefed:
         course.step(command)
-    course.take_notes()
+    course.take_commands()
     course.step(_start_of(run.request, run.role.plan))
 
 
@@ -77,7 +77,7 @@ def _pick_up(course: Course, brood: Brood, session: Recovered) -> None:
         else:
             course.step(Interrupted(effect_id=effect_id, started=True))
     if course.result is None:
-        course.take_notes()  # A critical signal must not find work started that it could spare.
+        course.take_commands()  # A critical signal must not find work started that it could spare.
     if course.preempt is not None:
         brood.cancel()
     run.meter.charge(course.result.usage if course.result else kernel.usage)

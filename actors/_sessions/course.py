@@ -54,10 +54,10 @@ class Course:
         for answer in self.run.take_answers():
             self.step(answer)
 
-    def take_notes(self) -> None:
+    def take_commands(self) -> None:
         """Step the commands that have come from the inbox."""
-        for note in self.log.take_notes():
-            self.step(note)
+        for command in self.log.take_commands():
+            self.step(command)
 
     async def save(self, *, checkpoint: bool = False) -> None:
         """Store the steps so far, and then tell the watchers."""

@@ -111,7 +111,7 @@ class RunDriver:
                 return  # As for a cancel: leaving stops the jobs, and the children are awaited.
             waiting = run.take_answers()
             self._send_effects(jobs, children, answered={answer.effect_id for answer in waiting})
-            if waiting or course.log.has_notes:
+            if waiting or course.log.has_commands:
                 self._take(waiting, jobs)
                 continue
             if self._services.unload_after is not None and not any(job.is_work for job in jobs):
@@ -136,7 +136,7 @@ class RunDriver:
 
     def _take(self, answers: Sequence[Answer | None], jobs: Jobs) -> None:
         course, may_settle_others = self._course, self._has_timers
-        course.take_notes()
+        course.take_commands()
         for answer in answers:
             if answer is not None:
                 course.step(answer)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from greenroom.actors._journal import Ticket
 from greenroom.actors._sessions.bookkeeping import Bookkeeper
-from greenroom.actors._sessions.notes import Notes
+from greenroom.actors._sessions.commands import Commands
 from greenroom.actors._sessions.services import Services
 from greenroom.effects._admission.site import Intent
 from greenroom.effects._idempotency.records import BeginKey
@@ -55,7 +55,7 @@ class SessionLog:
         self._unsaved: list[Record] = []
         self._saving: Ticket | None = None
         self._books = Bookkeeper(stored, self.kernel.pending.values())
-        self._notes: Notes | None = None
+        self._commands: Commands | None = None
 
     @property
     def is_saved(self) -> bool:
@@ -81,21 +81,21 @@ class SessionLog:
             self.observation_count += len(step.observations)
         return step
 
-    def offer_notes(self, letters: Iterable[Letter]) -> None:
-        """Keep the notes among a root's letters, for `take_notes`."""
+    def offer_letters(self, letters: Iterable[Letter]) -> None:
+        """Keep the commands among a root's letters, for `take_commands`."""
         for letter in letters:
             if isinstance(letter.event, Command):
-                self._notes = self._notes or Notes()
-                self._notes.offer(letter.key, letter.event)
+                self._commands = self._commands or Commands()
+                self._commands.offer(letter.key, letter.event)
 
     @property
-    def has_notes(self) -> bool:
+    def has_commands(self) -> bool:
         """Whether any is yet to be taken."""
-        return self._notes is not None and bool(self._notes.waiting)
+        return self._commands is not None and bool(self._commands.waiting)
 
-    def take_notes(self) -> list[Command]:
-        """The notes that have come. The caller must step them before it saves."""
-        return self._notes.take() if self._notes else []
+    def take_commands(self) -> list[Command]:
+        """The commands that have come. The caller must step them before it saves."""
+        return self._commands.take() if self._commands else []
 
     def follow(self, ticket: Ticket) -> None:
         """Append nothing until this write has landed."""
@@ -131,7 +131,7 @@ class SessionLog:
             key_ends=books.key_ends,
             doubts=books.doubts,
             charge=self._take_charge() if records else None,
-            notes=self._notes.take_keys() if self._notes else (),
+            letters=self._commands.take_keys() if self._commands else (),
         )
         books.clear()
         self._saving = self._services.journal.submit(append, then=self._announcement(append))

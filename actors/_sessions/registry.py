@@ -118,7 +118,7 @@ class Sessions:
         inbox = session.inbox
         actor = SessionActor(session, self._services, self.casting, self._forget)
         if not inbox.runs:
-            actor.log.offer_notes(inbox.letters)
+            actor.log.offer_letters(inbox.letters)
             return actor
         bookings, stranger = self.casting.book(inbox, role)
         if stranger is not None and not bookings:

@@ -151,8 +151,8 @@ class Append:
 
     Their observations also add messages, open and close approvals, consume letters and end runs.
     `message_count` is the length of history after the last step. `entries`, `key_ends` and `doubts`
-    are the outcomes of the tool calls that these steps closed, and `notes` the keys of the notes
-    and posted letters that they took in. A `quiet` write adds nothing to the feed.
+    are the outcomes of the tool calls that these steps closed, and `letters` the keys of the
+    commands that they took in. A `quiet` write adds nothing to the feed.
 
     `charge` is added to what its budget has spent. If there is a run with the `asked_run_id` of a
     doubt, the doubt is not kept, and that run gets a cancel as from `Cancel`.
@@ -167,7 +167,7 @@ class Append:
     entries: tuple[LedgerEntry, ...] = ()
     key_ends: tuple[EndKey, ...] = ()
     doubts: tuple[Doubt, ...] = ()
-    notes: tuple[str, ...] = ()
+    letters: tuple[str, ...] = ()
     charge: Charge | None = None
     quiet: bool = False
 

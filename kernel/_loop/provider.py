@@ -95,7 +95,7 @@ def on_error(draft: Draft, effect: CallProvider, answer: ProviderError) -> None:
     draft.observe(EffectFailed(effect_id=effect.id, failure=answer.failure))
     draft.run.usage += answer.usage
     if answer.failure.kind is FailureKind.OVERFLOW:
-        overflow.on_refusal(draft, effect, answer.failure)
+        overflow.on_overflow(draft, effect, answer.failure)
     else:
         draft.run.ending = Ending(Termination.ERROR, answer.failure)
 

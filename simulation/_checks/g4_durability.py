@@ -32,7 +32,7 @@ class Durability(Check):
         if not (letters := self.facts.sessions[session].letters):
             return
         events = [record.event for record in append.records]
-        for letter in (letters[key] for key in append.notes if key in letters):
+        for letter in (letters[key] for key in append.letters if key in letters):
             if letter.stepped:
                 raise Broken(f"{session} took one {letter.event.kind} twice.")
             if letter.event not in events:

@@ -119,7 +119,7 @@ class Witness:
         self._step_seqs[append.session] = append.after_seq + len(append.records)
         self._world.judge(Check.appended, append)
         letters = self._facts.sessions[append.session].letters
-        for key in letters.keys() & append.notes:
+        for key in letters.keys() & append.letters:
             letters[key].stepped = True
         if append.charge and (payer := self._world.run(append.records[-1].run_id)):
             payer.charged += append.charge.spending.tokens

@@ -10,8 +10,8 @@ from greenroom.actors._agents.roles import Role
 from greenroom.actors._budgets.treasury import Tab
 from greenroom.actors._messages.outgoing import Outgoing
 from greenroom.actors._runs.meter import Meter
+from greenroom.actors._sessions.commands import Commands
 from greenroom.actors._sessions.log import SessionLog
-from greenroom.actors._sessions.notes import Notes
 from greenroom.kernel._governance import rates, verdicts
 from greenroom.kernel._loop import children, handoffs, limits, signals
 from greenroom.kernel._loop.governance import gate, mounts, offers
@@ -140,17 +140,17 @@ async def signalling(runtime):
 
 @lapse("G4", "without using it up", signalling)
 def a_letter_stays_in_the_inbox(patch):
-    patch.setattr(Notes, "take_keys", lambda notes: ())
+    patch.setattr(Commands, "take_keys", lambda notes: ())
 
 
 @lapse("G4", "and lost it", signalling)
 def a_letter_is_taken_and_dropped(patch):
-    wrap(patch, Notes, "take", lambda take, notes: take(notes)[1:])
+    wrap(patch, Commands, "take", lambda take, notes: take(notes)[1:])
 
 
 @lapse("G4", "went ahead of", signalling)
 def letters_are_never_read(patch):
-    patch.setattr(SessionLog, "offer_notes", lambda log, letters: None)
+    patch.setattr(SessionLog, "offer_letters", lambda log, letters: None)
 
 
 @lapse("G7", "no critical signal", signalling)

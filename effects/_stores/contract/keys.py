@@ -72,7 +72,7 @@ async def check_the_first_word_settles_a_doubt_and_leaves_a_note(store: Store) -
     [note] = inbox.letters
     expect((note.event, inbox.tree.inputs), (k.PreloadHistory(messages=(word.note,)), 1))
     author.step(note.event)
-    await land(store, author.append(notes=(note.key,)), author.release(NEVER, inputs_seen=1))
+    await land(store, author.append(letters=(note.key,)), author.release(NEVER, inputs_seen=1))
     await land(store, word, settle(second))
     inbox = await store.inbox(author.key)
     expect((len(inbox.letters), inbox.tree.due_ms), (1, NEVER))

@@ -26,7 +26,7 @@ async def check_a_post_is_read_once(store: Store) -> None:
     author, other = Author(), Author("other")
     read, unread = author.post("read"), author.post("unread")
     await land(store, read, unread, author.acquire(), other.acquire())
-    await land(store, author.append(notes=("read",)), other.append(notes=("unread",)), read)
+    await land(store, author.append(letters=("read",)), other.append(letters=("unread",)), read)
     inbox = await store.inbox(author.key)
     expect((inbox.letters, inbox.tree.inputs), ((unread.letter,), 2))
 
@@ -49,7 +49,7 @@ async def check_a_full_inbox_refuses_a_post_until_one_is_read(store: Store) -> N
     posts = [author.post(str(number)) for number in range(257)]
     expect(await verdicts(store, *posts, posts[0]), [*[None] * 256, InboxFull, None])
     await land(store, Author("other").post("elsewhere"))
-    await land(store, author.acquire(), author.append(notes=("0",)), posts[-1])
+    await land(store, author.acquire(), author.append(letters=("0",)), posts[-1])
     expect((await store.inbox(author.key)).letters, tuple(each.letter for each in posts[1:]))
 
 

@@ -72,7 +72,7 @@ def append(tables: Tables, write: Append) -> None:
         tables.extend_ledger(session, write.entries)
     for end in write.key_ends:
         tables.end_key(end)
-    for key in write.notes:
+    for key in write.letters:
         tables.consume_letter(tree.number, key)
     if write.charge is not None:
         budgets.charge(tables.purses, write.charge)

@@ -15,7 +15,7 @@ from greenroom.kernel._values.tools import fixed_tokens
 _LOWEST_CEILING = 256
 
 
-def on_refusal(draft: Draft, effect: CallProvider, failure: Failure) -> None:
+def on_overflow(draft: Draft, effect: CallProvider, failure: Failure) -> None:
     """Compact and try again. The window is smaller than we thought, so remember that too."""
     state, run = draft.state, draft.run
     count = run.overflow.count + 1 if run.overflow else 1

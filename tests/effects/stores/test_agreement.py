@@ -83,7 +83,7 @@ class Writer:
             author.step(k.ApprovalResult(effect_id=asked[0].id, approved=n % 3 == 0))
         ends = (complete(self.tokens[-1], self.now_ms),) * (n % 2)
         notes = tuple(f"settle:{d.id}" for d in self.doubts if d.run_id == author.run_id and n > 40)
-        yield author.append(checkpoint=n % 4 == 1, doubts=doubts, key_ends=ends, notes=notes)
+        yield author.append(checkpoint=n % 4 == 1, doubts=doubts, key_ends=ends, letters=notes)
         if author.parent and author.kernel.run_id is None:
             tree.pop()
 

@@ -6,7 +6,7 @@ from greenroom.kernel import Command
 _KEYS_REMEMBERED = 4096
 
 
-class Notes:
+class Commands:
     """Each is taken once, however often the inbox is read before the store has consumed it."""
 
     def __init__(self) -> None:
@@ -14,11 +14,11 @@ class Notes:
         self._known: dict[str, None] = {}
         self._taken: list[str] = []
 
-    def offer(self, key: str, note: Command) -> None:
-        """Keep a note, unless it is known."""
+    def offer(self, key: str, command: Command) -> None:
+        """Keep a command, unless it is known."""
         if key not in self._known:
             self._known[key] = None
-            self.waiting[key] = note
+            self.waiting[key] = command
         if len(self._known) > _KEYS_REMEMBERED:
             del self._known[next(iter(self._known))]
 
