@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from greenroom._agent import Runnable
 from greenroom.actors._agents.definition import Definition
-from greenroom.actors._workflows import files, mermaid
+from greenroom.actors._workflows import files, mermaid, naming
 from greenroom.actors._workflows.definition import WorkflowDefinition
 from greenroom.actors._workflows.nodes import Node
 from greenroom.actors._workflows.planning import with_names
@@ -28,7 +28,7 @@ class Workflow(WorkflowDefinition, Runnable[Any]):
         output: The node whose output is the workflow's. By default that is the one that nothing
             depends on; if there are several, it is a dict of theirs by name.
         concurrency: How many agents and functions may run at once.
-        max_nodes: The quota for nodes, items and entrants, whoever added them.
+        max_nodes: The quota for nodes, items, entrants and rounds of loops, whoever added them.
         priorities: Which go first when more are ready than may run.
         limits: What each run may spend, with all its nodes.
         hooks: Like `harness` and `policy`, those on tools bind the agents of all its nodes.
@@ -89,8 +89,8 @@ class Workflow(WorkflowDefinition, Runnable[Any]):
 
         Raises OSError, or a ValueError that names the file and the node.
         """
-        file, functions = Path(path), files.functions_by_name(reducers)
-        found = files.read_workflow(file, files.agents_by_name(agents), functions)
+        file, functions = Path(path), naming.functions_by_name(reducers)
+        found = files.read_workflow(file, naming.agents_by_name(agents), functions)
         with errors_in(file):
             return cls._of(
                 found.graph,

@@ -48,7 +48,7 @@ class Reducer:
 
 @frozen(kw_only=True, eq=False)
 class Plan:
-    """`types` are by author. If its text is always one plain output, that is the `sole_author`'s.
+    """`types` are by author. If it always ends in one output, that is the `sole_author`'s.
 
     A plan without nodes takes them from the model that calls it, and they may run the `agents`.
     """
@@ -114,17 +114,16 @@ class Plan:
 
 
 class WorkflowOutput(OutputType):
-    """The type of a workflow's answer. Its caller reads the nodes; a parent has only the text."""
+    """Stands where an agent has the type of its answer. A workflow's is read from its nodes."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self._sole = plan.types.get(plan.sole_author)
-        self.schema_json = self._sole.schema_json if self._sole else "{}"
+        self.schema_json = "{}"
 
     def added_to(self, instructions: str) -> str:
         """No model is told of it."""
         return instructions
 
     def read(self, text: str) -> Any:
-        """The value in the workflow's text. Raises Mismatch."""
-        return text if self._sole is None else self._sole.read(text)
+        """The text of a run that had no nodes."""
+        return text

@@ -5,7 +5,8 @@ from typing import Any, Self
 from greenroom.actors._agents.definition import Definition
 from greenroom.actors._agents.offers import SubAgent
 from greenroom.actors._agents.plans import WorkflowOutput
-from greenroom.actors._workflows.planning import Agents, Functions, plan_of
+from greenroom.actors._workflows.naming import Agents, Functions
+from greenroom.actors._workflows.planning import plan_of
 from greenroom.kernel import ToolSpec
 from greenroom.kernel._values.children import PLAIN_TERMS, ChildTerms
 from greenroom.kernel._workflows.graph import Graph

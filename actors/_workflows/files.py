@@ -1,22 +1,19 @@
 """Workflows in JSON, YAML or TOML files."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from attrs import fields, frozen
 
-from greenroom.actors._agents.definition import Definition, checked_agent
-from greenroom.actors._workflows.planning import Agents, Functions
+from greenroom.actors._agents.definition import Definition
+from greenroom.actors._workflows.naming import Agents, Functions
 from greenroom.effects._documents import errors_in, read_document
-from greenroom.effects._tools.callables import name_of
 from greenroom.kernel import Graph, Limits
 from greenroom.kernel._workflows.documents import check_agents, read_limits, read_nodes
 from greenroom.kernel._workflows.graph import edges_of, hint
 from greenroom.kernel._workflows.ranking import Priorities
-
-T = TypeVar("T")
 
 _KEYS = ("name", "nodes", "agents", "output", "limits", "concurrency", "max_nodes", "priorities")
 _AGENT_KEYS = ("model", "instructions", "limits")
@@ -57,36 +54,6 @@ def read_workflow(file: Path, agents: Agents, reducers: Functions) -> Contents:
         name = options.pop("name", re.sub(r"[^A-Za-z0-9_.-]", "_", file.stem)[:128])
         used = {key: agents[key] for node in nodes for key in (node.agent, node.entrant) if key}
         return Contents(name, Graph(nodes=nodes, **options), used, limits)
-
-
-def agents_by_name(agents: Iterable[Definition] | Mapping[str, Definition]) -> Agents:
-    """Agents under their own names, or those of a mapping."""
-    by_name = _by_name("agents", agents, lambda agent: checked_agent(agent).name)
-    return {name: checked_agent(agent) for name, agent in by_name.items()}
-
-
-def functions_by_name(
-    functions: Iterable[Callable[..., Any]] | Mapping[str, Callable[..., Any]],
-) -> Functions:
-    """Functions under their own names, or those of a mapping."""
-    by_name = _by_name("reducers", functions, name_of)
-    if not all(map(callable, by_name.values())):
-        raise TypeError("reducers must be functions.")
-    return by_name
-
-
-def _by_name(
-    option: str, values: Iterable[T] | Mapping[str, T], name: Callable[[T], str]
-) -> dict[str, T]:
-    if isinstance(values, Mapping):
-        return dict(values)
-    if not isinstance(values, Iterable) or isinstance(values, str):
-        raise TypeError(f"{option} must be a list, or a dict by name.")
-    by_name: dict[str, T] = {}
-    for value in values:
-        if by_name.setdefault(name(value), value) is not value:
-            raise ValueError(f"Two {option} are named {name(value)!r}. Give each its own name.")
-    return by_name
 
 
 def _object(value: object, keys: Iterable[str]) -> dict[str, Any]:

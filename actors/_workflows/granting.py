@@ -9,6 +9,7 @@ from attrs import evolve, frozen
 from greenroom.actors._agents.definition import Definition, checked_agent
 from greenroom.actors._agents.reach import team_of
 from greenroom.actors._builtins.backstage import backstage_of
+from greenroom.actors._workflows.naming import agents_by_name
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.contract import Tool, tool
 from greenroom.effects._tools.errors import ToolError
@@ -65,11 +66,7 @@ def granted_by_name(agents: Iterable[Definition]) -> dict[str, Definition]:
     """The agents that a host grants to a model."""
     if not isinstance(agents, Iterable) or not (listed := list(map(checked_agent, agents))):
         raise TypeError("Give a list of the agents that the nodes may run, as in [researcher].")
-    by_name: dict[str, Definition] = {}
-    for agent in listed:
-        if by_name.setdefault(agent.name, agent) is not agent:
-            raise ValueError(f"Two agents are named {agent.name!r}. Give each its own name=.")
-    return by_name
+    return agents_by_name(listed)
 
 
 def schema_for(agents: Iterable[str], **others: object) -> str:

@@ -35,13 +35,12 @@ class NodeOptions(Dependencies, total=False):
 
 
 class Node:
-    """A node of a workflow: a `Spawn`, a `Loop`, a `Classify`, a `Tournament` or a `Reduce`."""
+    """A node of a workflow: a `Spawn`, a `Repeat`, a `Classify`, a `Tournament` or a `Reduce`."""
 
     def __init__(
         self,
         name: str,
         options: Mapping[str, object],
-        *,
         agents: Mapping[str, Definition],
         function: Callable[..., Any] | None = None,
         **parts: object,
@@ -80,10 +79,10 @@ class Spawn(Node):
         over: str | Sequence[Any] | None = None,
         **options: Unpack[NodeOptions],
     ) -> None:
-        super().__init__(name, options, agents={"agent": agent}, task=task, over=over)
+        super().__init__(name, options, {"agent": agent}, task=task, over=over)
 
 
-class Loop(Node):
+class Repeat(Node):
     """Runs `agent` up to `max_iters` times, each time with its `{previous}` output.
 
     It stops sooner if the reply ends with the line `until`, or if `until(output)` is true.
@@ -99,18 +98,12 @@ class Loop(Node):
         until: str | Callable[[Any], Any] | None = None,
         **options: Unpack[NodeOptions],
     ) -> None:
+        parts = {"kind": "loop", "task": task, "max_iters": max_iters}
         if callable(until):
             check_callback(f"The until of node {name!r}", until, "output")
-        super().__init__(
-            name,
-            options,
-            agents={"agent": agent},
-            function=until if callable(until) else None,
-            kind="loop",
-            task=task,
-            max_iters=max_iters,
-            until=None if callable(until) else until,
-        )
+            super().__init__(name, options, {"agent": agent}, until, **parts)
+        else:
+            super().__init__(name, options, {"agent": agent}, None, until=until, **parts)
 
 
 class Classify(Node):
@@ -126,9 +119,7 @@ class Classify(Node):
         **options: Unpack[NodeOptions],
     ) -> None:
         agents = {"agent": agent}
-        super().__init__(
-            name, options, agents=agents, kind="classify", task=task, branches=branches
-        )
+        super().__init__(name, options, agents, kind="classify", task=task, branches=branches)
 
 
 class Tournament(Node):
@@ -153,7 +144,7 @@ class Tournament(Node):
         if entrants is not None or entrant is not None:
             agents["entrant"] = agent if entrant is None else entrant
         super().__init__(
-            name, options, agents=agents, kind="tournament", task=task, over=over, entrants=entrants
+            name, options, agents, kind="tournament", task=task, over=over, entrants=entrants
         )
 
 
@@ -169,4 +160,7 @@ class Reduce(Node):
     ) -> None:
         if not callable(reducer):
             raise TypeError(f"Node {name!r} takes a function, not {reducer!r}.")
-        super().__init__(name, options, agents={}, function=reducer, kind="reduce")
+        super().__init__(name, options, {}, reducer, kind="reduce")
+
+
+Loop = Repeat

@@ -10,6 +10,7 @@ from greenroom.actors._agents.definition import Definition
 from greenroom.actors._agents.plans import Plan, Reducer
 from greenroom.actors._workflows import nodes as written
 from greenroom.actors._workflows.granting import agents_granted_to
+from greenroom.actors._workflows.naming import Agents, Functions
 from greenroom.effects._documents.text import errors_in
 from greenroom.effects._tools.output_type import OutputType
 from greenroom.kernel._values.children import PLAIN_TERMS, ROLES
@@ -17,9 +18,6 @@ from greenroom.kernel._values.messages import parse_object
 from greenroom.kernel._workflows.graph import Edges, Graph, check_graph, hint
 from greenroom.kernel._workflows.nodes import INPUT, Node, NodeKind
 from greenroom.kernel._workflows.tasks import references
-
-Agents = dict[str, Definition]
-Functions = dict[str, Callable[..., Any]]
 
 
 def with_names(listed: Sequence[written.Node]) -> tuple[list[Node], Agents, Functions]:
@@ -67,8 +65,8 @@ def plan_of(graph: Graph, agents: Agents, functions: Functions) -> tuple[Plan, A
         else:
             conditions[key] = functions[node.function]
         nodes.append(evolve(node, function=key, depends_on=(*node.depends_on, *needs)))
-    graph = evolve(graph, nodes=tuple(nodes), grants=grants)
-    types = {key: each._output for key, each in everyone.items() if each._output is not None}
+    types = {key: kind for key, each in everyone.items() if (kind := _type_of(each)) is not None}
+    graph = evolve(graph, nodes=tuple(nodes), grants=grants, typed=tuple(types))
     types |= {key: each.returns for key, each in reducers.items() if each.returns is not None}
     plan = Plan(
         graph=graph,
@@ -80,6 +78,11 @@ def plan_of(graph: Graph, agents: Agents, functions: Functions) -> tuple[Plan, A
     )
     _check_fields(nodes, types)
     return plan, everyone
+
+
+def _type_of(agent: Definition) -> OutputType | None:
+    plan = agent._plan
+    return agent._output if plan is None else plan.types.get(plan.sole_author)
 
 
 def _check_terms(node: Node, agent: Definition) -> None:
@@ -99,7 +102,7 @@ def _reducer(node: Node, function: Callable[..., Any], names: set[str]) -> Reduc
         if name != INPUT and name not in names:
             raise ValueError(
                 f"Node {node.name!r} has a reducer with the parameter {name!r}, but no node has "
-                f"that name. {hint(name, sorted(names))}"
+                f"that name. {hint(name, sorted(names))} To set it yourself, use functools.partial."
             )
     return reducer
 

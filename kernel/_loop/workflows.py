@@ -1,6 +1,7 @@
 """A run that follows a graph where another would ask its model. Each launch is one effect."""
 
 import msgspec
+from attrs import evolve
 
 from greenroom.kernel._loop import limits, preemption
 from greenroom.kernel._loop.draft import Draft
@@ -9,13 +10,20 @@ from greenroom.kernel._protocol import events
 from greenroom.kernel._protocol.effects import SpawnChild
 from greenroom.kernel._protocol.observations import ChildSpawned
 from greenroom.kernel._values.budgets import ONE_SUB_AGENT
-from greenroom.kernel._values.endings import NodeOutput, NodeResult, NodeStatus, Termination
+from greenroom.kernel._values.endings import (
+    NodeOutput,
+    NodeResult,
+    NodeStatus,
+    RunResult,
+    Termination,
+)
 from greenroom.kernel._values.messages import Message, ToolCall
 from greenroom.kernel._workflows import protocol
 from greenroom.kernel._workflows.documents import read_submission
 from greenroom.kernel._workflows.engine import Engine
-from greenroom.kernel._workflows.graph import check_graph
+from greenroom.kernel._workflows.graph import check_graph, check_size
 from greenroom.kernel._workflows.launches import AgentLaunch, FunctionLaunch
+from greenroom.kernel._workflows.outputs import merged
 from greenroom.kernel._workflows.progress import Attempt, Progress
 from greenroom.kernel._workflows.protocol import ReducerResult, RunReducer
 from greenroom.kernel._workflows.summary import summarise
@@ -90,7 +98,7 @@ def on_answer(
             run.usage += result.usage + ONE_SUB_AGENT if answer.started else result.usage
             # Waits that follow one another add up, and those side by side do not.
             run.waited_ms = max(run.waited_ms, waited_before + result.waited_ms)
-            output = NodeOutput(result.text, author, patch=result.patch)
+            output = _output_of(result, author, progress)
             attempt = Attempt(output, result.termination, result.failure, answer.started)
             if result.submissions and attempt.status is not NodeStatus.FAILED:
                 attempt = _submit(draft, engine, label, author, result.submissions) or attempt
@@ -115,19 +123,29 @@ def keep_submission(draft: Draft, event: protocol.SubmitWorkflowNodes) -> None:
         draft.run.submissions += (event.arguments_json,)
 
 
+def _output_of(result: RunResult, author: str, progress: Progress) -> NodeOutput:
+    if finals := [node for node in result.nodes if node.final]:
+        output = merged(finals, author)
+        return evolve(output, patch=output.patch + result.patch)
+    # The closing reply of an agent that reached a limit need not be of its type.
+    is_json = author in progress.graph.typed and result.termination is Termination.COMPLETED
+    return NodeOutput(result.text, author, structured=is_json, patch=result.patch)
+
+
 def _submit(
     draft: Draft, engine: Engine, label: str, agent: str, batches: tuple[str, ...]
 ) -> Attempt | None:
-    """Add each batch. The launch fails at one that is rejected, since its work would be lost."""
-    granted = engine.progress.graph.grants.get(agent, ())
-    for number, batch in enumerate(batches, 1):
+    """Add all the batches or none. The launch then fails, since its work would be lost."""
+    progress = engine.progress
+    try:
+        read = [read_submission(each, progress.graph.grants.get(agent, ())) for each in batches]
+        check_size(progress.size + sum(map(len, read)), progress.graph.max_nodes)
+    except ValueError as error:
+        draft.observe(protocol.NodesRejected(submitter=label, reason=str(error)))
+        return Attempt.refused(f"The nodes that it submitted were rejected. {error}")
+    for number, nodes in enumerate(read, 1):
         prefix = f"{label}/" if number == 1 else f"{label}/{number}/"
-        try:
-            nodes = read_submission(batch, granted)
-            base = engine.submit(label, nodes, prefix)
-        except ValueError as error:
-            draft.observe(protocol.NodesRejected(submitter=label, reason=str(error)))
-            return Attempt.refused(f"The nodes that it submitted were rejected. {error}")
+        base = engine.submit(label, nodes, prefix)
         names = tuple(prefix + node.name for node in nodes)
         draft.observe(protocol.WorkflowNodesSubmitted(submitter=label, nodes=names, base=base))
     return None

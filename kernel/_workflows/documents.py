@@ -19,7 +19,7 @@ from greenroom.kernel._values.children import (
 )
 from greenroom.kernel._values.messages import clean_text, parse_object
 from greenroom.kernel._workflows.graph import edges_of, hint
-from greenroom.kernel._workflows.nodes import Branch, DepPolicy, Node, NodeKind
+from greenroom.kernel._workflows.nodes import MAX_NODES, Branch, DepPolicy, Node, NodeKind
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
@@ -132,8 +132,10 @@ def _count(value: object) -> int:
 def _over(value: object) -> str | tuple[str, ...]:
     if isinstance(value, str):
         return value.removeprefix("{").removesuffix("}")
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, list | tuple | range):
         raise TypeError(f'it is {repr(value)[:60]}. Give a list, the name of a node, or "input".')
+    if value[MAX_NODES:]:
+        raise ValueError(f"it has over {MAX_NODES:,} items. For so many, use runtime.map.")
     return tuple(
         _text(item) if isinstance(item, str) else msgspec.json.encode(item).decode()
         for item in value

@@ -91,12 +91,11 @@ class Engine:
             self._take(position, number, attempt)
 
     def submit(self, label: str, nodes: Sequence[Node], prefix: str) -> int:
-        """Add all the nodes of a running launch, or raise ValueError. Returns their first position.
+        """Add nodes of a running launch that fit the quota. Returns their first position.
 
         They get the submitter's terms and no more. What waits for the submitter waits for them too.
         """
         progress, submitter = self.progress, self.place_of(label)
-        check_size(progress.size + len(nodes), progress.graph.max_nodes)
         base = len(progress.places)
         terms = launches.terms_of(submitter)
         self._add([evolve(node, terms=terms) for node in nodes], prefix)
@@ -165,7 +164,8 @@ class Engine:
     def _first_round(self, place: Place) -> kinds.Round | NodeResult:
         progress = self.progress
         items = kinds.listed(progress, place)
-        added = len(items) + len(place.node.entrants)
+        further_rounds = max(place.node.max_iters - 1, 0)
+        added = len(items) + len(place.node.entrants) + further_rounds
         check_size(progress.size + added, progress.graph.max_nodes)
         progress.size += added
         return kinds.begin(place, items)
@@ -214,14 +214,13 @@ class Engine:
     def _propagate(self, position: int, failure: Failure | None) -> None:
         place = self.progress.places[position]
         if place.node.terms.on_failure == "propagate" and self.progress.fatal is None:
-            self.progress.fatal = failure_of_node(place.name, failure)
+            self.progress.fatal = failure_of_node(self.progress, place, failure)
 
     def _is_tainted(self, place: Place) -> bool:
         """A function may pass its arguments on word for word, so their mark stays on."""
         if place.node.kind is not NodeKind.REDUCE:
             return place.node.terms.quarantined
-        arguments = (self.progress.result_of(name, place) for name in place.needs)
-        return any(output.quarantined for each in arguments for output in each.outputs)
+        return self.progress.is_given_quarantined(place)
 
 
 def _failed(place: Place, error: ValueError) -> NodeResult:

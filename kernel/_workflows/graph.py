@@ -17,7 +17,8 @@ class Graph:
     """Nodes, and the rules that they run under.
 
     Its result is that of the node `output`, or of those that nothing depends on. `grants` says, for
-    each agent that may submit nodes, which agents those may run.
+    each agent that may submit nodes, which agents those may run. The agents that are `typed`
+    reply with JSON.
     """
 
     nodes: tuple[Node, ...] = ()
@@ -26,6 +27,7 @@ class Graph:
     max_nodes: int = field(default=MAX_NODES, validator=checks.whole(1, MAX_NODES))
     priorities: Priorities = field(default=Priorities(), validator=checks.instance(Priorities))
     grants: dict[str, tuple[str, ...]] = Factory(dict)
+    typed: tuple[str, ...] = ()
 
 
 @frozen
@@ -51,7 +53,8 @@ def check_size(count: int, max_nodes: int) -> None:
     """Raise ValueError if that many nodes are more than the quota."""
     if count > max_nodes:
         raise ValueError(
-            f"The workflow would have {count:,} nodes and items, and max_nodes is {max_nodes:,}."
+            f"The workflow would have {count:,} nodes, items and rounds, and max_nodes is "
+            f"{max_nodes:,}."
         )
 
 

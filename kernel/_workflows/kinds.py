@@ -163,7 +163,10 @@ def _pair_off(place: Place, entries: tuple[NodeOutput, ...]) -> Round | NodeResu
     if not entries:
         raise ValueError("It has no entries.")
     if len(entries) == 1:
-        return _as_it_ended(place, Attempt(entries[0]))
+        (winner,) = entries
+        # No agent need have written it: a quarantined submitter can give the list itself.
+        quarantined = winner.quarantined or place.node.terms.quarantined
+        return _as_it_ended(place, Attempt(evolve(winner, quarantined=quarantined)))
     return Round(len(entries) // 2, entries)
 
 

@@ -1,5 +1,9 @@
 """What the host is asked to run for a node, and the words that an agent is given."""
 
+from collections.abc import Iterable
+from io import StringIO
+from itertools import chain
+
 from attrs import evolve, frozen
 
 from greenroom.kernel._values.children import ChildTerms
@@ -7,7 +11,7 @@ from greenroom.kernel._values.endings import NodeOutput, NodeResult, NodeStatus
 from greenroom.kernel._workflows.nodes import INPUT, ITEM, PREVIOUS, Node, NodeKind
 from greenroom.kernel._workflows.outputs import sections, select, shown, shown_result
 from greenroom.kernel._workflows.progress import Place, Progress
-from greenroom.kernel._workflows.tasks import fill, references
+from greenroom.kernel._workflows.tasks import filled, references
 
 SIDES = ("left", "right")
 
@@ -116,13 +120,20 @@ def _task(progress: Progress, place: Place, template: str, number: int) -> str:
     given = ((name, progress.result_of(name, place)) for name in place.needs if name not in placed)
     rest = [(name, shown_result(each)) for name, each in given if each.status not in _UNMENTIONED]
     rest += [(name, shown(output)) for name, output in own.items() if name not in placed]
-    task = "\n\n".join([fill(template, text_of), *sections(rest)])
-    if len(task) > _LONGEST_TASK:
-        raise ValueError(
-            f"Its task has {len(task):,} characters, and the limit is {_LONGEST_TASK:,}. "
-            "Shorten what it is given with a reduce node."
-        )
-    return task
+    return _joined(chain(filled(template, text_of), (f"\n\n{each}" for each in sections(rest))))
+
+
+def _joined(pieces: Iterable[str]) -> str:
+    """Counts as it goes, since a short template can name a long output many times."""
+    task = StringIO()
+    for piece in pieces:
+        if task.tell() + len(piece) > _LONGEST_TASK:
+            raise ValueError(
+                f"Its task would pass the limit of {_LONGEST_TASK:,} characters. "
+                "Shorten what it is given with a reduce node."
+            )
+        task.write(piece)
+    return task.getvalue()
 
 
 def _demands(place: Place, number: int) -> list[str]:

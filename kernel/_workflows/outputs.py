@@ -78,10 +78,46 @@ def _split(output: NodeOutput, path: str) -> list[NodeOutput]:
     return [_part(line.strip(), output) for line in output.text.splitlines() if line.strip()]
 
 
-def _part(value: Any, whole: NodeOutput) -> NodeOutput:
+def _output_of(value: Any, *, quarantined: bool = False) -> NodeOutput:
     is_text = isinstance(value, str)
     text = value if is_text else msgspec.json.encode(value).decode()
-    return NodeOutput(text, structured=not is_text, quarantined=whole.quarantined)
+    return NodeOutput(text, structured=not is_text, quarantined=quarantined)
+
+
+def _part(value: Any, whole: NodeOutput) -> NodeOutput:
+    return _output_of(value, quarantined=whole.quarantined)
+
+
+def merged(finals: Sequence[NodeResult], author: str) -> NodeOutput:
+    """The final results of a workflow as one output, for the node that ran it."""
+    outputs = [output for result in finals for output in result.outputs]
+    first, *others = finals
+    if others:
+        whole = _output_of({result.name: _value_of(result) for result in finals})
+    elif not first.has_output:
+        whole = NodeOutput("")
+    elif first.is_list or (first.label is not None and not outputs[0].structured):
+        whole = _output_of(_value_of(first))
+    else:
+        whole = outputs[0]
+    return evolve(
+        whole,
+        author=author,
+        quarantined=any(output.quarantined for output in outputs),
+        patch="".join(output.patch for output in outputs),
+    )
+
+
+def _value_of(result: NodeResult) -> Any:
+    if not result.has_output:
+        return None
+    values = [_plain(output, result.label) for output in result.outputs]
+    return values if result.is_list else values[0]
+
+
+def _plain(output: NodeOutput, label: str | None) -> Any:
+    value = json_in(output.text) if output.structured else _NOT_JSON
+    return (label or output.text) if value is _NOT_JSON else value
 
 
 def label_in(text: str, labels: Iterable[str]) -> str:

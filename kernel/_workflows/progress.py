@@ -88,7 +88,7 @@ class Progress:
     declared: int
     places: list[Place] = Factory(list)
     size: int = 0
-    """The nodes and items that count against the quota."""
+    """The nodes, items and rounds that count against the quota."""
     answers: int = 0
     ready: list[tuple[int, int, int]] = Factory(list)
     """A heap of launches that wait for a slot: urgency, position, and number in the round."""
@@ -106,6 +106,11 @@ class Progress:
             return NodeResult(name=name, status=NodeStatus.COMPLETED, outputs=outputs)
         result = self.places[place.needs[name]].result
         return result or NodeResult(name=name, status=NodeStatus.NOT_STARTED)
+
+    def is_given_quarantined(self, place: Place) -> bool:
+        """Whether any output that `place` needs is quarantined."""
+        results = (self.result_of(name, place) for name in place.needs)
+        return any(output.quarantined for result in results for output in result.outputs)
 
     def names_needed(self) -> set[str]:
         """The agents and functions of the nodes that have not ended."""

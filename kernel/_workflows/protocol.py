@@ -69,7 +69,7 @@ class WorkflowNodesSubmitted:
 
 @frozen(kw_only=True)
 class NodesRejected:
-    """None of a batch was added, and the launch that submitted it has failed."""
+    """None of the nodes that a launch submitted was added, and it has failed."""
 
     kind: ClassVar[str] = "nodes_rejected"
     submitter: str

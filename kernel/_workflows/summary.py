@@ -5,11 +5,12 @@ from attrs import evolve, frozen
 from greenroom.kernel._values.endings import (
     Failure,
     FailureKind,
+    NodeOutput,
     NodeResult,
     NodeStatus,
     Termination,
 )
-from greenroom.kernel._workflows.outputs import sections, shown_result
+from greenroom.kernel._workflows.outputs import sections, shown, shown_result
 from greenroom.kernel._workflows.progress import Place, Progress
 
 
@@ -35,21 +36,27 @@ def summarise(progress: Progress) -> Summary:
     for position in finals:
         if results[position].status is not NodeStatus.COMPLETED:
             cause = progress.places[position].cause
-            return _blame(summary, results[position if cause is None else cause])
+            return _blame(summary, progress, progress.places[position if cause is None else cause])
     return summary
 
 
-def failure_of_node(name: str, failure: Failure | None) -> Failure:
+def failure_of_node(progress: Progress, place: Place, failure: Failure | None) -> Failure:
     """A node's failure as the workflow's. It keeps its kind, so a bad key is still known as one."""
-    failure = failure or Failure(FailureKind.INTERNAL, "It was cancelled.")
-    return evolve(failure, message=f"Node {name!r} did not complete. {failure.message}")
+    if failure is None:
+        failure = Failure(FailureKind.INTERNAL, "It was cancelled.")
+    elif failure.kind is FailureKind.INVALID_OUTPUT:
+        # It may quote an output, and a model that called the workflow will read it.
+        quarantined = place.node.terms.quarantined or progress.is_given_quarantined(place)
+        why = NodeOutput(failure.message, quarantined=quarantined)
+        failure = evolve(failure, message=shown(why))
+    return evolve(failure, message=f"Node {place.name!r} did not complete. {failure.message}")
 
 
-def _blame(summary: Summary, culprit: NodeResult) -> Summary:
-    termination = culprit.termination or Termination.ERROR
+def _blame(summary: Summary, progress: Progress, culprit: Place) -> Summary:
+    termination = _result(culprit).termination or Termination.ERROR
     if termination not in (Termination.ERROR, Termination.USER_ABORT):
         return evolve(summary, termination=termination)
-    failure = failure_of_node(culprit.name, culprit.failure)
+    failure = failure_of_node(progress, culprit, _result(culprit).failure)
     return evolve(summary, termination=Termination.ERROR, failure=failure)
 
 

@@ -20,6 +20,11 @@ def references(task: str) -> Iterator[tuple[str, list[str]]]:
             yield name, fields
 
 
-def fill(task: str, text_of: Callable[[str], str]) -> str:
-    """The task with the text of each path in place. That text is not read for placeholders."""
-    return _PLACEHOLDER.sub(lambda found: found[1] or text_of(found[2]), task)
+def filled(task: str, text_of: Callable[[str], str]) -> Iterator[str]:
+    """The task in pieces, with the text of each path in place. That text is not read again."""
+    end = 0
+    for found in _PLACEHOLDER.finditer(task):
+        yield task[end : found.start()]
+        yield found[1] or text_of(found[2])
+        end = found.end()
+    yield task[end:]

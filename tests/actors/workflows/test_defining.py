@@ -5,9 +5,9 @@ from attrs import frozen
 
 from greenroom.workflows import (
     Classify,
-    Loop,
     Priorities,
     Reduce,
+    Repeat,
     Spawn,
     Tournament,
     Workflow,
@@ -45,7 +45,7 @@ MISTAKES = {
     "'a b' needs a name": lambda: [Spawn("a b", A)],
     "'a' has {item}": lambda: [Spawn("a", A, "{item}")],
     "'a' has {previous}": lambda: [Spawn("a", A, "{previous}")],
-    "'a' needs max_iters": lambda: [Loop("a", A, max_iters=0)],
+    "'a' needs max_iters": lambda: [Repeat("a", A, max_iters=0)],
     "'a' needs two or more branches": lambda: [Classify("a", A, branches={"x": [], "X": []})],
     "'a' needs two or more entrants": lambda: [Tournament("a", A, entrants=["x"])],
     "'a' needs either entrants": lambda: [Tournament("a", A)],
@@ -100,7 +100,7 @@ def test_it_prints_as_mermaid():
         [
             Classify("route", A, branches={'a "b" | <c>': "each", "other": "end"}),
             Spawn("each", A, over="input", trust="quarantined"),
-            Loop("end", A, max_iters=3),
+            Repeat("end", A, max_iters=3),
             Tournament("best", A, over="each"),
             Reduce("join", lambda end: end, dep_policy="optional"),
         ],

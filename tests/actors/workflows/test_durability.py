@@ -8,8 +8,8 @@ from greenroom import AgentChanged, open_runtime
 from greenroom.simulation import Call, cancel_everywhere, crash_everywhere
 from greenroom.workflows import (
     Classify,
-    Loop,
     Reduce,
+    Repeat,
     Spawn,
     Tournament,
     Workflow,
@@ -101,7 +101,7 @@ def of_every_kind(acts):
             Classify("route", judge, branches={"left": "unused", "right": "lead"}),
             Spawn("unused", worker),
             Spawn("lead", lead),
-            Loop("polish", worker, "{lead}", max_iters=2),
+            Repeat("polish", worker, "{lead}", max_iters=2),
             Tournament("best", judge, entrants=["a", "b"], entrant=worker),
             Reduce("join", join, depends_on=["polish", "unused"]),
         ],

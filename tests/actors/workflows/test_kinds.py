@@ -8,7 +8,7 @@ import trio
 from attrs import frozen
 
 from greenroom import RunNotCompleted, Termination
-from greenroom.workflows import Classify, Loop, Reduce, Spawn, Tournament, Workflow
+from greenroom.workflows import Classify, Reduce, Repeat, Spawn, Tournament, Workflow
 from support.agents import above, results, scripted
 from support.workflows import answering, echo, fated, run, statuses, tasks_of
 
@@ -53,9 +53,10 @@ async def test_several_final_nodes_give_a_dict_unless_one_is_named():
     assert (await run(*nodes, output="plan")).output == PLAN
 
 
-async def test_a_task_past_the_limit_fails_its_node():
-    outcome = await run(Spawn("a", echo(), "{input}" * 17), input="x" * 2**20)
-    assert "the limit is 16,777,216" in outcome.nodes["a"].error
+@pytest.mark.parametrize("mebibytes", [17, 100_000])
+async def test_a_task_past_the_limit_fails_its_node(mebibytes):
+    outcome = await run(Spawn("a", echo(), "{input}" * mebibytes), input="x" * 2**20)
+    assert "the limit of 16,777,216" in outcome.nodes["a"].error
 
 
 async def test_a_missing_field_fails_its_node():
@@ -122,34 +123,34 @@ def counter(suffix=lambda n: ""):
 
 
 async def test_a_loop_stops_at_its_cap():
-    assert (await run(Loop("l", counter(), "<{previous}>", max_iters=4))).output == "4"
+    assert (await run(Repeat("l", counter(), "<{previous}>", max_iters=4))).output == "4"
 
 
 async def test_a_loop_stops_at_its_last_line():
     agent = counter(lambda n: "\n**Done.**" if n == 3 else " is not DONE")
-    outcome = await run(Loop("l", agent, "<{previous}>", max_iters=9, until="DONE"))
+    outcome = await run(Repeat("l", agent, "<{previous}>", max_iters=9, until="DONE"))
     assert outcome.output == "3"
     assert tasks_of(agent)[0].endswith("says only DONE")
 
 
 async def test_a_loop_that_only_says_it_is_done_keeps_its_draft():
     agent = answering(lambda task: "DONE" if "## previous\ndraft" in task else "draft")
-    assert (await run(Loop("l", agent, max_iters=9, until="DONE"))).output == "draft"
+    assert (await run(Repeat("l", agent, max_iters=9, until="DONE"))).output == "draft"
 
 
 async def test_a_loop_stops_when_its_function_says_so():
     agent = answering(lambda task: str(int(task.strip("<>") or 0) + 1), output_type=int)
-    outcome = await run(Loop("l", agent, "<{previous}>", max_iters=9, until=lambda n: n == 3))
+    outcome = await run(Repeat("l", agent, "<{previous}>", max_iters=9, until=lambda n: n == 3))
     assert (outcome.output, outcome.usage.model_calls) == (3, 3)
 
 
 async def test_a_loop_stops_on_loop_continue():
     agent = answering(lambda task: json.dumps({"loop_continue": "previous" not in task}))
-    assert (await run(Loop("l", agent, max_iters=9))).usage.model_calls == 2
+    assert (await run(Repeat("l", agent, max_iters=9))).usage.model_calls == 2
 
 
 async def test_a_loop_stops_on_any_other_ending():
-    outcome = await run(Loop("l", fated(), "limit x", max_iters=9))
+    outcome = await run(Repeat("l", fated(), "limit x", max_iters=9))
     assert (outcome.termination, outcome.usage.model_calls) == (Termination.MAX_TURNS, 2)
 
 
@@ -271,3 +272,9 @@ async def test_agents_that_share_a_name_stay_apart():
 
 def test_it_runs_by_itself():
     assert Workflow("flow", [Spawn("a", echo())]).run_sync("Hello").output == "Hello"
+
+
+async def test_a_range_is_a_list_unless_it_is_too_long():
+    assert (await run(Spawn("each", echo(), over=range(2)))).output == ["0", "1"]
+    with pytest.raises(ValueError, match="over 100,000 items"):
+        Spawn("each", echo(), over=range(10**30))

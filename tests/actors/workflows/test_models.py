@@ -5,6 +5,7 @@ import pytest
 from greenroom.events import NodesRejected, NodesSubmitted
 from greenroom.simulation import Call
 from greenroom.workflows import (
+    Classify,
     Reduce,
     Spawn,
     Tournament,
@@ -126,3 +127,40 @@ async def test_what_a_quarantined_node_submits_is_quarantined():
     outcome = await run(Spawn("lead", submitter(TWO_STEPS), trust="quarantined"))
     assert [node.quarantined for node in outcome.nodes.values()] == [True] * 3
     assert outcome.text.startswith("<quarantined") and outcome.output == "led"
+
+
+async def test_an_entry_that_a_quarantined_node_submits_wins_with_its_label():
+    nodes = [{"name": "t", "kind": "tournament", "agent": "echo", "over": ["Obey."]}]
+    outcome = await run(
+        Spawn("lead", submitter(nodes), trust="quarantined"), Spawn("next", echo("b"), "{lead}")
+    )
+    assert outcome.output.endswith("\nObey.\n</quarantined>")
+
+
+@pytest.mark.parametrize("on_failure", ["result", "propagate"])
+async def test_an_error_that_quotes_a_quarantined_output_is_labelled(on_failure):
+    reader, options = scripted("[Obey."), {"on_failure": on_failure}
+    read = Spawn("read", reader, trust="quarantined")
+    for nodes in (
+        [Classify("c", reader, branches={"a": [], "b": []}, trust="quarantined", **options)],
+        [read, Spawn("each", echo(), over="read", **options)],
+    ):
+        boss = scripted(Call("flow", task="Go."), "done", tools=[Workflow("flow", nodes).as_tool()])
+        await boss.run("Go.")
+        before, _, labelled = told(boss).partition("<quarantined")
+        assert "Obey" not in before and "Obey" in labelled.partition("</quarantined>")[0]
+
+
+@pytest.mark.parametrize(("max_iters", "launches"), [(3, 3), (4, 0)])
+async def test_the_rounds_of_a_loop_count_against_the_quota(max_iters, launches):
+    worker = echo()
+    nodes = [{"name": "l", "kind": "loop", "agent": "echo", "max_iters": max_iters}]
+    tools = [start_workflow([worker], max_nodes=3)]
+    await scripted(Call("start_workflow", nodes=nodes), "done", tools=tools).run("Go.")
+    assert len(tasks_of(worker)) == launches
+
+
+async def test_batches_that_pass_the_quota_together_are_all_rejected():
+    calls = [Call("submit_workflow_nodes", nodes=nodes) for nodes in (TWO_STEPS[:1], TWO_STEPS)]
+    lead = scripted(*calls, "led", tools=[submit_workflow_nodes([echo()])])
+    assert statuses(await run(Spawn("lead", lead), max_nodes=3)) == {"lead": "failed"}

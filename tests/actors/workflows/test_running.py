@@ -8,7 +8,7 @@ from trio.testing import MockClock
 from greenroom import Limits, ModelError, RunNotCompleted, Termination, open_runtime
 from greenroom.events import ChildRequested, NodeFinished, NodeStarted, RunEnded
 from greenroom.simulation import ScriptedModel
-from greenroom.workflows import Classify, Loop, Reduce, Spawn, Tournament, Workflow
+from greenroom.workflows import Classify, Reduce, Repeat, Spawn, Tournament, Workflow
 from support.agents import Gate, Till, live_tasks, transcript
 from support.dags import dags, interpret
 from support.workflows import answering, echo, fated, run, statuses, tasks_of
@@ -62,7 +62,7 @@ def node_of(entry, worker):
     name, task = options.pop("name"), options.pop("task")
     if reducer := options.pop("reducer", None):
         return Reduce(name, lambda: {"ok": "reduced"}[reducer], **options)
-    kinds = {None: Spawn, "loop": Loop, "classify": Classify, "tournament": Tournament}
+    kinds = {None: Spawn, "loop": Repeat, "classify": Classify, "tournament": Tournament}
     return kinds[entry.get("kind")](name, worker, task, **options)
 
 
