@@ -1,7 +1,8 @@
 """A study: some configurations, to be run side by side."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
+from functools import partial
 from typing import Self
 
 from attrs import evolve
@@ -96,16 +97,35 @@ class WhatIf:
         study._configurations = [*self._configurations, changed.supposing(models, tools, people)]
         return study
 
-    def run(self, *, arrivals: int = 2000, warm_up: int | None = None, seed: int = 0) -> Forecast:
+    def run(
+        self,
+        *,
+        arrivals: int = 2000,
+        warm_up: int | None = None,
+        seed: int = 0,
+        progress: Callable[[float, str], object] | None = None,
+    ) -> Forecast:
         """Measure `arrivals` runs of each configuration, after `warm_up` that fill the queues.
 
-        That is a tenth as many by default. Raises `SimulationError`.
+        That is a tenth as many by default. `progress` is called now and then with the share that is
+        done and the name of the configuration. Raises `SimulationError`.
         """
         check_whole("arrivals", arrivals, 1, _MOST_ARRIVALS)
         warm_up = arrivals // 10 if warm_up is None else warm_up
         check_whole("warm_up", warm_up, 0, _MOST_ARRIVALS)
         check_whole("seed", seed, 0, 2**63 - 1)
-        trials = [run_trial(each, arrivals, warm_up, seed) for each in self._configurations]
+        if progress is not None and not callable(progress):
+            raise TypeError("progress= takes a function of the share that is done and a name.")
+
+        def report(number: int, share: float) -> None:
+            if progress is not None:
+                done = (number + share) / len(self._configurations)
+                progress(done, self._configurations[number].name)
+
+        trials = [
+            run_trial(each, arrivals, warm_up, seed, partial(report, number))
+            for number, each in enumerate(self._configurations)
+        ]
         figures = tuple(figures_of(trial, trials[0]) for trial in trials)
         return Forecast(seed=seed, arrivals=arrivals, warm_up=warm_up, configurations=figures)
 

@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 import click
 
 from greenroom._cli.failures import Failure
+from greenroom._cli.progress import showing_progress
 from greenroom._cli.simulate.pool import Pool, open_pool
-from greenroom._cli.simulate.progress import showing_progress
 from greenroom._cli.simulate.study import Study
 from greenroom._cli.simulate.tally import Tally
 from greenroom._cli.simulate.worker import Cases, list_cases, try_cases

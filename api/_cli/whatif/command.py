@@ -41,12 +41,13 @@ def what_if(
     if html and not html.parent.is_dir():
         raise Failure(f"Cannot write {html}: there is no folder {html.parent}.")
 
+    from greenroom._cli.progress import showing_progress
     from greenroom.simulation import WhatIf
 
     with redirect_stdout(sys.stderr):
         study = load(target, WhatIf)
-        with refusing_bad_values():
-            forecast = study.run(arrivals=arrivals, warm_up=warm_up, seed=seed)
+        with refusing_bad_values(), showing_progress() as show:
+            forecast = study.run(arrivals=arrivals, warm_up=warm_up, seed=seed, progress=show)
     # First, so that a page that cannot be written does not lose the figures.
     click.echo(forecast.json() if as_json else str(forecast))
     if html:

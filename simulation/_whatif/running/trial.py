@@ -1,6 +1,7 @@
 """One configuration under its load."""
 
 import random
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import trio
@@ -25,11 +26,18 @@ from greenroom.simulation._whatif.running.store import ForgetfulStore
 
 _MOST_AT_ONCE = 10_000
 _FORGOTTEN_TOGETHER = 32
+_ARRIVALS_PER_REPORT = 100
 
 
-def run_trial(configuration: Configuration, arrivals: int, warm_up: int, seed: int) -> Measurements:
+def run_trial(
+    configuration: Configuration,
+    arrivals: int,
+    warm_up: int,
+    seed: int,
+    report: Callable[[float], None],
+) -> Measurements:
     """Raises `SimulationError` if the configuration cannot be simulated."""
-    trial = _Trial(configuration, range(warm_up, warm_up + arrivals), seed)
+    trial = _Trial(configuration, range(warm_up, warm_up + arrivals), seed, report)
     if not trio.lowlevel.in_trio_run():
         return trial.run()
     with ThreadPoolExecutor(1) as thread:  # trio runs do not nest.
@@ -37,7 +45,14 @@ def run_trial(configuration: Configuration, arrivals: int, warm_up: int, seed: i
 
 
 class _Trial:
-    def __init__(self, configuration: Configuration, measured: range, seed: int) -> None:
+    def __init__(
+        self,
+        configuration: Configuration,
+        measured: range,
+        seed: int,
+        report: Callable[[float], None],
+    ) -> None:
+        self._report = report
         self._configuration = configuration
         self._measured = measured
         self._seed = seed
@@ -95,6 +110,8 @@ class _Trial:
             self._under_way += 1
             nursery.start_soon(self._serve, runtime, arrival, name="arrival")
             self._forget_the_ended(core)
+            if number % _ARRIVALS_PER_REPORT == 0:
+                self._report(min(1, number / measured.stop))
         window.end = min(window.end, trio.current_time())
         if not found.seconds:
             self._give_up(

@@ -18,7 +18,7 @@ study = WhatIf(
 async def test_it_prints_tables_and_writes_a_page(shell):
     shell.write("desk.py", STUDY)
     result = await shell.run("what-if", "desk.py", "--arrivals", "30", "--html", "desk.html")
-    assert (result.status, result.err) == (0, "loading\n")
+    assert result.status == 0 and result.err.startswith("loading\n0%: baseline\n")
     assert result.out.startswith("clerk: 30 arrivals after 3 to warm up, seed 0\n")
     assert "queue for people" in result.out
     assert "queue for people" in (shell.folder / "desk.html").read_text("utf-8")

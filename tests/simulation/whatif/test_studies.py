@@ -329,3 +329,18 @@ def study(**options):
 def test_a_mistake_is_refused_with_its_fix(mistake, words):
     with pytest.raises((TypeError, ValueError), match=words):
         mistake()
+
+
+def test_progress_rises_through_each_configuration():
+    seen = []
+    study = WhatIf(Agent(ScriptedModel(["Done."])), "Go.", rate=1).versus("busy", rate=2)
+    study.run(arrivals=200, warm_up=0, progress=lambda share, name: seen.append((share, name)))
+    assert seen == [(0, "baseline"), (0.25, "baseline"), (0.5, "busy"), (0.75, "busy")]
+
+
+def test_a_worktree_cannot_be_stood_in_for(tmp_path):
+    coder = Agent(ScriptedModel(["Done."]), name="coder", tools=[Workspace(tmp_path)])
+    script = [Call("coder", task="Write."), "Done."]
+    lead = Agent(ScriptedModel(script), tools=[coder.as_tool(isolation="worktree")])
+    with pytest.raises(SimulationError, match="worktree"):
+        WhatIf(lead, "Go.", rate=1).run(arrivals=1)
