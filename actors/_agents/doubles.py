@@ -46,7 +46,7 @@ class Doubles:
         if isinstance(offer, Tool):
             return self.tool_in_place_of(offer)
         double = self._tools.get(offer.name)
-        if double is None:
+        if double is None or offer.spec.meta:
             return offer
         function = double.function if isinstance(double, Tool) else double
         return to_tool(tool(function, name=offer.name, description=offer.spec.description))
@@ -61,7 +61,7 @@ class Doubles:
         if any(self._unmatched.values()):
             for agent in agents_in(root):
                 self._unmatched["models"] -= {agent.name, *map(_name_of, agent.models)}
-                self._unmatched["tools"] -= {offer.name for offer in agent.tools}
+                self._unmatched["tools"] -= {offer.name for offer in _tools_of(agent)}
 
     def check_spelling(self, root: Definition) -> None:
         """Refuse a tree in which a misspelt name would let the real thing run."""
@@ -71,8 +71,13 @@ class Doubles:
         for agent in agents_in(root):
             if real_models := [model for model in self.models_of(agent) if model in agent.models]:
                 self._refuse_near_miss("models", [agent.name, *map(_name_of, real_models)])
-            real_tools = [offer.name for offer in agent.tools if offer.name not in self._tools]
+            real_tools = [offer.name for offer in _tools_of(agent) if offer.name not in self._tools]
             self._refuse_near_miss("tools", real_tools)
+            if names := self._unmatched["tools"] & {offer.name for offer in agent.tools}:
+                raise ValueError(
+                    f"tools= swaps {min(names)!r}, which is no tool but the agent of a node of "
+                    f"workflow {agent.name!r}. Give it a model in models= instead."
+                )
 
     def _refuse_near_miss(self, option: str, real_names: list[str]) -> None:
         for name in sorted(self._unmatched[option]):
@@ -88,6 +93,11 @@ def _by_name(option: str, doubles: Mapping[str, T]) -> dict[str, T]:
     if not isinstance(doubles, Mapping) or not all(isinstance(name, str) for name in doubles):
         raise TypeError(f'{option} must be a dict of doubles by name, as in {{"name": double}}.')
     return dict(doubles)
+
+
+def _tools_of(agent: Definition) -> tuple[Tool | SubAgent, ...]:
+    """A workflow lists the agents of its nodes there, but no model can call them."""
+    return () if agent._plan else agent.tools
 
 
 def _name_of(model: str | Model) -> str:

@@ -108,7 +108,9 @@ def completion(
     """A child's result as its parent's answer, no longer than a tool's."""
     outlet = parent.role.rules.outlet.for_results
     text, patch = outlet.text(result.text), outlet.text(result.patch)
-    result = evolve(result, text=text, patch=patch, nodes=())
+    # A workflow needs the values of one that is its node, and whether they are quarantined.
+    nodes = tuple(node for node in result.nodes if node.final) if parent.role.plan else ()
+    result = evolve(result, text=text, patch=patch, nodes=nodes)
     return SubAgentCompleted(effect_id=effect_id, result=result, started=started)
 
 

@@ -161,6 +161,3 @@ class Reduce(Node):
         if not callable(reducer):
             raise TypeError(f"Node {name!r} takes a function, not {reducer!r}.")
         super().__init__(name, options, {}, reducer, kind="reduce")
-
-
-Loop = Repeat

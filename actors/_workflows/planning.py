@@ -124,14 +124,12 @@ def _with_granted(agents: Agents) -> tuple[Agents, dict[str, tuple[str, ...]]]:
 
 
 def _sole_author(graph: Graph, edges: Edges) -> str:
-    """A label or a patch would make its text more than one value."""
     last = [
         node
         for node, dependents in zip(graph.nodes, edges.dependents, strict=True)
         if (node.name == graph.output if graph.output else not dependents)
     ]
-    has_more = any(n.terms.quarantined or n.terms.isolation == "worktree" for n in graph.nodes)
-    return "" if len(last) > 1 or last[0].has_list or has_more else _author(last[0])
+    return "" if len(last) > 1 or last[0].has_list else _author(last[0])
 
 
 def _author(node: Node) -> str:

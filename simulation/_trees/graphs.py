@@ -7,7 +7,7 @@ import trio
 from greenroom._agent import Agent
 from greenroom._workflow import Workflow
 from greenroom.actors._workflows.granting import submit_workflow_nodes
-from greenroom.actors._workflows.nodes import Classify, Loop, Node, Reduce, Spawn, Tournament
+from greenroom.actors._workflows.nodes import Classify, Node, Reduce, Repeat, Spawn, Tournament
 from greenroom.kernel import Limits
 from greenroom.simulation._models import Call, ScriptedModel
 from greenroom.simulation._trees.governance import random_policy
@@ -86,7 +86,7 @@ def _node(
     options = needs | sketch.pick({}, random_terms(sketch), {"trust": "quarantined"})
     if kind == "loop":
         until = sketch.pick(None, "DONE", _is_done)
-        return Loop(name, worker, "Better {previous}.", max_iters=2, until=until, **options)
+        return Repeat(name, worker, "Better {previous}.", max_iters=2, until=until, **options)
     if kind == "classify":
         branches = {"left": [sketch.pick(*later)], "right": sketch.some(later, 1)}
         return Classify(name, _chooser(sketch), "Which way?", branches=branches, **options)

@@ -7,11 +7,11 @@ from trio.testing import MockClock
 
 from greenroom import Limits, ModelError, RunNotCompleted, Termination, open_runtime
 from greenroom.events import ChildRequested, NodeFinished, NodeStarted, RunEnded
-from greenroom.simulation import ScriptedModel
+from greenroom.simulation import Call, ScriptedModel
 from greenroom.workflows import Classify, Reduce, Repeat, Spawn, Tournament, Workflow
-from support.agents import Gate, Till, live_tasks, transcript
+from support.agents import Gate, Till, live_tasks, scripted, transcript
 from support.dags import dags, interpret
-from support.workflows import answering, echo, fated, run, statuses, tasks_of
+from support.workflows import answering, echo, fated, look, run, statuses, tasks_of
 
 SKIPPED = "skipped_upstream_failed"
 
@@ -217,3 +217,12 @@ async def test_doubles_reach_its_agents(autojump_clock):
     flow = Workflow("flow", [Spawn("a", answering(lambda _: "real", "writer"))])
     async with open_runtime(models={"writer": ScriptedModel(["double"])}) as runtime:
         assert (await runtime.session(flow).run("Go.")).output == "double"
+
+
+async def test_a_double_of_a_tool_never_takes_the_place_of_a_node(autojump_clock):
+    looker = scripted(Call("look"), "Seen.", name="look", tools=[look])
+    async with open_runtime(tools={"look": lambda: "double", "echo": lambda task: ""}) as runtime:
+        assert (await runtime.session(Workflow("a", [Spawn("a", looker)])).run("Go.")).output
+        assert looker.model.requests[-1].messages[-1].text == "double"
+        with pytest.raises(ValueError, match="Give it a model in models="):
+            await runtime.session(Workflow("b", [Spawn("b", echo())])).run("Go.")
