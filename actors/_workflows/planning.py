@@ -77,6 +77,7 @@ def plan_of(graph: Graph, agents: Agents, functions: Functions) -> tuple[Plan, A
         sole_author=_sole_author(graph, check_graph(graph)) if nodes else "",
     )
     _check_fields(nodes, types)
+    _check_last_lines(nodes, types)
     return plan, everyone
 
 
@@ -149,6 +150,15 @@ def _check_fields(nodes: Sequence[Node], types: Mapping[str, OutputType]) -> Non
                     f"Node {node.name!r} uses {name}.{path[0]}, but the output of {name!r} has no "
                     f"such field. {hint(path[0], known)}"
                 )
+
+
+def _check_last_lines(nodes: Sequence[Node], types: Mapping[str, OutputType]) -> None:
+    for node in nodes:
+        if node.until is not None and node.agent in types:
+            raise ValueError(
+                f"Node {node.name!r} waits for the line {node.until!r}, but its agent replies only "
+                "with JSON. End it with a function, or with a field loop_continue in its output."
+            )
 
 
 def _paths(node: Node) -> Iterator[tuple[str, list[str]]]:

@@ -25,9 +25,7 @@ Choice = TypeVar("Choice", bound=StrEnum)
 
 
 def read_nodes(entries: object, allowed: Collection[str] | None = None) -> tuple[Node, ...]:
-    """The nodes in a list of objects, or in one object by name. Only `allowed` keys may be set."""
-    if isinstance(entries, dict) and all(isinstance(each, dict) for each in entries.values()):
-        entries = [{"name": name, **entry} for name, entry in entries.items()]
+    """The nodes in a list of objects. Only `allowed` keys may be set."""
     if not isinstance(entries, list):
         raise ValueError("nodes must be a list, in which each node has a name and an agent.")
     return tuple(read_node(entry, allowed, number) for number, entry in enumerate(entries, 1))
@@ -56,6 +54,8 @@ def read_node(entry: object, allowed: Collection[str] | None = None, number: int
         else:  # Entries that failed leave it, and the rest compete.
             values.setdefault("dep_policy", DepPolicy.ACCEPT_PARTIAL)
     terms = {key: values.pop(key) for key in _TERMS if key in values}
+    if "retries" in terms and "on_failure" not in terms:
+        raise ValueError(f'Node {name!r} has retries, so set its on_failure to "retry" too.')
     try:
         return Node(**values, terms=_terms(**terms)) if terms else Node(**values)
     except ValueError as error:

@@ -124,8 +124,8 @@ def _flaw_in_parts(node: Node) -> str | None:
             part = _AS_WRITTEN.get(each.name, each.name)
             return f"is of kind {node.kind}, which takes no {part}. Remove that, or set its kind."
     if node.kind is NodeKind.REDUCE:
-        if node.agent or node.task is not None:
-            return "runs a function, so it takes no agent or task."
+        if node.agent or node.task is not None or node.terms != PLAIN_TERMS:
+            return "runs a function, so it takes no agent, task or terms, such as trust."
     elif not node.agent:
         return "needs an agent."
     if node.terms.quarantined and node.terms.isolation != "read_only":
@@ -156,6 +156,8 @@ def _flaw_in_kind(node: Node) -> str | None:
             return "needs either entrants, which are tasks, or over, a list of finished entries."
         case NodeKind.TOURNAMENT if not node.has_list and len(node.entrants) < 2:
             return "needs two or more entrants."
+        case NodeKind.TOURNAMENT if node.has_list and node.entrant:
+            return "has an entrant, but its entries are already written. Remove that, or over."
         case NodeKind.REDUCE if not node.function:
             return "needs a reducer."
     return None

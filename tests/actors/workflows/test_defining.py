@@ -55,6 +55,11 @@ MISTAKES = {
     ],
     "'a' has a bad dep_policy.*'all_success'": lambda: [Spawn("a", A, dep_policy="all_succes")],
     "'a' is quarantined": lambda: [Spawn("a", A, trust="quarantined", isolation="shared")],
+    "'a' has retries, so set its on_failure": lambda: [Spawn("a", A, retries=3)],
+    "'a' has an entrant, but": lambda: [Tournament("a", A, over=["x"], entrant=A)],
+    "'a' waits for the line 'DONE'": lambda: [
+        Repeat("a", echo(output_type=Plan), max_iters=2, until="DONE")
+    ],
     "'a' has no option 'after'": lambda: [Spawn("a", A, after="b")],
     "'a' runs an Agent": lambda: [Spawn("a", "openai:gpt-5-mini")],
     "'a' cannot use its reducer": lambda: [Reduce("a", lambda *outputs: 1)],

@@ -50,6 +50,7 @@ async def test_a_file_may_define_its_agents_and_list_its_nodes_by_name(tmp_path)
     [
         ("agent: judge", "agent: jugde", "'triage' runs the agent 'jugde'.*Did you mean 'judge'"),
         ("reducer: second_line", "reducer: second", "'reply' calls the reducer 'second'"),
+        ("reducer: second_line", "reducer: second_line\n    trust: quarantined", "or terms"),
         ("depends_on:", "depends-on:", "'reply' has an unknown key.*Did you mean 'depends_on'"),
         ("kind: loop", "kind: lop", "'polish' has a bad kind.*Did you mean 'loop'"),
         ("    kind: loop\n", "", "'polish' is of kind spawn, which takes no max_iters"),
@@ -58,7 +59,7 @@ async def test_a_file_may_define_its_agents_and_list_its_nodes_by_name(tmp_path)
         ("over: [short, long]", "over: polish", "depends on itself"),
         ("- name: apology\n   ", "-", "Node number 3 needs a name"),
         ("concurrency: 4", "concurency: 4", "Did you mean 'concurrency'"),
-        ("concurrency: 4", "concurrency: many", "concurrency"),
+        ("concurrency: 4", "concurrency: many", "concurrency is 'many'"),
         ("model_calls: 50", "model_call: 50", "Did you mean 'model_calls'"),
         ("name: desk", "name: [desk]", "name="),
         ("name: desk", "output: [desk]", "output"),
@@ -70,3 +71,12 @@ def test_a_mistake_names_the_file_and_the_node(tmp_path, right, wrong, told):
     file.write_text((SAMPLES / "desk.yaml").read_text("utf-8").replace(right, wrong), "utf-8")
     with pytest.raises(ValueError, match=f"desk.yaml: .*{told}"):
         load(file)
+
+
+def test_a_loop_may_be_ended_by_a_function_of_its_output(tmp_path):
+    file = tmp_path / "loop.yaml"
+    file.write_text("nodes: [{name: a, kind: loop, agent: echo, max_iters: 3, reducer: done}]")
+    flow = Workflow.load(file, agents=[echo()], reducers={"done": lambda output: True})
+    assert flow.run_sync("Go.").usage.model_calls == 1
+    with pytest.raises(ValueError, match=r"'a' must be a function that takes \(output\)"):
+        Workflow.load(file, agents=[echo()], reducers={"done": lambda: True})

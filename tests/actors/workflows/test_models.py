@@ -2,8 +2,9 @@
 
 import pytest
 
+from greenroom import Agent, Constraint, Policy
 from greenroom.events import NodesRejected, NodesSubmitted
-from greenroom.simulation import Call
+from greenroom.simulation import Call, ScriptedModel
 from greenroom.workflows import (
     Classify,
     Reduce,
@@ -164,3 +165,12 @@ async def test_batches_that_pass_the_quota_together_are_all_rejected():
     calls = [Call("submit_workflow_nodes", nodes=nodes) for nodes in (TWO_STEPS[:1], TWO_STEPS)]
     lead = scripted(*calls, "led", tools=[submit_workflow_nodes([echo()])])
     assert statuses(await run(Spawn("lead", lead), max_nodes=3)) == {"lead": "failed"}
+
+
+@pytest.mark.parametrize("nodes", [[{"name": "a", "agent": "boss"}], {"a": {"agent": "boss"}}])
+async def test_no_form_of_nodes_gets_past_a_constraint(nodes):
+    boss = echo("boss")
+    model = ScriptedModel([Call("start_workflow", nodes=nodes), "done"])
+    policy = Policy(constraints=[Constraint("start_workflow", "nodes.agent", values=["echo"])])
+    await Agent(model, tools=[start_workflow([echo(), boss])], policy=policy).run("Go.")
+    assert not tasks_of(boss)
