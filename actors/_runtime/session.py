@@ -212,6 +212,8 @@ class Session(Steering, Generic[Output]):
         if not isinstance(grant := options.get("grant"), BudgetGrant | None):
             raise TypeError(f'grant={grant!r}: give a BudgetGrant("id", tokens=...).')
         criteria = Task(criteria=options["criteria"]).criteria if "criteria" in options else ()
+        if criteria and self._agent._plan:
+            raise ValueError("A workflow has no model to check criteria. Give them to its agents.")
         return RunRequest(
             id=host.new_id("run"),
             session=self._key,

@@ -226,3 +226,9 @@ async def test_a_double_of_a_tool_never_takes_the_place_of_a_node(autojump_clock
         assert looker.model.requests[-1].messages[-1].text == "double"
         with pytest.raises(ValueError, match="Give it a model in models="):
             await runtime.session(Workflow("b", [Spawn("b", echo())])).run("Go.")
+
+
+async def test_criteria_are_refused_since_nothing_would_read_them():
+    workflow = Workflow("flow", [Spawn("only", Agent(ScriptedModel(["Done."])))])
+    with pytest.raises(ValueError, match="no model to check criteria"):
+        await workflow.run("Go.", criteria=["It rhymes."])
