@@ -5,7 +5,7 @@ import trio
 from hypothesis import given
 from trio.testing import MockClock
 
-from greenroom import Limits, ModelError, RunNotCompleted, Termination, open_runtime
+from greenroom import Agent, Limits, ModelError, RunNotCompleted, Termination, open_runtime
 from greenroom.events import ChildRequested, NodeFinished, NodeStarted, RunEnded
 from greenroom.simulation import Call, ScriptedModel
 from greenroom.workflows import Classify, Reduce, Repeat, Spawn, Tournament, Workflow
