@@ -73,4 +73,4 @@ study = study.versus("twice the load", rate=6 / 60)
 study = study.versus("twice, 4 people", rate=6 / 60, people=People(count=4))
 
 if __name__ == "__main__":
-    print(study.run(arrivals=300))
+    print(study.run(arrivals=120))

@@ -103,7 +103,7 @@ AT = {"tool": "a", "path": "b"}
         ({"constraints": [AT | {"min": 2, "max": 1}]}, "constraints[0].min is 2. Give no more"),
         (
             {"constraints": [AT | {"max": "5"}]},
-            "constraints[0].max is '5'. Give a number. Write it",
+            "constraints[0].max is '5'. Give a number from -2**53 to 2**53. Write it",
         ),
         ({"constraints": [AT | {"kind": "enum", "min": 1}]}, "constraints[0].kind is 'enum', so"),
         ({"constraints": [AT | {"kind": "rnage"}]}, "constraints[0].kind is 'rnage'. Did you mean"),
