@@ -13,6 +13,7 @@ from greenroom import ApprovalClosed, BudgetGrant, Runtime, Session, SessionBusy
 from greenroom.events import Replied, RunEnded, TextDelta, TextReset
 from greenroom.simulation import Call, random_agent
 from greenroom.teams import Deadlock, MessageRefused, message_tools
+from greenroom.workflows import Workflow
 
 HABITS = ("signals", "mounts", "notes", "grants", "workflows", "messages", "topics", "budgets")
 URGENCIES = ("low", "normal", "high", "critical")
@@ -122,7 +123,8 @@ async def call(ticket, random):
     if "grants" in ticket.habits:
         shares = {name: random.choice([None, 0, 1, 2]) for name in ("sub_agents", "rounds")}
         options["grant"] = BudgetGrant("share", tokens=random.choice([None, 900]), **shares)
-        options["criteria"] = random.choice([[], ["It is right."]])
+        criteria = random.choice([[], ["It is right."]])
+        options["criteria"] = [] if isinstance(ticket.agent, Workflow) else criteria
     with suppress(SessionBusy):
         await random.choice(ways)(ticket.session, random, options)
 
