@@ -61,7 +61,11 @@ def node_of(entry, worker):
     options = {key: value for key, value in entry.items() if key not in ("kind", "agent")}
     name, task = options.pop("name"), options.pop("task")
     if reducer := options.pop("reducer", None):
-        return Reduce(name, lambda: {"ok": "reduced"}[reducer], **options)
+
+        async def reduce():
+            return {"ok": "reduced"}[reducer]
+
+        return Reduce(name, reduce, **options)
     kinds = {None: Spawn, "loop": Repeat, "classify": Classify, "tournament": Tournament}
     return kinds[entry.get("kind")](name, worker, task, **options)
 
