@@ -4,12 +4,13 @@ A union member is tagged with its `kind`. Fields at their default are left out, 
 defaults part of the stored format: add fields, but never change a default.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, get_args
 
 import msgspec
 from cattrs import BaseValidationError, Converter
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
-from cattrs.strategies import configure_tagged_union
 
 from greenroom.kernel._context.protocol import ContextEffect
 from greenroom.kernel._protocol.effects import CallProvider, Effect
@@ -37,8 +38,24 @@ converter.register_structure_hook(
 
 
 def _tag(union: Any) -> None:
+    """As cattrs' own tagged unions, which would compile a hook for every member on import."""
     kinds = {member: member.kind for member in get_args(union)}
-    configure_tagged_union(union, converter, tag_name="kind", tag_generator=kinds.__getitem__)
+    members = {kind: member for member, kind in kinds.items()}
+    writer_of: Callable[[Any], Any] = cache(converter.get_unstructure_hook)
+    reader_of: Callable[[Any], Any] = cache(converter.get_structure_hook)
+
+    def unstructure(value: Any) -> dict[str, Any]:
+        fields: dict[str, Any] = writer_of(type(value))(value)
+        fields["kind"] = kinds[type(value)]
+        return fields
+
+    def structure(tagged: dict[str, Any], _: object) -> Any:
+        fields = {**tagged}
+        member = members[fields.pop("kind")]
+        return reader_of(member)(fields, member)
+
+    converter.register_unstructure_hook(union, unstructure)
+    converter.register_structure_hook(union, structure)
 
 
 _tag(Command)
