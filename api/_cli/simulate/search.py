@@ -11,9 +11,8 @@ import click
 from greenroom._cli.failures import Failure
 from greenroom._cli.progress import showing_progress
 from greenroom._cli.simulate.pool import Pool, open_pool
-from greenroom._cli.simulate.study import Study
+from greenroom._cli.simulate.study import Cases, Study
 from greenroom._cli.simulate.tally import Tally
-from greenroom._cli.simulate.worker import Cases, list_cases, try_cases
 from greenroom._cli.status import Status
 from greenroom._cli.text import safe_line
 
@@ -28,7 +27,7 @@ def run_study(study: Study, *, jobs: int, html: Path | None) -> Status:
         pages = Path(folder) if folder else None
         with open_pool(jobs) as pool:
             started = time.perf_counter()
-            cases = pool.run(partial(list_cases, study, pages))
+            cases = pool.run(partial(_list_cases, study, pages))
             tally = cases if isinstance(cases, Tally) else _try_all(pool, study, cases, pages)
             seconds = time.perf_counter() - started
         _report(study, tally, seconds)
@@ -42,7 +41,7 @@ def _try_all(pool: Pool, study: Study, cases: Cases, pages: Path | None) -> Tall
     size = min(_LARGEST_BATCH, max(1, len(cases) // pool.size))
     starts = range(0, len(cases), size)
     batches = (
-        partial(try_cases, study, cases[start : start + size], pages, first=start == 0)
+        partial(_try_cases, study, cases[start : start + size], pages, first=start == 0)
         for start in starts
     )
     tally = Tally()
@@ -53,6 +52,19 @@ def _try_all(pool: Pool, study: Study, cases: Cases, pages: Path | None) -> Tall
                 break
             show(done / len(starts), tally.describe(_unit(study)))
     return tally
+
+
+# These two run in a worker. They import there, so that only the workers load the simulator.
+def _list_cases(study: Study, pages: Path | None) -> Cases | Tally:
+    from greenroom._cli.simulate.worker import list_cases
+
+    return list_cases(study, pages)
+
+
+def _try_cases(study: Study, cases: Cases, pages: Path | None, *, first: bool) -> Tally:
+    from greenroom._cli.simulate.worker import try_cases
+
+    return try_cases(study, cases, pages, first=first)
 
 
 def _report(study: Study, tally: Tally, seconds: float) -> None:

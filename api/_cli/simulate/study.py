@@ -4,8 +4,12 @@ import os
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 from attrs import frozen
+
+Cases: TypeAlias = Sequence[int | str]
+"""Seeds, or the points of a sweep."""
 
 
 @frozen(kw_only=True)

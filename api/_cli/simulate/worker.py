@@ -3,21 +3,18 @@
 import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from attrs import fields_dict
 
 from greenroom._cli.failures import Failure, refusing_bad_values
 from greenroom._cli.simulate.scenarios import setup_of
-from greenroom._cli.simulate.study import Study
+from greenroom._cli.simulate.study import Cases, Study
 from greenroom._cli.simulate.tally import Tally
 from greenroom.simulation import Faults, SimulationFailure, Trace
 from greenroom.simulation._search import sweeps
 from greenroom.simulation._search.seeds import SEEDS_PER_DETERMINISM_CHECK
 from greenroom.simulation._search.trials import plan_for, trial
-
-Cases: TypeAlias = Sequence[int | str]
-"""Seeds, or the points of a sweep."""
 
 # An assertion's message can be of any length, and the pool needs small results.
 _LONGEST_STORY = 12_000

@@ -358,6 +358,7 @@ async def test_the_crowd_passes(shell):
     assert result.status == 0, result.out
 
 
-def test_other_commands_do_not_load_the_simulator():
-    script = "import sys, greenroom._cli.commands; print('greenroom.simulation' in sys.modules)"
+@pytest.mark.parametrize("module", ["commands", "simulate.search"])
+def test_only_workers_load_the_simulator(module):
+    script = f"import sys, greenroom._cli.{module}; print('greenroom.simulation' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
