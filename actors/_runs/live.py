@@ -106,7 +106,7 @@ class LiveRun:
 
     def take_answers(self) -> list[Answer]:
         """Those that have come."""
-        return [answer for answer in self.answers.drain() if answer is not None]
+        return list(filter(None, self.answers.drain()))
 
     def nudge(self) -> None:
         """Wake its session, which has letters."""

@@ -41,10 +41,10 @@ class Course:
 
     def note(self, effect: Effect) -> None:
         """Keep an effect until it can be acted on."""
-        if isinstance(effect, Done):
+        if type(effect) is Done:
             self.result = effect.result
             self.run.disarm()
-        elif isinstance(effect, Preempt):
+        elif type(effect) is Preempt:
             self.preempt = effect
         else:
             self.unsent.append(effect)

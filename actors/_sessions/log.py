@@ -110,20 +110,21 @@ class SessionLog:
             await self._saving.wait_landed()
             self._saving = None
         kernel, records = self.kernel, tuple(self._unsaved)
-        if not records and (not checkpoint or self._checkpoint_seq == kernel.step_seq):
+        step_seq = kernel.step_seq
+        tail = step_seq - self._checkpoint_seq
+        if not records and not (checkpoint and tail):
             return
         self._unsaved.clear()
         # A workflow's checkpoint grows with its graph, so it is written that much less often.
-        interval = max(_STEPS_PER_CHECKPOINT, kernel.workflow_size)
-        overdue = kernel.step_seq - self._checkpoint_seq >= interval
+        overdue = tail >= _STEPS_PER_CHECKPOINT and tail >= kernel.workflow_size
         checkpoint = checkpoint or overdue or kernel.run_id is None
         if checkpoint:
-            self._checkpoint_seq = kernel.step_seq
+            self._checkpoint_seq = step_seq
         books = self._books
         append = Append(
             session=self.key,
             lease=self.lease,
-            after_seq=kernel.step_seq - len(records),
+            after_seq=step_seq - len(records),
             records=records,
             message_count=kernel.message_count,
             checkpoint=kernel.checkpoint() if checkpoint else None,
@@ -134,9 +135,11 @@ class SessionLog:
             letters=self._commands.take_keys() if self._commands else (),
         )
         books.clear()
-        self._saving = self._services.journal.submit(append, then=self._announcement(append))
-        await self._saving.wait_landed()
-        self._saving = None
+        ticket = self._services.journal.submit(append, then=self._announcement(append))
+        if not ticket.landed:
+            self._saving = ticket
+            await ticket.wait()
+            self._saving = None
 
     def _take_charge(self) -> Charge | None:
         """Only for an append that has steps, since a repeat of any other would count again."""

@@ -22,7 +22,7 @@ def output(passage: Passage) -> CallResult:
     """The result of a call that has run."""
     tool, value, outlet = passage.tool, passage.value, passage.site.rules.outlet.for_results
     try:
-        if isinstance(value, ToolOutput | Image):
+        if isinstance(value, (ToolOutput, Image)):
             return _rich_result(passage, value)
         # Written first, since writing has the bounds that catch a value that contains itself.
         text = outlet.text(value if isinstance(value, str) else write_result(value, outlet))

@@ -38,10 +38,10 @@ def write_json(value: object, outlet: Outlet = PLAIN) -> str:
 
 def write_result(value: object, outlet: Outlet) -> str:
     """As `write_json`, but refuses what would be written as data and was meant as more."""
-    for each in value[:MAX_BATCH] if isinstance(value, list | tuple) else (value,):
+    for each in value[:MAX_BATCH] if isinstance(value, (list, tuple)) else (value,):
         if isinstance(each, EffectRequest):
             raise mismatch("Only a tool's one request is performed. For several, use Batch([...])")
-        if isinstance(each, Image | ToolOutput):
+        if isinstance(each, (Image, ToolOutput)):
             raise mismatch("A list is sent as JSON. Return one ToolOutput(text, images=[...])")
     simplifier = _Simplifier(outlet, MAX_RESULT_VALUES)
     text = msgspec.json.encode(simplifier.simplify(value, depth=1)).decode()
@@ -60,7 +60,10 @@ def arguments_json(arguments: object) -> str:
 
 
 class _Simplifier:
-    """Reduces a value to JSON's own types. msgspec alone would write NaN as null."""
+    """Reduces a value to JSON's own types. msgspec alone would write NaN as null.
+
+    Types are tested against tuples, since `A | B` would build a union for every value.
+    """
 
     def __init__(self, outlet: Outlet, most_values: float = math.inf) -> None:
         self.has_left_out = False
@@ -73,13 +76,13 @@ class _Simplifier:
         self._values_left -= 1
         if isinstance(value, Enum):
             return self.simplify(value.value, depth)
-        if value is None or isinstance(value, str | int | float):
+        if value is None or isinstance(value, (str, int, float)):
             return self._scalar(value)
         if depth > MAX_DEPTH:
             raise mismatch(f"Nested more than {MAX_DEPTH} levels deep, or contains itself")
-        if isinstance(value, dict | Mapping):
+        if isinstance(value, (dict, Mapping)):
             return self._object(value.items(), depth)
-        if isinstance(value, list | tuple | deque | range | ValuesView):
+        if isinstance(value, (list, tuple, deque, range, ValuesView)):
             return self._array(value, depth)
         if isinstance(value, Set):
             # A set's own order changes from one process to the next.
@@ -129,7 +132,7 @@ class _Simplifier:
                 self.has_left_out = True
                 break
             name = self.simplify(key, depth + 1)
-            if isinstance(name, list | dict):
+            if isinstance(name, (list, dict)):
                 raise mismatch(f"A `{type(key).__name__}` cannot be a key in JSON")
             if not isinstance(name, str):
                 name = msgspec.json.encode(name).decode()

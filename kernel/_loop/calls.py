@@ -1,5 +1,7 @@
 """The acting half of a turn: which calls of a reply start, and as what."""
 
+from operator import attrgetter
+
 from greenroom.kernel._loop import approvals, children, grants, handoffs, limits
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.governance import gate, mounts
@@ -8,10 +10,11 @@ from greenroom.kernel._protocol.effects import ExecuteTool
 from greenroom.kernel._protocol.events import BudgetRefused
 from greenroom.kernel._values.budgets import Budget
 from greenroom.kernel._values.messages import ResultKind, ToolCall
-from greenroom.kernel._values.tools import ToolSpec
+from greenroom.kernel._values.tools import ToolSpec, tool_named
 
 _CUT_OFF = "The call was not started: the reply was cut off before its arguments were complete."
 _NO_BUDGET = "The call was not started: the budget for tool calls is spent."
+_is_secret = attrgetter("secret")
 
 
 def with_ids(
@@ -19,7 +22,7 @@ def with_ids(
 ) -> tuple[ToolCall, ...]:
     """Name each call after the place of its result, since providers' ids cannot be trusted."""
     # If any tool is secret, so is a call to an unknown one, which may be that one misspelt.
-    has_secrets = any(spec.secret for spec in offered)
+    has_secrets = any(map(_is_secret, offered))
     open_tools = [spec.name for spec in offered if not spec.secret] if has_secrets else None
     return tuple(
         ToolCall(
@@ -42,7 +45,7 @@ def open_calls(draft: Draft, calls: tuple[ToolCall, ...], offered: tuple[ToolSpe
     if draft.state.mounts:
         mounts.spare_turn(draft)
     for call in gate.in_order(draft.state, calls):
-        spec = next((spec for spec in offered if spec.name == call.name), None)
+        spec = tool_named(call.name, offered)
         if call.unfinished:
             close_call(draft, call.id, _CUT_OFF, ResultKind.FAILED, "input_invalid")
         elif spec is None:

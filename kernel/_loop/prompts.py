@@ -44,7 +44,8 @@ def call_model(draft: Draft) -> None:
 def _fitted_frame(draft: Draft, closing: bool) -> frames.Frame | None:
     """Make the prompt fit. None if that gives the host a chore first, or ends the run."""
     state, frame = draft.state, _frame(draft, closing)
-    if overflow.is_too_large(draft, frame):
+    was_too_large = overflow.is_too_large(draft, frame)
+    if was_too_large:
         knowing.sweep(draft)
         frame = _frame(draft, closing)
         if overflow.is_hopeless(draft, frame):  # So the conversation is not compacted in vain.
@@ -54,6 +55,8 @@ def _fitted_frame(draft: Draft, closing: bool) -> frames.Frame | None:
         if state.chores:
             return None
         frame = _frame(draft, closing)
+    elif not was_too_large:
+        return frame
     if not overflow.is_too_large(draft, frame):
         return frame
     frame = frames.frame_of(draft, frame.tools, with_summaries=False)

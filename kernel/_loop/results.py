@@ -63,10 +63,11 @@ def without_edit_note(text: str) -> str:
 
 def count_as_started(draft: Draft, call_id: str) -> None:
     """Add a call and its cost to the run's usage, once."""
-    call = draft.run.calls[call_id]
+    run = draft.run
+    call = run.calls[call_id]
     if not call.counted:
         call.counted = True
-        draft.run.usage += Usage(tool_calls=1, spend=call.cost) if call.cost else ONE_TOOL_CALL
+        run.usage += Usage(tool_calls=1, spend=call.cost) if call.cost else ONE_TOOL_CALL
 
 
 def on_interruption(draft: Draft, effect: ExecuteTool | SpawnChild, answer: Interrupted) -> None:

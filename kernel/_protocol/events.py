@@ -270,10 +270,10 @@ class Interrupted:
 
 WorkAnswer = (
     ProviderResult
+    | ToolResult
     | ProviderError
     | PromptChanged
     | BudgetRefused
-    | ToolResult
     | ApprovalRequired
     | ApprovalResult
     | ApprovalError

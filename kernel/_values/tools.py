@@ -45,6 +45,14 @@ class ToolSpec:
         return parse_object(self.schema_json) or {}
 
 
+def tool_named(name: str, tools: tuple[ToolSpec, ...]) -> ToolSpec | None:
+    """The first of them with this name."""
+    for tool in tools:
+        if tool.name == name:
+            return tool
+    return None
+
+
 def fixed_tokens(instructions: str, tools: tuple[ToolSpec, ...]) -> int:
     """The estimated size of all of a prompt but its messages."""
     characters = len(instructions)

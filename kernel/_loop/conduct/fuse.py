@@ -1,10 +1,14 @@
 """The repeat fuse, which stops a model that makes the same calls over and over."""
 
+from operator import attrgetter
+
 from greenroom.kernel._conduct.protocol import RepeatFuseTripped
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.results import close_call
 from greenroom.kernel._values.messages import ResultKind, ToolCall
 from greenroom.kernel._values.tools import ToolSpec
+
+_request_of = attrgetter("name", "arguments_json")
 
 
 def trips(draft: Draft, calls: tuple[ToolCall, ...], offered: tuple[ToolSpec, ...]) -> bool:
@@ -30,7 +34,4 @@ def trips(draft: Draft, calls: tuple[ToolCall, ...], offered: tuple[ToolSpec, ..
 
 
 def _are_the_same(calls: tuple[ToolCall, ...], others: tuple[ToolCall, ...]) -> bool:
-    return len(calls) == len(others) and all(
-        call.arguments_json == other.arguments_json and call.name == other.name
-        for call, other in zip(calls, others, strict=True)
-    )
+    return list(map(_request_of, calls)) == list(map(_request_of, others))

@@ -20,7 +20,7 @@ _MALFORMED = ("tool_unknown", "input_invalid")
 def of_turn(draft: Draft, results: list[Message]) -> bool:
     """Roll back the turn that has just closed if a person interrupted it, and say whether so."""
     state, run = draft.state, draft.run
-    cause = next((result for result in results if result.code == USER_INTERRUPT), None)
+    cause = _first_interrupted(results)
     run.rollbacks = 0 if cause is None or run.rollbacks >= _MOST_IN_A_ROW else run.rollbacks + 1
     if cause is None or not run.rollbacks:
         return False
@@ -47,6 +47,13 @@ def to(draft: Draft, position: int, reason: str) -> None:
     draft.observe(Rollbacked(position=position, ran=tuple(ran)))
     effects = f"These calls did run, and were not undone: {', '.join(ran)}." if ran else ""
     draft.note(f"{reason} That work is no longer shown. {effects}".rstrip(), lasting=True)
+
+
+def _first_interrupted(results: list[Message]) -> Message | None:
+    for result in results:
+        if result.code == USER_INTERRUPT:
+            return result
+    return None
 
 
 def _may_have_acted(result: Message) -> bool:

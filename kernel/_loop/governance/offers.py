@@ -1,12 +1,14 @@
 """Which tools a model is offered. No other tool runs."""
 
+from operator import attrgetter
+
 from attrs import evolve
 
 from greenroom.kernel._context.shortening import READ_RESULT
 from greenroom.kernel._governance.capabilities import SkillSpec, key_of
 from greenroom.kernel._loop.state import State
 from greenroom.kernel._values.text import one_line
-from greenroom.kernel._values.tools import ToolSpec
+from greenroom.kernel._values.tools import ToolSpec, tool_named
 
 SKILL_TOOL = "skill"
 PACE = ToolSpec(
@@ -18,12 +20,14 @@ PACE = ToolSpec(
     meta=True,
 )
 
+_is_mounted_at_first = attrgetter("mounted")
+
 
 def offered(state: State) -> tuple[ToolSpec, ...]:
     """The mounted tools that the active skills need, and then the kernel's own."""
     config = state.config
     tools = config.tools
-    if state.mounts or config.loop.milestones or not all(tool.mounted for tool in tools):
+    if state.mounts or config.loop.milestones or not all(map(_is_mounted_at_first, tools)):
         tools = tuple(tool for tool in _defined(state) if is_mounted(state, tool))
     if config.skills:
         tools = _with_skills(state, tools)
@@ -34,10 +38,8 @@ def offered(state: State) -> tuple[ToolSpec, ...]:
 
 def known_tool(state: State, name: str) -> ToolSpec | None:
     """The tool of this name, offered or not."""
-    for tool in _defined(state) if state.mounts else state.config.tools:
-        if tool.name == name:
-            return tool
-    return next((tool for tool in (READ_RESULT, PACE) if tool.name == name), None)
+    defined = _defined(state) if state.mounts else state.config.tools
+    return tool_named(name, defined) or tool_named(name, (READ_RESULT, PACE))
 
 
 def is_mounted(state: State, tool: ToolSpec) -> bool:
