@@ -225,12 +225,17 @@ async def test_many_at_once_under_any_names(repository, homes):
     assert traces(repository, homes) == []
 
 
-@pytest.mark.parametrize("options", [[], ["--object-format=sha256"], ["--ref-format=reftable"]])
-async def test_a_new_repository_in_any_format(repository, tmp_path, options):
+@pytest.fixture(params=["--quiet", "--object-format=sha256", "--ref-format=reftable"])
+def new_repository(request, repository, tmp_path):
+    """Sync, since a skip that is raised under trio loses its reason."""
     folder = tmp_path / "new"
-    started = await trio.run_process(["git", "init", "-q", *options, folder], check=False)
-    if started.returncode:
-        pytest.skip("this git lacks that format")
+    if subprocess.run(["git", "init", request.param, folder], capture_output=True).returncode:
+        pytest.skip(f"this git lacks {request.param}")
+    return folder
+
+
+async def test_a_new_repository_in_any_format(new_repository):
+    folder = new_repository
     worktree, root = await made(writable(folder))
     (root / "first").write_text("1")
     assert (await perform(worktree, Git("changed_files"))).output.metadata["files"] == ["first"]
