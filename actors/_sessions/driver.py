@@ -110,7 +110,7 @@ class RunDriver:
                 self._brood.cancel()
                 return  # As for a cancel: leaving stops the jobs, and the children are awaited.
             waiting = run.take_answers()
-            self._send_effects(jobs, children, waiting)
+            self._send_effects(jobs, children, answered={answer.effect_id for answer in waiting})
             if waiting or course.log.has_commands:
                 self._take(waiting, jobs)
                 continue
@@ -118,13 +118,12 @@ class RunDriver:
                 run.note_lull()
             self._take(await run.answers.receive_batch(), jobs)
 
-    def _send_effects(self, jobs: Jobs, children: trio.Nursery, waiting: list[Answer]) -> None:
+    def _send_effects(self, jobs: Jobs, children: trio.Nursery, answered: set[str]) -> None:
         """Send what is stored and still open: a quick approver can be ahead of the request."""
         if self._run.stopping:
             return
         course = self._course
         pending = course.log.kernel.pending
-        answered = {answer.effect_id for answer in waiting} if waiting else ()
         effects, course.unsent = course.unsent, []
         for effect in effects:
             if effect.id not in pending or effect.id in answered:
@@ -137,8 +136,7 @@ class RunDriver:
 
     def _take(self, answers: Sequence[Answer | None], jobs: Jobs) -> None:
         course, may_settle_others = self._course, self._has_timers
-        if course.log.has_commands:
-            course.take_commands()
+        course.take_commands()
         for answer in answers:
             if answer is not None:
                 course.step(answer)

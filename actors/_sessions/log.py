@@ -135,11 +135,9 @@ class SessionLog:
             letters=self._commands.take_keys() if self._commands else (),
         )
         books.clear()
-        ticket = self._services.journal.submit(append, then=self._announcement(append))
-        if not ticket.landed:
-            self._saving = ticket
-            await ticket.wait()
-            self._saving = None
+        self._saving = self._services.journal.submit(append, then=self._announcement(append))
+        await self._saving.wait_landed()
+        self._saving = None
 
     def _take_charge(self) -> Charge | None:
         """Only for an append that has steps, since a repeat of any other would count again."""

@@ -20,15 +20,14 @@ TERMINATIONS = {
 
 def check_limits(draft: Draft) -> None:
     """Before a model call, note the first limit that has been reached."""
-    run = draft.run
-    limits = run.limits
+    run, limits = draft.run, draft.run.limits
     # A round that has set its pace needs no more turns, and the next has its own.
     turns = run.turns - run.round.turns_before
     if limits.turns is not None and turns >= limits.turns and run.round.pace is None:
         note_spent(draft, Budget.TURNS)
     elif shared := budget_against_model_call(limits, run.usage, closing=False):
         note_spent(draft, shared)
-    elif limits.seconds is not None and _has_worked(draft, limits.seconds):
+    elif _is_out_of_time(draft):
         note_spent(draft, Budget.SECONDS)
 
 
@@ -38,13 +37,13 @@ def spent_by_workflow(draft: Draft) -> Budget | None:
     shared = budget_against_model_call(without_closing_call(run.limits), run.usage, closing=False)
     if run.limits.concurrent_sub_agents == 0:
         return Budget.SUB_AGENTS
-    is_out_of_time = run.limits.seconds is not None and _has_worked(draft, run.limits.seconds)
-    return shared or (Budget.SECONDS if is_out_of_time else None)
+    return shared or (Budget.SECONDS if _is_out_of_time(draft) else None)
 
 
-def _has_worked(draft: Draft, seconds: float) -> bool:
+def _is_out_of_time(draft: Draft) -> bool:
     run = draft.run
-    return draft.state.now_ms - run.started_ms - run.waited_ms >= seconds * 1000
+    worked_ms = draft.state.now_ms - run.started_ms - run.waited_ms
+    return run.limits.seconds is not None and worked_ms >= run.limits.seconds * 1000
 
 
 def note_spent(draft: Draft, budget: Budget) -> None:

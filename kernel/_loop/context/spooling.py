@@ -28,10 +28,7 @@ def _bytes_in(state: State, share: float) -> int:
 def append_results(draft: Draft, results: list[Message]) -> None:
     """Add a turn's results to the transcript. The host is to keep any that is cut short."""
     state, transcript, each = draft.state, draft.transcript, result_cap(draft.state)
-    characters = 0
-    for result in results:
-        characters += len(result.text)
-    if characters * _MOST_BYTES_PER_CHARACTER <= each:
+    if sum([len(result.text) for result in results]) * _MOST_BYTES_PER_CHARACTER <= each:
         for result in results:
             transcript.append(result)
         return
