@@ -53,6 +53,8 @@ class InvokeOptions(TypedDict, total=False):
     """An unused scope. Cancelling it gives a result with the code `cancelled`."""
     deps: object
     """What the tool gets as `Context.deps`."""
+    tenant: str | None
+    """Whose call it is, and so whose key. The default is the tenant of `idempotency`."""
 
 
 async def invoke(
@@ -66,8 +68,8 @@ async def invoke(
     """Take one call through the pipeline that an agent's calls take. Every failure is a result.
 
     `arguments` are a dict, or JSON text. The options are `capabilities`, `approved`, `level`,
-    `idempotency`, `namespace`, `budget`, `ledger`, `dry_run`, `deadline`, `cancel_scope` and
-    `deps`. To keep a harness's connections open between calls, use `open_harness`.
+    `idempotency`, `namespace`, `budget`, `ledger`, `dry_run`, `deadline`, `cancel_scope`, `deps`
+    and `tenant`. To keep a harness's connections open between calls, use `open_harness`.
     """
     if isinstance(harness, Harness) and not harness._executors:
         # Nothing to open, and so no checkpoint at which a cancel could lose the result.
@@ -196,7 +198,6 @@ async def _admit_in_time(passage: Passage, cancel_scope: trio.CancelScope) -> Ca
 
 def _call(arguments: Mapping[str, Any] | str, options: InvokeOptions) -> Call:
     capabilities = tuple(options.get("capabilities", ()))
-    keys = options.get("idempotency")
     return Call(
         arguments_json=arguments if isinstance(arguments, str) else arguments_json(arguments),
         capabilities=capabilities if all(map(is_token, capabilities)) else (),
@@ -205,9 +206,18 @@ def _call(arguments: Mapping[str, Any] | str, options: InvokeOptions) -> Call:
         level=options.get("level", 0),
         dry_run=options.get("dry_run", False),
         deadline=options.get("deadline"),
-        tenant=keys.tenant if keys else None,
+        tenant=_tenant(options),
         namespace=options.get("namespace", "tool"),
     )
+
+
+def _tenant(options: InvokeOptions) -> str | None:
+    tenant, keys = options.get("tenant"), options.get("idempotency")
+    if keys is None or keys.tenant is None:
+        return tenant
+    if tenant not in (None, keys.tenant):
+        raise ValueError(f"Tenant {tenant!r} cannot use the idempotency keys of {keys.tenant!r}.")
+    return keys.tenant
 
 
 def _check_options(options: InvokeOptions) -> None:
@@ -231,4 +241,5 @@ _OPTION_TYPES: dict[str, tuple[Any, str]] = {
     "dry_run": (bool, "True or False"),
     "deadline": (int | float | None, "seconds since the epoch, as in time.time() + 30"),
     "cancel_scope": (trio.CancelScope | None, "an unused trio.CancelScope"),
+    "tenant": (str | None, "a tenant's name"),
 }
