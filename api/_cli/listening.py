@@ -1,0 +1,112 @@
+"""The options of the commands that listen for HTTP, and the listening itself."""
+
+import functools
+import socket
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+from attrs import field, frozen
+
+from greenroom._cli.failures import Failure, refusing_bad_values
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp
+
+    from greenroom._http.gate import Authenticate, Gate
+
+
+@frozen(kw_only=True)
+class Listening:
+    """Where a command listens, and for whom."""
+
+    host: str
+    port: int
+    token: str | None = field(repr=False)
+    hosts: tuple[str, ...]
+    origins: tuple[str, ...]
+
+    def gate(self, authenticate: "Authenticate | None" = None) -> "Gate":
+        """Callers are known by `authenticate` or by the token. Only loopback may go without."""
+        from greenroom._http.gate import Gate, bearer_token, is_loopback
+
+        if authenticate is not None and self.token is not None:
+            raise Failure("The file has an authenticate function, so a token would go unused.")
+        if authenticate is None and self.token is None and not is_loopback(self.host):
+            raise Failure(
+                f"Other machines can reach {self.host or 'every address'}, so it needs a token. "
+                "Set GREENROOM_TOKEN to a long random string."
+            )
+        with refusing_bad_values():
+            authenticate = authenticate if self.token is None else bearer_token(self.token)
+            return Gate(authenticate, hosts=self.hosts, origins=self.origins)
+
+    def bind(self) -> socket.socket:
+        """Take the port."""
+        from greenroom._http.listening import bind
+
+        try:
+            return bind(self.host, self.port)
+        except (OSError, TypeError) as error:
+            problem = f"Cannot listen on {self.host}, port {self.port}: {error}"
+            raise Failure(f"{problem}. Give another --host or --port.") from None
+
+
+async def serve_until_signalled(app: "ASGIApp", listener: socket.socket) -> None:
+    """Print the address, serve, and drain on SIGTERM or Ctrl-C."""
+    from greenroom._http.listening import listen_until_signalled, url_of
+
+    url = url_of(listener)
+    await listen_until_signalled(app, listener, ready=lambda: click.echo(f"Listening on {url}"))
+
+
+def listening_options(*, port: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Add the options to a command, which gets them as `listening`. `port` is its default."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @click.option("--host", default="127.0.0.1", show_default=True, help="Where to listen.")
+        @click.option(
+            "--port",
+            type=click.IntRange(0, 65535),
+            default=port,
+            show_default=True,
+            help="0 takes a free port.",
+        )
+        @click.option(
+            "--token",
+            envvar="GREENROOM_TOKEN",
+            show_envvar=True,
+            help="The bearer token that callers must send. Needed anywhere but on loopback.",
+        )
+        @click.option(
+            "--allow-host",
+            "hosts",
+            metavar="NAME",
+            multiple=True,
+            help="Answer to this name too, besides localhost and addresses.",
+        )
+        @click.option(
+            "--allow-origin",
+            "origins",
+            metavar="URL",
+            multiple=True,
+            help="Let the pages of this site call, as in https://app.example.com.",
+        )
+        @functools.wraps(command)
+        def with_options(**options: Any) -> None:
+            _load_server_extra()
+            ours = {name: options.pop(name) for name in Listening.__annotations__}
+            command(listening=Listening(**ours), **options)
+
+        return with_options
+
+    return decorate
+
+
+def _load_server_extra() -> None:
+    from greenroom.effects._executors.extras import load_extra
+
+    try:
+        load_extra("server", "anyio", "hypercorn", "starlette")
+    except ImportError as error:
+        raise Failure(f"This command {error}") from None

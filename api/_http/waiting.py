@@ -1,0 +1,65 @@
+"""Waiting on behalf of a client who may leave, in a server that may stop."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import anyio
+from starlette.requests import ClientDisconnect, Request
+
+from greenroom._http.errors import HttpError
+
+T = TypeVar("T")
+
+DRAINING = "greenroom.draining"
+"""The key, in an ASGI scope, of an event that is set when the server begins to stop."""
+
+
+async def race(*waits: Callable[[], Awaitable[T]]) -> T:
+    """Return or raise as the first of these does, once the others are cancelled."""
+    results: list[T] = []
+    failures: list[Exception] = []
+
+    async def enter(wait: Callable[[], Awaitable[T]]) -> None:
+        try:
+            results.append(await wait())
+        except Exception as failure:
+            failures.append(failure)
+        group.cancel_scope.cancel()
+
+    async with anyio.create_task_group() as group:
+        for wait in waits[1:]:
+            group.start_soon(enter, wait)
+        await enter(waits[0])
+    if results:
+        return results[0]
+    if failures:
+        raise failures.pop(0)
+    raise AssertionError("Only a cancellation from outside ends every wait, and it propagates.")
+
+
+async def while_connected(request: Request, work: Callable[[], Awaitable[T]]) -> T:
+    """Do `work`, or cancel it and raise `ClientDisconnect`. Read the body first."""
+
+    async def disconnect() -> T:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        raise ClientDisconnect
+
+    return await race(work, disconnect)
+
+
+async def until_draining(request: Request, work: Callable[[], Awaitable[T]]) -> T:
+    """Do `work`, or cancel it and raise a 503 when `listen` begins to stop. For endless waits."""
+    if (draining := request.scope.get(DRAINING)) is None:
+        return await work()
+
+    async def drain() -> T:
+        await draining.wait()
+        raise shutting_down()
+
+    return await race(work, drain)
+
+
+def shutting_down() -> HttpError:
+    """The refusal of a server that is stopping."""
+    return HttpError(503, "shutting_down", "The server is shutting down. Try again shortly.")
