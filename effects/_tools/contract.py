@@ -162,7 +162,8 @@ def tool(
 
     The name and the description default to the function's name and docstring. The terms are
     `capability`, `approval`, `approval_level`, `approval_timeout`, `timeout`, `idempotency`,
-    `repeatable`, `cost`, `sensitivity`, `annotations`, `policy`, `polling` and `mounted`.
+    `repeatable`, `cost`, `sensitivity`, `annotations`, `policy`, `polling`, `mounted` and
+    `runs_on`.
 
     Raises ValueError for a bad option, and TypeError for a function that cannot be a tool.
     """
