@@ -1,5 +1,6 @@
 """Worker processes that answer in order, and never outlive the command."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -81,6 +82,8 @@ def _holding_interrupts() -> Iterator[None]:
 
 
 def _prepare_worker() -> None:
+    # A simulation builds and drops a whole runtime, so frequent collections find little to free.
+    gc.set_threshold(20_000)
     sys.stdout = sys.stderr  # What the user's code prints is no part of the result.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
