@@ -1,8 +1,8 @@
 """Greenroom: an actor runtime for LLM agents."""
 
-import logging
 from typing import TYPE_CHECKING
 
+from greenroom import _logs
 from greenroom._lazy import lazy_exports
 
 if TYPE_CHECKING:
@@ -187,7 +187,7 @@ _HOMES = {
     "tool": "greenroom.effects._tools.contract",
 }
 
-logging.getLogger(__name__).addHandler(logging.NullHandler())
+_logs.set_up()
 
 if not TYPE_CHECKING:
     __getattr__ = lazy_exports(__name__, _HOMES)

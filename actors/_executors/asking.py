@@ -8,8 +8,10 @@ from attrs import evolve
 
 from greenroom.actors._executors.models import ModelExecutor, ModelExecutors
 from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._runs.tracing import Show
 from greenroom.effects._failures import contain
 from greenroom.effects._host import Host
+from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
 from greenroom.effects._models.model import Model, ModelRequest
 from greenroom.kernel import Budget, FailureKind, Reply, Usage
@@ -132,11 +134,17 @@ class Asking:
             raise OverBudget(spent)
         self.started = True
         self._begin_draft()
-        show = self._show
-        if model.timeout is None:
-            return await self._host.ask_model(model, request, show, executor.connections)
+        ask = self._host.ask_model if model.timeout is None else self._ask_in_time
+        if run.trace is not None:
+            return await run.trace.ask_model(ask, model, request, self._show, executor.connections)
+        return await ask(model, request, self._show, executor.connections)
+
+    async def _ask_in_time(
+        self, model: Model, request: ModelRequest, show: Show, connections: Connections
+    ) -> Reply:
+        assert model.timeout is not None
         with trio.move_on_after(model.timeout):
-            return await self._host.ask_model(model, request, show, executor.connections)
+            return await self._host.ask_model(model, request, show, connections)
         message = f"{model.name} did not answer within its timeout of {model.timeout:g} seconds."
         raise ModelError(message, kind=FailureKind.TIMEOUT)
 

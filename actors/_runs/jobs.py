@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import trio
 
+from greenroom.actors._runs.tracing import RunTrace
 from greenroom.kernel import Answer, Interrupted
 from greenroom.kernel._protocol.events import WorkAnswer
 from greenroom.supervision import Mailbox
@@ -43,11 +44,16 @@ class Jobs:
     """
 
     def __init__(
-        self, nursery: trio.Nursery, variables: contextvars.Context, answers: Mailbox[Answer | None]
+        self,
+        nursery: trio.Nursery,
+        variables: contextvars.Context,
+        answers: Mailbox[Answer | None],
+        trace: RunTrace | None,
     ) -> None:
         self._nursery = nursery
         self._variables = variables
         self._answers = answers
+        self._trace = trace
         self._jobs: dict[str, Job] = {}
         self.open = True
 
@@ -98,5 +104,7 @@ class Jobs:
     # Ctrl-C then reaches the main task, and cancels the run by the one path.
     @trio.lowlevel.enable_ki_protection
     async def _perform(self, job: Job) -> None:
+        if self._trace is not None:
+            self._trace.enter_job(job.effect_id)
         if self.wants(job) and (answer := await job.perform()):
             self._answers.tell_nowait(answer)

@@ -15,6 +15,7 @@ from greenroom.actors._runs.feed import Feed
 from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.meter import Meter
 from greenroom.actors._runs.outcome import Outcome, outcome_of
+from greenroom.actors._runs.tracing import RunTrace, Tracer
 from greenroom.effects._harness.backends import Backends
 from greenroom.effects._host import Host
 from greenroom.effects._stores.records import RunRequest, SessionKey, effect_id_of
@@ -65,6 +66,12 @@ class LiveRun:
         registry[request.id] = self
         if parent is not None:
             parent.children[request.id] = self
+        self.trace: RunTrace | None = registry.tracer.follow(self) if registry.tracer else None
+
+    @property
+    def ids(self) -> tuple[str, str]:
+        """Those of its session and of itself."""
+        return self.request.session.id, self.request.id
 
     @property
     def deadline(self) -> float | None:
@@ -98,6 +105,12 @@ class LiveRun:
             outlet=self.role.rules.outlet,
             backstage=backstage,
         )
+
+    def redact(self, text: str) -> str:
+        """`text` without the host's secrets and its models' keys."""
+        for model in self.role.models:
+            text = model._redact(text)
+        return self.role.rules.outlet.redact(text)
 
     def cast_speaker(self, speaker: str) -> None:
         """Take the role of the agent that has the conversation."""
@@ -184,7 +197,7 @@ class LiveRun:
         """Tell the waiters, now that the ending is stored and nothing of the run is left."""
         self._registry.settle_cancel(self.request)
         self.ending.answer(outcome_of(self.request.id, result, self.cause))
-        self._leave()
+        self._leave(result)
 
     def give_up(self, error: Exception) -> None:
         """Fail the waiters of the run and its descendants, which stay unfinished in the store."""
@@ -193,9 +206,11 @@ class LiveRun:
         if self.cancel_reason is not None and not self.ending.done:
             self._registry.owe_cancel(self.request, self.cancel_reason)
         self.ending.fail(error)
-        self._leave()
+        self._leave(error)
 
-    def _leave(self) -> None:
+    def _leave(self, ending: RunResult | Exception) -> None:
+        if self.trace is not None:
+            self.trace.end(ending)
         self.disarm()
         self.jobs = self.on_cancel = self.on_lull = None
         self.feed.wake()
@@ -208,8 +223,9 @@ class LiveRun:
 class LiveRuns(dict[str, LiveRun]):
     """The live runs of a runtime by id, and the cancels that its store was too ill to take."""
 
-    def __init__(self) -> None:
+    def __init__(self, tracer: Tracer | None) -> None:
         super().__init__()
+        self.tracer = tracer
         self._owed: dict[SessionKey, dict[str, CancelReason]] = {}
 
     def owe_cancel(self, request: RunRequest, reason: CancelReason) -> None:

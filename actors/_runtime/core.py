@@ -42,7 +42,7 @@ class Core:
         self.options = options
         self.closed = False
         self.ready = trio.Event()
-        runs = LiveRuns()
+        runs = LiveRuns(options.tracer)
         journal = Journal(store)
         treasury = Treasury(store)
         self.services = services = Services(

@@ -4,6 +4,7 @@ from attrs import field, frozen
 
 from greenroom.actors._agents.roster import Roster
 from greenroom.actors._approvals.requests import Approver
+from greenroom.actors._runs import tracing
 from greenroom.actors._runs.caller import DepsFactory
 from greenroom.effects._ledger.entries import checked_key
 from greenroom.effects._seconds import checked_seconds
@@ -21,6 +22,7 @@ class Options:
     lease: float = 20.0
     unload_after: float | None = 1.0
     ledger_key: bytes | None = field(default=None, repr=False)
+    tracer: tracing.Tracer | None = field(factory=lambda: tracing.installed)
 
     def __attrs_post_init__(self) -> None:
         if self.deps is not None and not callable(self.deps):

@@ -7,6 +7,7 @@ from contextvars import copy_context
 from typing import Literal, TypeAlias
 
 import trio
+from attrs import evolve
 
 from greenroom.actors._agents.definition import Definition
 from greenroom.actors._errors import SessionBusy, Unloaded
@@ -34,6 +35,8 @@ async def start(
     roster, casting = core.options.roster, core.sessions.casting
     if core.services.store.durable:
         roster.check_namesake(agent)
+    if core.options.tracer is not None:
+        request = evolve(request, traceparent=core.options.tracer.traceparent())
     part = casting.part(roster.cast(agent), copy_context(), deps)
     casting.check(part.role, request.limits)
     if request.budget is not None:

@@ -36,11 +36,16 @@ class Course:
 
     def step(self, event: Event) -> None:
         """Give the kernel an event. Nothing that follows from it may be sent before `save`."""
-        for effect in self.log.step(self.run.request.id, event).effects:
+        step = self.log.step(self.run.request.id, event)
+        if self.run.trace is not None:
+            self.run.trace.note_step(event, step)
+        for effect in step.effects:
             self.note(effect)
 
     def note(self, effect: Effect) -> None:
         """Keep an effect until it can be acted on."""
+        if self.run.trace is not None:
+            self.run.trace.note_effect(effect)
         if type(effect) is Done:
             self.result = effect.result
             self.run.disarm()

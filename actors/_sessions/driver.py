@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import trio
 from attrs import evolve
 
+from greenroom._logs import current_run
 from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._sessions.beginning import begin
@@ -62,6 +63,7 @@ class RunDriver:
     async def drive(self) -> RunResult | None:
         """The run's result, or None if it was stopped. Either way nothing of it is left running."""
         run, course, backends = self._run, self._course, self._services.tools.backends
+        current_run.set(run)
         await self._brood.tidy_up()
         try:
             jobs = await self._work()
@@ -83,11 +85,12 @@ class RunDriver:
         return course.result
 
     async def _work(self) -> Jobs:
-        run = self._run
+        run, variables = self._run, self._run.caller.variables.copy()
+        variables.run(current_run.set, run)
         async with trio.open_nursery() as children:
             self._brood.resume(children)
             async with trio.open_nursery() as nursery:
-                jobs = run.jobs = Jobs(nursery, run.caller.variables, run.answers)
+                jobs = run.jobs = Jobs(nursery, variables, run.answers, run.trace)
                 try:
                     if run.worktrees is not None:
                         await self._enter(run.worktrees)

@@ -87,6 +87,10 @@ class Model(ABC):
         """The limit on its reply that each request states."""
         return None
 
+    def _redact(self, text: str) -> str:
+        """`text` without its credentials."""
+        return text
+
     @abstractmethod
     async def reply(
         self, request: ModelRequest, show: Callable[[str], None], connections: "Connections"

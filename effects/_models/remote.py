@@ -102,6 +102,9 @@ class RemoteModel(Model):
     def _max_output_tokens(self) -> int | None:
         return self.settings.max_output_tokens
 
+    def _redact(self, text: str) -> str:
+        return self._server.redact(text)
+
     def _headers(self) -> dict[str, str]:
         key = self._server.key
         return {"authorization": f"Bearer {key}"} if key else {}

@@ -118,6 +118,7 @@ class RunRequest:
 
     If it `interrupts`, the runs ahead of it are cancelled, whether or not their endings are stored.
     The `budget` of a root run names the shared budget on which its whole tree draws.
+    `traceparent` is its caller's span, under which any runtime that takes it up traces it.
     """
 
     id: str
@@ -139,6 +140,7 @@ class RunRequest:
     wakes: bool = False
     budget: str | None = None
     envelope: Envelope | None = None
+    traceparent: str | None = None
 
     @property
     def deadline(self) -> float | None:

@@ -44,7 +44,11 @@ class Process:
             setup.agents, setup.models, setup.tools, keep_deps=setup.deps is None
         )
         options = Options(
-            roster=roster, deps=setup.deps, approve=setup.approve, threads=setup.threads
+            roster=roster,
+            deps=setup.deps,
+            approve=setup.approve,
+            threads=setup.threads,
+            tracer=None,
         )
         approve = options.approve and self._people.around(options.approve, self._host)
         self._options = evolve(options, approve=approve)

@@ -81,7 +81,9 @@ class _Trial:
         current_arrival.set(Arrival(self._seed, -1, is_measured=False))
         roster = RosterOfStandIns(configuration, stations)
         host = SupposedHost(configuration, self._seed, stations, self._steps, self._give_up)
-        options = Options(roster=roster, approve=host.approve, threads=configuration.threads)
+        options = Options(
+            roster=roster, approve=host.approve, threads=configuration.threads, tracer=None
+        )
         async with _serving(Core(options, self._store, host)) as core:
             host.runs = core.services.runs
             with self._scope:

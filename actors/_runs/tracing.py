@@ -1,0 +1,49 @@
+"""What a tracer is told of the runs. With none installed, a run's `trace` is None."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+from greenroom.effects._models.connections import Connections
+from greenroom.effects._models.model import Model, ModelRequest
+from greenroom.kernel import Effect, Event, Reply, RunResult, Step
+
+if TYPE_CHECKING:
+    from greenroom.actors._runs.live import LiveRun
+
+Show: TypeAlias = Callable[[str], None]
+AskModel: TypeAlias = Callable[[Model, ModelRequest, Show, Connections], Awaitable[Reply]]
+
+
+class RunTrace(Protocol):
+    """Follows one run for as long as it is live here. It raises nothing of its own."""
+
+    def note_step(self, event: Event, step: Step) -> None:
+        """The kernel has taken an event. The step's effects are noted next."""
+
+    def note_effect(self, effect: Effect) -> None:
+        """An effect is new, or was left pending by an earlier life."""
+
+    def enter_job(self, effect_id: str) -> None:
+        """The calling task is this effect's job, and its context variables are its own."""
+
+    async def ask_model(
+        self, ask: AskModel, model: Model, request: ModelRequest, show: Show, over: Connections
+    ) -> Reply:
+        """Make one attempt at a model call, through `ask`."""
+
+    def end(self, ending: RunResult | Exception) -> None:
+        """The run has ended, or is given up. Only the first call counts."""
+
+
+class Tracer(Protocol):
+    """It raises nothing."""
+
+    def traceparent(self) -> str | None:
+        """The caller's current span, in a form that can be stored."""
+
+    def follow(self, run: "LiveRun") -> RunTrace | None:
+        """Begin the trace of a run that has just become live."""
+
+
+installed: Tracer | None = None
+"""For the runtimes that are opened from now on."""

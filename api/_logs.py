@@ -1,0 +1,79 @@
+"""Makes each of our log records name its run, and keeps outside text in it harmless."""
+
+import logging
+import re
+import textwrap
+import traceback
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import Protocol
+
+SUBJECTS = ("approvals", "memory", "models", "store", "supervision", "telemetry", "tools")
+
+# Controls, separators of lines, marks that reorder text, and halves of surrogate pairs.
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class LoggedRun(Protocol):
+    """What a record needs of the run that it is about."""
+
+    @property
+    def ids(self) -> tuple[str, str]:
+        """Those of its session and of itself."""
+
+    def redact(self, text: str) -> str:
+        """`text` without the secrets that it knows."""
+
+
+current_run: ContextVar[LoggedRun | None] = ContextVar("greenroom.run", default=None)
+
+
+def set_up() -> None:
+    """Leave our loggers silent until the program configures logging."""
+    top = logging.getLogger("greenroom")
+    top.addHandler(logging.NullHandler())
+    # A logger's filters do not see the records of those below it.
+    for logger in (top, *map(top.getChild, SUBJECTS)):
+        logger.addFilter(_finish)
+
+
+def _finish(record: logging.LogRecord) -> bool:
+    run = current_run.get()
+    # Ids given in `extra=` win, and are never mixed with those of the task that logs.
+    given = vars(record)
+    ids = run.ids if run else (None, None)
+    session_id = given.get("session_id")
+    session_id, run_id = (session_id, given.get("run_id")) if session_id else ids
+    record.session_id, record.run_id = session_id and _escaped(session_id), run_id
+    record.msg, record.args = _cleaned(record.getMessage(), run), ()
+    error = record.exc_info[1] if record.exc_info else None
+    if error and any(text != _cleaned(text, run) for text in _texts_of(error)):
+        written = "".join(traceback.format_exception(error)).rstrip("\n")
+        lines = (run.redact(written) if run else written).split("\n")
+        # Formatters use this if it is set. The margin keeps a line from passing for a record.
+        record.exc_text = textwrap.indent("\n".join(map(_escaped, lines)), "  | ")
+    return True
+
+
+def _cleaned(text: str, run: LoggedRun | None) -> str:
+    return _escaped(run.redact(text) if run else text)
+
+
+def _escaped(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _texts_of(error: BaseException) -> Iterator[str]:
+    """The lines that a traceback shows of an exception, and of those behind it."""
+    waiting, seen = [error], set()
+    while waiting:
+        if id(each := waiting.pop()) in seen:
+            continue
+        seen.add(id(each))
+        yield from getattr(each, "__notes__", ())
+        try:
+            yield str(each)
+        except Exception:
+            yield "\n"  # `traceback` knows how to word it.
+        waiting += [other for other in (each.__cause__, each.__context__) if other is not None]
+        waiting += each.exceptions if isinstance(each, BaseExceptionGroup) else ()
