@@ -52,10 +52,8 @@ def load(
     One that is among the `parts_of` another does not count for that.
     Raises `Failure`. If the file itself raises, this shows the traceback and exits.
     """
-    file, colon, name = target.rpartition(":")
-    if not colon or name.endswith(".py"):
-        file, name = target, ""
-    variables = vars(_import(Path(file)))
+    file, name = split_target(target)
+    variables = vars(import_file(Path(file)))
     found = {key: value for key, value in variables.items() if isinstance(value, kind)}
     if name in found:
         return found[name]
@@ -76,7 +74,14 @@ def load(
     raise Failure(f"{problem}. Write {file}:NAME, where NAME is one of: {', '.join(found)}.")
 
 
-def _import(path: Path) -> ModuleType:
+def split_target(target: str) -> tuple[str, str]:
+    """The `FILE.py` and the `NAME`, which is empty if it was left out."""
+    file, colon, name = target.rpartition(":")
+    return (target, "") if not colon or name.endswith(".py") else (file, name)
+
+
+def import_file(path: Path) -> ModuleType:
+    """Run a file as a module. Fails as `load` does."""
     if path.suffix != ".py":
         raise Failure(f"{str(path)!r} is not a Python file. Write FILE.py or FILE.py:NAME.")
     try:

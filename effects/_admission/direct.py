@@ -1,12 +1,12 @@
 """The site of a call that is made without an agent."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import trio
-from attrs import define, evolve
+from attrs import define, evolve, frozen
 
 from greenroom.effects._admission.budgets import Purse
 from greenroom.effects._admission.results import CallResult, code_of
@@ -34,6 +34,13 @@ _logger = logging.getLogger("greenroom.tools")
 MAX_REPLAYED_OUTPUT_BYTES = 1024 * 1024
 
 _SETTLING_SECONDS = 30
+
+
+@frozen
+class DeferredDeps:
+    """Stands for deps that `build` makes, once the call has been admitted."""
+
+    build: Callable[[], object]
 
 
 @define(kw_only=True)
@@ -70,6 +77,8 @@ class DirectSite:
 
     async def context(self) -> Context[Any]:
         """The one that was made for the call."""
+        if isinstance(deps := self._context.deps, DeferredDeps):
+            self._context = evolve(self._context, deps=await self.host.call_either(deps.build))
         return self._context
 
     async def record_intent(self, tool: Tool, intent: Intent) -> None:

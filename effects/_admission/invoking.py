@@ -116,7 +116,7 @@ class OpenHarness:
         **options: Unpack[InvokeOptions],
     ) -> CallResult:
         """As the function `invoke`."""
-        _check_options(options)
+        check_options(options)
         contract, host = to_tool(tool), self._backends.host
         call = _call(arguments, options)
         given_ledger = options.get("ledger")
@@ -220,7 +220,8 @@ def _tenant(options: InvokeOptions) -> str | None:
     return keys.tenant
 
 
-def _check_options(options: InvokeOptions) -> None:
+def check_options(options: InvokeOptions) -> None:
+    """Raises TypeError for an unknown option, or for one of the wrong type."""
     if unknown := options.keys() - InvokeOptions.__annotations__.keys():
         known = ", ".join(InvokeOptions.__annotations__)
         raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
