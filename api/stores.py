@@ -12,6 +12,7 @@ from greenroom.effects._idempotency.records import (
 )
 from greenroom.effects._ledger.links import Link, linked
 from greenroom.effects._ledger.verifying import StoredChain
+from greenroom.effects._stores.browsing import Member, Outline, SessionQuery
 from greenroom.effects._stores.budgets import BudgetKey, Charge, Spending, StoredBudget
 from greenroom.effects._stores.contract.checking import check_store
 from greenroom.effects._stores.errors import (
@@ -95,11 +96,13 @@ __all__ = [
     "Letter",
     "Link",
     "Listing",
+    "Member",
     "NotInDoubt",
     "NoteRecalled",
     "Notice",
     "OpenApproval",
     "OpenDoubt",
+    "Outline",
     "Owner",
     "Post",
     "Record",
@@ -107,6 +110,7 @@ __all__ = [
     "Remember",
     "RunRequest",
     "SessionKey",
+    "SessionQuery",
     "Settle",
     "Spending",
     "Store",

@@ -9,12 +9,13 @@ from attrs import evolve, frozen
 from greenroom.actors._past.errors import SessionNotFound
 from greenroom.actors._sessions.children import CHILD_SESSION_ID
 from greenroom.effects._host import Host
+from greenroom.effects._stores.browsing import TreeState, state_of
 from greenroom.effects._stores.errors import StoreError, StoreUnavailable
 from greenroom.effects._stores.records import NEVER, Listing, SessionKey
 from greenroom.effects._stores.store import Store
 from greenroom.kernel import Kernel
 
-State: TypeAlias = Literal["finished", "running", "waiting", "stopped", "incomplete"]
+State: TypeAlias = Literal[TreeState, "incomplete"]
 
 SESSIONS_PER_READ = 256
 # A timeout may end later than a `datetime` can.
@@ -52,6 +53,14 @@ async def find(store: Store, root: SessionKey) -> Listing | None:
     return None
 
 
+async def root_of(store: Store, key: SessionKey) -> SessionKey:
+    """The root of a sub-agent's session. Any other is its own."""
+    for record in await store.journal(key, after=0, limit=1):
+        if run := await store.run(record.run_id):
+            return run.request.root
+    return key
+
+
 def not_found(key: SessionKey) -> SessionNotFound:
     """The error for a session that is not there."""
     return SessionNotFound(f"There is no session {key.id!r} here. Check the id, tenant and store.")
@@ -80,10 +89,16 @@ async def is_incomplete(store: Store, listing: Listing) -> bool:
         return True  # A store may itself refuse to load the seal.
 
 
+async def living_owners(store: Store, host: Host) -> frozenset[str]:
+    """The ids of those that still work on their trees."""
+    punctual = (each for each in await store.owners() if not each.expired)
+    return frozenset(each.id for each in punctual if not host.has_ended(each.process))
+
+
 async def describe(store: Store, host: Host, listings: Collection[Listing]) -> list[SessionInfo]:
     """Listings as users see them."""
-    owners = await store.owners() if any(each.tree.owner for each in listings) else []
-    alive = {each.id for each in owners if not each.expired and not host.has_ended(each.process)}
+    is_owned = any(each.tree.owner for each in listings)
+    alive = await living_owners(store, host) if is_owned else frozenset()
     return [_info(each, await _state(store, each, alive, host.now_ms())) for each in listings]
 
 
@@ -100,12 +115,7 @@ def _info(listing: Listing, state: State) -> SessionInfo:
     )
 
 
-async def _state(store: Store, listing: Listing, alive: set[str], now_ms: int) -> State:
-    tree = listing.tree
+async def _state(store: Store, listing: Listing, alive: frozenset[str], now_ms: int) -> State:
     if await is_incomplete(store, listing):
         return "incomplete"
-    if tree.agent is None:
-        return "finished"
-    if tree.owner is not None:
-        return "running" if tree.owner in alive else "stopped"
-    return "waiting" if (tree.due_ms or 0) > now_ms else "stopped"
+    return state_of(listing.tree, alive, now_ms)

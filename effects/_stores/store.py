@@ -7,8 +7,10 @@ import trio
 
 from greenroom.effects._idempotency.records import Claim, Key
 from greenroom.effects._ledger.verifying import StoredChain
+from greenroom.effects._stores.browsing import Outline, SessionQuery
 from greenroom.effects._stores.budgets import BudgetKey, StoredBudget
 from greenroom.effects._stores.records import (
+    NEVER,
     Inbox,
     Listing,
     Notice,
@@ -101,6 +103,16 @@ class Store(ABC):
         """The oldest root sessions whose `tree.number` is above `after`."""
 
     @abstractmethod
+    async def find_sessions(
+        self, viewer: str | None, query: SessionQuery, *, limit: int
+    ) -> list[Listing]:
+        """The newest root sessions that match the query."""
+
+    @abstractmethod
+    async def outline(self, root: SessionKey) -> Outline:
+        """A consistent outline of a tree; an empty one if there is no such root."""
+
+    @abstractmethod
     async def approval(self, approval_id: str) -> OpenApproval | None:
         """The open request with this id."""
 
@@ -109,8 +121,10 @@ class Store(ABC):
         """The oldest open requests whose `number` is above `after`."""
 
     @abstractmethod
-    async def doubts(self, viewer: str | None, *, id: str | None = None) -> list[OpenDoubt]:
-        """The calls in doubt, oldest first, or the one with this `id`."""
+    async def doubts(
+        self, viewer: str | None, *, id: str | None = None, limit: int = NEVER
+    ) -> list[OpenDoubt]:
+        """The oldest calls in doubt, or the one with this `id`."""
 
     @abstractmethod
     async def notices(self, viewer: str | None, *, after: int, limit: int) -> list[Notice]:

@@ -6,8 +6,8 @@ from greenroom import Run, Runtime
 from greenroom._cli.chat.approving import ask_approval
 from greenroom._cli.chat.terminal import Terminal
 from greenroom._cli.interrupts import Interrupts
-from greenroom._cli.remarks import remark_on
 from greenroom._cli.trees import AgentPath, walk
+from greenroom.actors._watching.remarks import remark_on
 from greenroom.events import (
     ApprovalRequested,
     Event,

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from attrs import frozen
 
-from greenroom._cli.remarks import remark_on
+from greenroom.actors._watching.remarks import remark_on
 from greenroom.effects._stores.records import SessionKey
 from greenroom.effects._stores.store import Store
 from greenroom.kernel import MessageAdded

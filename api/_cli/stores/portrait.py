@@ -6,12 +6,12 @@ from typing import Any
 from attrs import asdict, evolve, frozen
 
 from greenroom import ApprovalRequest, DoubtfulCall, Message, SessionInfo, Usage
-from greenroom._cli.remarks import signal_line
 from greenroom._cli.stores.access import Access
 from greenroom._cli.stores.journal import Remark, read_remarks
 from greenroom.actors._past import listing
-from greenroom.actors._runs.events import HIDDEN
 from greenroom.actors._runtime.past import key_of
+from greenroom.actors._watching.masking import masked_message, masked_request
+from greenroom.actors._watching.remarks import signal_line
 from greenroom.effects._host import Host
 from greenroom.effects._stores.records import SessionKey, StoredRun
 from greenroom.effects._stores.store import Store
@@ -72,7 +72,7 @@ class Portrait:
 async def read_portrait(access: Access, session_id: str) -> Portrait:
     """Raises `SessionNotFound`."""
     store, key = access.store, key_of(access.runtime.tenant, session_id)
-    root = await _root_of(store, key)
+    root = await listing.root_of(store, key)
     found = await listing.find(store, root)
     if found is None:
         raise listing.not_found(key)
@@ -83,7 +83,7 @@ async def read_portrait(access: Access, session_id: str) -> Portrait:
     return Portrait(
         id=session_id,
         root=(await listing.describe(store, Host(), [found]))[0],
-        messages=[_masked(message) for message in await store.history(key)],
+        messages=[masked_message(message) for message in await store.history(key)],
         remarks=await read_remarks(store, key),
         unread_signals=await _unread_signals(store, root) if key == root else [],
         runs=[run for run in runs.values() if run.session_id == session_id],
@@ -91,13 +91,6 @@ async def read_portrait(access: Access, session_id: str) -> Portrait:
         approvals=await _approvals(access, set(runs)),
         doubts=await _doubts(access, set(runs)),
     )
-
-
-async def _root_of(store: Store, key: SessionKey) -> SessionKey:
-    for record in await store.journal(key, after=0, limit=1):
-        if run := await store.run(record.run_id):
-            return run.request.root
-    return key
 
 
 async def _unread_signals(store: Store, root: SessionKey) -> list[str]:
@@ -120,17 +113,11 @@ def _summary(stored: StoredRun) -> RunSummary:
     )
 
 
-def _masked(message: Message) -> Message:
-    calls = tuple(evolve(c, arguments_json=HIDDEN) if c.secret else c for c in message.calls)
-    return evolve(message, calls=calls, text=HIDDEN if message.secret else message.text)
-
-
 async def _approvals(access: Access, run_ids: set[str]) -> list[ApprovalRequest]:
     shown = []
     for request in await access.runtime.approvals.pending():
         if request.run_id in run_ids and (stored := await access.store.approval(request.id)):
-            hidden = evolve(request, arguments={}, reason=HIDDEN, effect=None)
-            shown.append(hidden if stored.request.call.secret else request)
+            shown.append(masked_request(stored))
     return shown
 
 

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from greenroom.effects._stores.contract import (
     batches,
+    browsing,
     budgets,
     erasing,
     inputs,
@@ -30,6 +31,7 @@ _SUBJECTS = (
     budgets,
     keys,
     listings,
+    browsing,
     erasing,
     batches,
 )

@@ -1,7 +1,7 @@
 """The memory store's reads."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from trio.lowlevel import checkpoint
@@ -9,9 +9,11 @@ from trio.lowlevel import checkpoint
 from greenroom.effects._idempotency.records import Claim, Key
 from greenroom.effects._ledger.links import linked
 from greenroom.effects._ledger.verifying import StoredChain
+from greenroom.effects._stores.browsing import Member, Outline, SessionQuery
 from greenroom.effects._stores.budgets import BudgetKey, StoredBudget
-from greenroom.effects._stores.memory.tables import MemoryTables
+from greenroom.effects._stores.memory.tables import Contents, MemoryTables
 from greenroom.effects._stores.records import (
+    NEVER,
     Inbox,
     Listing,
     Notice,
@@ -27,6 +29,7 @@ from greenroom.effects._stores.records import (
     Tree,
 )
 from greenroom.effects._stores.rules.applying import apply
+from greenroom.effects._stores.rules.heads import SessionHead
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Write
 from greenroom.kernel import Message
@@ -127,17 +130,27 @@ class MemoryStore(Store):
 
     async def sessions(self, viewer: str | None, *, after: int, limit: int) -> list[Listing]:
         await checkpoint()
-        listings = (
-            Listing(
-                tree=each.tree.snapshot(),
-                agent=each.tree.latest_agent,
-                message_count=each.head.message_count,
-                updated_ms=each.head.updated_ms,
-            )
-            for key, each in self._tables.sessions.items()
-            if each.tree is not None and each.tree.number > after and key.visible_to(viewer)
+        later = (each for each in self._tables.sessions.values() if each.head.number > after)
+        return list(islice(_listings(later, viewer), limit))
+
+    async def find_sessions(
+        self, viewer: str | None, query: SessionQuery, *, limit: int
+    ) -> list[Listing]:
+        await checkpoint()
+        listings = _listings(reversed(self._tables.sessions.values()), viewer)
+        return list(islice((each for each in listings if query.matches(each.tree)), limit))
+
+    async def outline(self, root: SessionKey) -> Outline:
+        await checkpoint()
+        tables = self._tables
+        if (tree := tables.tree(root)) is None:
+            return Outline()
+        heads = (each.head for each in tables.sessions.values())
+        return Outline(
+            members=tuple(_member(head) for head in heads if head.root == tree.number),
+            approvals=tuple(each for each in tables.approvals.values() if each.run.root == root),
+            doubts=tuple(each for each in tables.doubts.values() if each.run.root == root),
         )
-        return list(islice(listings, limit))
 
     async def approval(self, approval_id: str) -> OpenApproval | None:
         await checkpoint()
@@ -148,10 +161,12 @@ class MemoryStore(Store):
         later = (each for each in self._tables.approvals.values() if each.number > after)
         return list(islice((each for each in later if each.run.session.visible_to(viewer)), limit))
 
-    async def doubts(self, viewer: str | None, *, id: str | None = None) -> list[OpenDoubt]:
+    async def doubts(
+        self, viewer: str | None, *, id: str | None = None, limit: int = NEVER
+    ) -> list[OpenDoubt]:
         await checkpoint()
         asked = (each for key, each in self._tables.doubts.items() if id in (None, key))
-        return [each for each in asked if each.run.session.visible_to(viewer)]
+        return [each for each in asked if each.run.session.visible_to(viewer)][:limit]
 
     async def notices(self, viewer: str | None, *, after: int, limit: int) -> list[Notice]:
         await checkpoint()
@@ -229,3 +244,18 @@ class MemoryStore(Store):
 
     async def aclose(self) -> None:
         await checkpoint()
+
+
+def _listings(sessions: Iterable[Contents], viewer: str | None) -> Iterator[Listing]:
+    for each in sessions:
+        if each.tree is not None and each.head.key.visible_to(viewer):
+            yield each.tree.listing(each.head)
+
+
+def _member(head: SessionHead) -> Member:
+    return Member(
+        session=head.key,
+        step_seq=head.step_seq,
+        observation_count=head.observation_count,
+        ledger_length=head.ledger_length,
+    )

@@ -2,7 +2,7 @@
 
 from attrs import Factory, define
 
-from greenroom.effects._stores.records import Lease, SessionKey, Tree
+from greenroom.effects._stores.records import Lease, Listing, SessionKey, Tree
 
 
 @define(kw_only=True, eq=False)
@@ -45,6 +45,15 @@ class TreeHead:
     def is_held_by(self, lease: Lease) -> bool:
         """Whether `lease` is the one in force."""
         return self.epoch == lease.epoch and self.owner == lease.owner
+
+    def listing(self, root: SessionHead) -> Listing:
+        """It as it stands, with what a list shows of its `root`."""
+        return Listing(
+            tree=self.snapshot(),
+            agent=self.latest_agent,
+            message_count=root.message_count,
+            updated_ms=root.updated_ms,
+        )
 
     def snapshot(self) -> Tree:
         """It as it stands."""

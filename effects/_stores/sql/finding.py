@@ -55,17 +55,8 @@ def unfinished_runs(db: Database, viewer: str | None, *, limit: int) -> list[Run
 
 def sessions(db: Database, viewer: str | None, *, after: int, limit: int) -> list[Listing]:
     """A page of root sessions."""
-    found = rows.first(db, *_page(f"{rows.TREES} WHERE", "trees", viewer, after), limit, rows.heads)
-    return [
-        Listing(
-            tree=tree.snapshot(),
-            agent=tree.latest_agent,
-            message_count=session.message_count,
-            updated_ms=session.updated_ms,
-        )
-        for session, tree in found
-        if tree is not None
-    ]
+    page = _page(f"{rows.TREES} WHERE", "trees", viewer, after)
+    return rows.first(db, *page, limit, rows.listing)
 
 
 def approval(db: Database, approval_id: str) -> OpenApproval | None:
@@ -80,12 +71,12 @@ def approvals(db: Database, viewer: str | None, *, after: int, limit: int) -> li
     return rows.first(db, *page, limit, rows.approval)
 
 
-def doubts(db: Database, viewer: str | None, *, id: str | None) -> list[OpenDoubt]:
+def doubts(db: Database, viewer: str | None, *, id: str | None, limit: int) -> list[OpenDoubt]:
     """The calls in doubt."""
     if id is None:
-        found = db.query(*_page(f"{rows.DOUBTS} WHERE", "doubts", viewer, 0))
-    else:
-        found = db.query(f"{rows.DOUBTS} WHERE doubts.id = ?", [id])
+        page = _page(f"{rows.DOUBTS} WHERE", "doubts", viewer, 0)
+        return rows.first(db, *page, limit, rows.doubt)
+    found = db.query(f"{rows.DOUBTS} WHERE doubts.id = ?", [id])
     return [
         each for each in rows.readable(found, rows.doubt) if each.run.session.visible_to(viewer)
     ]

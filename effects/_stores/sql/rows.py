@@ -11,6 +11,7 @@ from greenroom.effects._idempotency.records import Claim
 from greenroom.effects._stores.errors import StoreError
 from greenroom.effects._stores.records import (
     Doubt,
+    Listing,
     Notice,
     OpenApproval,
     OpenDoubt,
@@ -103,6 +104,13 @@ def heads(*row: Any) -> tuple[SessionHead, TreeHead | None]:
             queue=_decode_queue(queue),
             latest_agent=latest_agent,
         )
+
+
+def listing(*row: Any) -> Listing:
+    """From a row of `TREES`."""
+    session, tree = heads(*row)
+    assert tree is not None
+    return tree.listing(session)
 
 
 def session_state(head: SessionHead) -> tuple[object, ...]:

@@ -6,9 +6,11 @@ import trio
 
 from greenroom.effects._idempotency.records import Claim, Key
 from greenroom.effects._ledger.verifying import StoredChain
+from greenroom.effects._stores.browsing import Outline, SessionQuery
 from greenroom.effects._stores.budgets import BudgetKey, StoredBudget
 from greenroom.effects._stores.errors import StoreError, StoreUnavailable
 from greenroom.effects._stores.records import (
+    NEVER,
     Inbox,
     Listing,
     Notice,
@@ -23,7 +25,7 @@ from greenroom.effects._stores.records import (
     Subscription,
     Tree,
 )
-from greenroom.effects._stores.sql import budgets, finding, keys, memories, reading
+from greenroom.effects._stores.sql import browsing, budgets, finding, keys, memories, reading
 from greenroom.effects._stores.sql.database import Connection
 from greenroom.effects._stores.sql.heads import Memo
 from greenroom.effects._stores.sql.sharing import SharedReads
@@ -99,14 +101,24 @@ class SqlStore(Store):
     async def sessions(self, viewer: str | None, *, after: int, limit: int) -> list[Listing]:
         return await self._reader.run(finding.sessions, viewer, after=after, limit=limit)
 
+    async def find_sessions(
+        self, viewer: str | None, query: SessionQuery, *, limit: int
+    ) -> list[Listing]:
+        return await self._reader.run(browsing.find_sessions, viewer, query, limit=limit)
+
+    async def outline(self, root: SessionKey) -> Outline:
+        return await self._reader.run(browsing.outline, root)
+
     async def approval(self, approval_id: str) -> OpenApproval | None:
         return await self._reader.run(finding.approval, approval_id)
 
     async def approvals(self, viewer: str | None, *, after: int, limit: int) -> list[OpenApproval]:
         return await self._reader.run(finding.approvals, viewer, after=after, limit=limit)
 
-    async def doubts(self, viewer: str | None, *, id: str | None = None) -> list[OpenDoubt]:
-        return await self._reader.run(finding.doubts, viewer, id=id)
+    async def doubts(
+        self, viewer: str | None, *, id: str | None = None, limit: int = NEVER
+    ) -> list[OpenDoubt]:
+        return await self._reader.run(finding.doubts, viewer, id=id, limit=limit)
 
     async def notices(self, viewer: str | None, *, after: int, limit: int) -> list[Notice]:
         return await self._reader.run(finding.notices, viewer, after=after, limit=limit)
