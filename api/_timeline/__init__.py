@@ -1,6 +1,6 @@
-"""Draws sessions as one self-contained web page. It knows nothing of where they come from."""
+"""Draws sessions, as a page or a part of one. It knows nothing of where they come from."""
 
-from greenroom._timeline.page import render
+from greenroom._timeline.page import add_timeline, render
 from greenroom._timeline.parts import Lane, Mark, Moment, Span, SpanKind, Status, Timeline
 from greenroom._timeline.text import duration
 
@@ -12,6 +12,7 @@ __all__ = [
     "SpanKind",
     "Status",
     "Timeline",
+    "add_timeline",
     "duration",
     "render",
 ]

@@ -91,6 +91,8 @@ class _Plot:
 
     def _draw_lane(self, strip: Strip) -> None:
         lane = add(self._lanes, "g", "lane", role="group", data_depth=strip.depth)
+        # A page that draws the chart again knows by the keys which item had the focus.
+        lane.set("data-key", visible(strip.lane.id))
         lane.set("aria-label", visible(f"{strip.lane.title} {strip.lane.id}".strip()))
         cancels = [mark.at for span in strip.lane.spans for mark in span.cancels]
         for bar in strip.bars:
@@ -112,6 +114,7 @@ class _Plot:
         heading = f"{_KINDS[span.kind]}: {span.ending}"
         details = (*span.details, ("Time", _times(span)))
         item = _add_item(lane, f"span {span.kind} {span.status}", heading, span.label, details)
+        item.set("data-key", f"{span.kind} {span.start.order}")
         cancels = [mark.at for mark in span.cancels] if span.kind == "run" else cancels_in_lane
         cuts = (x[at] for at in cancels if span.start < at < span.end)
         cut = min(cuts, default=None) if span.status == "cancelled" else None

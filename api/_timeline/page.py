@@ -2,12 +2,13 @@
 
 import base64
 import hashlib
+from collections.abc import Sequence
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
 from greenroom._timeline.chart import draw_chart
 from greenroom._timeline.markup import add
-from greenroom._timeline.parts import Timeline
+from greenroom._timeline.parts import Lane, Timeline
 from greenroom._timeline.shapes import draw_icon
 
 _LEGEND = {
@@ -36,7 +37,7 @@ _HINT = (
 
 def render(timeline: Timeline) -> str:
     """The HTML of the page. The same timeline gives the same text."""
-    style, script = _source("page.css"), _source("page.js")
+    style, script = _source("chart.css", "page.css"), _source("chart.js")
     html = Element("html", lang="en")
     head = add(html, "head")
     add(head, "meta", charset="utf-8")
@@ -50,9 +51,7 @@ def render(timeline: Timeline) -> str:
     if timeline.story:
         _add_story(body, timeline.story)
     if timeline.lanes:
-        main = add(body, "main")
-        draw_chart(main, timeline.lanes)
-        _add_legend(main, _names_in(timeline))
+        add_timeline(add(body, "main"), timeline.lanes)
         add(body, "div", id="details", role="tooltip", hidden="")
         add(body, "script", text=script)
     else:
@@ -60,8 +59,15 @@ def render(timeline: Timeline) -> str:
     return f"<!doctype html>\n{tostring(html, encoding='unicode', method='html')}\n"
 
 
-def _source(name: str) -> str:
-    return files("greenroom._timeline").joinpath(name).read_text(encoding="utf-8")
+def add_timeline(parent: Element, lanes: Sequence[Lane]) -> None:
+    """Append the chart and its legend to a page that has `chart.css`, `chart.js` and `#details`."""
+    draw_chart(parent, lanes)
+    _add_legend(parent, _names_in(lanes))
+
+
+def _source(*names: str) -> str:
+    folder = files("greenroom._timeline")
+    return "".join(folder.joinpath(name).read_text(encoding="utf-8") for name in names)
 
 
 def _policy(style: str, script: str) -> str:
@@ -90,10 +96,10 @@ def _add_story(body: Element, story: str) -> None:
         add(block, "span" if line.startswith(" ") else "b", text=line)
 
 
-def _names_in(timeline: Timeline) -> set[str]:
+def _names_in(lanes: Sequence[Lane]) -> set[str]:
     """The kinds and statuses that occur, which are all that the legend needs to explain."""
     names: set[str] = set()
-    for lane in timeline.lanes:
+    for lane in lanes:
         names.update(mark.kind for mark in lane.marks)
         for span in lane.spans:
             names.update((span.kind, span.status), (mark.kind for mark in span.cancels))

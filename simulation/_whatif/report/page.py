@@ -28,7 +28,7 @@ _ABOUT_GRAPH = (
 
 def render(everyone: Sequence[Figures], method: str) -> str:
     """The HTML of the page. The same figures give the same text."""
-    style, title = _source("page.css") + STYLE, f"What if: {everyone[0].agent}"
+    style, title = _source("chart.css", "page.css") + STYLE, f"What if: {everyone[0].agent}"
     policy = f"default-src 'none'; style-src {_hash(style)}; base-uri 'none'; form-action 'none'"
     html = Element("html", lang="en")
     head = add(html, "head")

@@ -1,10 +1,6 @@
 // The picture is complete without this script, which adds the details and the keyboard.
 "use strict";
 
-const chart = document.querySelector(".chart");
-const plot = document.querySelector(".plot");
-const names = document.querySelector(".names");
-const clock = document.querySelector(".clock");
 const details = document.getElementById("details");
 const next = document.getElementById("next");
 
@@ -15,8 +11,10 @@ const bodyOf = (item) => item.querySelector(".body");
 const leftOf = (item) => bodyOf(item).x.baseVal.value;
 const inOrder = (items) => [...items].sort((a, b) => leftOf(a) - leftOf(b));
 
-const lanes = [...plot.querySelectorAll(".lane")].map((lane) => inOrder(lane.children));
-const incidents = inOrder(plot.querySelectorAll(".mark:is(.fault, .cancel, .crash)"));
+// Looked up each time, since a page may change its chart.
+const all = (selector) => [...document.querySelectorAll(`.chart ${selector}`)];
+const boxOf = (selector) => document.querySelector(selector).getBoundingClientRect();
+const lanes = () => all(".lane").map((lane) => inOrder(lane.children));
 
 let current = null; // The chart's one stop for the Tab key.
 let pinned = null;
@@ -45,7 +43,7 @@ function placeDetails() {
   if (!shown) return;
   const box = bodyOf(shown).getBoundingClientRect();
   const { clientWidth, clientHeight } = document.documentElement;
-  const left = Math.max(box.left, names.getBoundingClientRect().right + MARGIN);
+  const left = Math.max(box.left, boxOf(".names").right + MARGIN);
   const fitsBelow = box.bottom + details.offsetHeight + 2 * MARGIN <= clientHeight;
   const top = fitsBelow ? box.bottom + MARGIN : box.top - details.offsetHeight - MARGIN;
   details.style.left = `${Math.min(left, clientWidth - details.offsetWidth - MARGIN)}px`;
@@ -59,10 +57,11 @@ function pin(item) {
 
 // The browser's own scrolling would show the middle of a long bar, or hide it under the names.
 function reveal(item) {
+  const chart = item.closest(".chart");
   const box = bodyOf(item).getBoundingClientRect();
   const view = chart.getBoundingClientRect();
-  const left = names.getBoundingClientRect().right;
-  const top = clock.getBoundingClientRect().bottom;
+  const left = boxOf(".names").right;
+  const top = boxOf(".clock").bottom;
   if (box.left < left || box.left + Math.min(box.width, ROOM_TO_READ) > view.right) {
     chart.scrollLeft += box.left - left - (view.right - left) / 3;
   }
@@ -90,7 +89,7 @@ function nearest(items = []) {
 }
 
 function destination(key) {
-  const occupied = lanes.filter((items) => items.length);
+  const occupied = lanes().filter((items) => items.length);
   const row = occupied.findIndex((items) => items.includes(current));
   const items = occupied[row];
   switch (key) {
@@ -104,38 +103,55 @@ function destination(key) {
   }
 }
 
-for (const item of lanes.flat()) {
-  item.addEventListener("focus", () => {
-    makeCurrent(item);
-    pin(item);
-  });
+function offerTabStop() {
+  if (!current?.isConnected) makeCurrent(lanes().flat()[0]);
 }
 
-chart.addEventListener("keydown", (event) => {
-  const item = event.altKey || event.ctrlKey || event.metaKey ? null : destination(event.key);
+const itemOf = (event) => event.target.closest?.(".chart .item") ?? null;
+
+document.addEventListener("focusin", (event) => {
+  if (!itemOf(event)) return;
+  makeCurrent(event.target);
+  pin(event.target);
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" || event.key === "Tab") pin(null);
+  if (!event.target.closest(".chart") || event.altKey || event.ctrlKey || event.metaKey) return;
+  const item = destination(event.key);
   if (!item) return;
   event.preventDefault();
   goTo(item);
 });
-chart.addEventListener("pointerover", (event) => show(event.target.closest(".item") ?? pinned));
-chart.addEventListener("pointerleave", () => show(pinned));
+
+document.addEventListener("pointerover", (event) => {
+  if (!details.contains(event.target)) show(itemOf(event) ?? pinned);
+});
+document.documentElement.addEventListener("pointerleave", () => show(pinned));
+document.addEventListener("pointerdown", (event) => {
+  if (!details.contains(event.target)) pin(itemOf(event));
+});
 document.addEventListener("scroll", placeDetails, { capture: true, passive: true });
 
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape" || event.key === "Tab") pin(null);
-});
-document.addEventListener("pointerdown", (event) => {
-  if (!details.contains(event.target)) pin(event.target.closest(".item"));
+document.addEventListener("click", (event) => {
+  const row = all(".name").indexOf(event.target.closest(".name"));
+  if (row >= 0) goTo(lanes()[row][0]);
 });
 
-names.querySelectorAll(".name").forEach((name, row) => {
-  name.addEventListener("click", () => goTo(lanes[row][0]));
+// A page that changes its chart says so with this event.
+document.addEventListener("redrawn", () => {
+  if (!pinned?.isConnected) pinned = null;
+  show(shown?.isConnected ? shown : pinned);
+  offerTabStop();
 });
 
-next.hidden = !incidents.length;
-next.addEventListener("click", () => {
-  goTo(incidents[0]);
-  incidents.push(incidents.shift());
-});
+if (next) {
+  const incidents = inOrder(all(".mark:is(.fault, .cancel, .crash)"));
+  next.hidden = !incidents.length;
+  next.addEventListener("click", () => {
+    goTo(incidents[0]);
+    incidents.push(incidents.shift());
+  });
+}
 
-makeCurrent(lanes.flat()[0]);
+offerTabStop();
