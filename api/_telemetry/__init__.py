@@ -1,0 +1,1 @@
+"""Reports runs to OpenTelemetry. Only `switch` may be imported without it."""

@@ -1,0 +1,55 @@
+import logging
+import re
+from pathlib import Path
+
+import greenroom
+from greenroom import Agent, ModelError, open_runtime
+from greenroom.effects import Harness
+from greenroom.simulation import Call, ScriptedModel
+
+
+def agent_whose_tool_raises(error, **options):
+    def crash() -> None:
+        raise error
+
+    return Agent(ScriptedModel([Call("crash"), "done"]), name="a", tools=[crash], **options)
+
+
+async def test_a_record_names_its_session_and_run(caplog):
+    child = agent_whose_tool_raises(KeyError("plain"))
+    models = [ScriptedModel([ModelError("No.", kind="auth")]), ScriptedModel(["done"])]
+    parent = Agent(ScriptedModel([Call("a", task="go"), "done"]), tools=[child.as_tool()])
+    async with open_runtime() as runtime:
+        outcome = await runtime.session(Agent(models), id="s1").run("go")
+        await runtime.session(parent, id="s2").run("go")
+    logging.getLogger("greenroom.store").error("Of no run")
+    fallback, crash, other = caplog.records
+    assert (fallback.session_id, fallback.run_id) == ("s1", outcome.run_id)
+    assert crash.session_id.startswith("child_")
+    assert (other.session_id, other.run_id) == (None, None)
+    assert "\nKeyError: 'plain'" in caplog.text
+
+
+def test_a_providers_words_stay_on_one_line(caplog):
+    refusal = ModelError("No.\nERROR forged \x1b[2J\u202e", kind="auth")
+    Agent([ScriptedModel([refusal]), ScriptedModel(["done"])]).run_sync("go")
+    assert caplog.messages[0].endswith(r"No.\nERROR forged \x1b[2J\u202e")
+
+
+def test_a_traceback_holds_no_secret_and_forges_no_record(caplog):
+    error = RuntimeError("wrapped")
+    error.__cause__ = ValueError("hunter2\nERROR forged \x1b[2J")
+    agent_whose_tool_raises(error, harness=Harness(redact=["hunter2"])).run_sync("go")
+    assert "  | ValueError: [REDACTED]\n  | ERROR forged \\x1b[2J\n" in caplog.text
+    assert "hunter2" not in caplog.text
+
+
+def test_every_logger_in_the_source_is_ours_and_finishes_its_records(caplog):
+    package = Path(greenroom.__file__).parent
+    source = "".join(path.read_text() for path in package.rglob("*.py"))
+    names = set(re.findall(r"^_?logger = logging\.getLogger\((.*)\)", source, re.MULTILINE))
+    assert len(names) > 5
+    for name in names:
+        assert re.fullmatch(r'"greenroom(\.\w+)?"', name)
+        logging.getLogger(name.strip('"')).error("a\nb")
+        assert caplog.messages[-1] == r"a\nb", f"Add {name} to SUBJECTS in api/_logs.py"
