@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Protocol
 
-SUBJECTS = ("approvals", "memory", "models", "store", "supervision", "telemetry", "tools")
+SUBJECTS = ("approvals", "http", "memory", "models", "store", "supervision", "telemetry", "tools")
 
+_LONGEST_MESSAGE = 4000
 # Controls, separators of lines, marks that reorder text, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -37,15 +38,18 @@ def set_up() -> None:
         logger.addFilter(_finish)
 
 
+def about(session_id: str, run_id: str | None = None) -> dict[str, str | None]:
+    """The `extra=` of a record that is logged from outside the run's own tasks."""
+    return {"session_id": session_id, "run_id": run_id}
+
+
 def _finish(record: logging.LogRecord) -> bool:
     run = current_run.get()
-    # Ids given in `extra=` win, and are never mixed with those of the task that logs.
-    given = vars(record)
-    ids = run.ids if run else (None, None)
-    session_id = given.get("session_id")
-    session_id, run_id = (session_id, given.get("run_id")) if session_id else ids
-    record.session_id, record.run_id = session_id and _escaped(session_id), run_id
-    record.msg, record.args = _cleaned(record.getMessage(), run), ()
+    session_id, run_id = run.ids if run else (None, None)
+    session_id = getattr(record, "session_id", session_id)
+    record.session_id = session_id and _escaped(session_id)
+    record.run_id = getattr(record, "run_id", run_id)
+    record.msg, record.args = _cleaned(record.getMessage(), run)[:_LONGEST_MESSAGE], ()
     error = record.exc_info[1] if record.exc_info else None
     if error and any(text != _cleaned(text, run) for text in _texts_of(error)):
         written = "".join(traceback.format_exception(error)).rstrip("\n")
@@ -70,9 +74,8 @@ def _texts_of(error: BaseException) -> Iterator[str]:
         if id(each := waiting.pop()) in seen:
             continue
         seen.add(id(each))
-        yield from getattr(each, "__notes__", ())
         try:
-            yield str(each)
+            yield from map(str, (each, *getattr(each, "__notes__", ())))
         except Exception:
             yield "\n"  # `traceback` knows how to word it.
         waiting += [other for other in (each.__cause__, each.__context__) if other is not None]

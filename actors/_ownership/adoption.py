@@ -7,6 +7,7 @@ from itertools import count
 
 import trio
 
+from greenroom._logs import about
 from greenroom.actors._errors import UnknownAgent
 from greenroom.actors._sessions.registry import Sessions
 from greenroom.actors._sessions.services import Services
@@ -112,7 +113,9 @@ class Adoption:
         except StoreUnavailable:
             raise
         except (UnknownAgent, StoreError, ValueError) as error:
-            _logger.warning("Session %r was not resumed: %s", str(tree.root), error)
+            _logger.warning(
+                "Session %r was not resumed: %s", str(tree.root), error, extra=about(tree.root.id)
+            )
             self.rest(tree.root, tree.inputs)
             self._set_alarm(tree.root, self._resting[tree.root][1])
             return []

@@ -7,6 +7,7 @@ from functools import partial
 
 import trio
 
+from greenroom._logs import about
 from greenroom.actors._errors import RuntimeClosed, Unloaded
 from greenroom.actors._ownership.adoption import Adoption
 from greenroom.actors._sessions.actor import SessionActor
@@ -95,7 +96,7 @@ class Steward:
             self._to_visit[root] = None
             raise
         except StoreError as error:
-            _logger.error("Session %r was passed over: %s", str(root), error)
+            _logger.error("Session %r was passed over: %s", str(root), error, extra=about(root.id))
 
     async def _poll(self) -> None:
         services, sessions = self._services, self._sessions
@@ -159,7 +160,10 @@ class Steward:
                 raise
             except StoreError as error:
                 _logger.error(
-                    "The inputs of session %r were passed over: %s", str(tree.root), error
+                    "The inputs of session %r were passed over: %s",
+                    str(tree.root),
+                    error,
+                    extra=about(tree.root.id),
                 )
 
     def _release(self, actor: SessionActor, cause: Exception | None) -> None:

@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 
+from greenroom._logs import about
 from greenroom.actors._agents.definition import Definition
 from greenroom.actors._approvals.requests import ApprovalRequest, Decision
 from greenroom.actors._errors import RuntimeClosed, UnknownAgent
@@ -47,7 +48,10 @@ async def resume(core: Core, viewer: str | None) -> list[RunRequest]:
     for request in oldest:
         if not core.sessions.casting.can_play(request):
             _logger.warning(
-                "Run %s was not resumed: agent %r is not in agents=.", request.id, request.path[0]
+                "Run %s was not resumed: agent %r is not in agents=.",
+                request.id,
+                request.path[0],
+                extra=about(request.session.id, request.id),
             )
         elif not adoption.is_resting(request.root):
             resumed[request.id] = request
@@ -95,4 +99,6 @@ async def _wake_if_ours(core: Core, run: RunRequest) -> None:
         try:
             await core.sessions.wake(run.root)
         except (UnknownAgent, StoreError) as error:
-            _logger.warning("Session %r was not resumed: %s", str(run.root), error)
+            _logger.warning(
+                "Session %r was not resumed: %s", str(run.root), error, extra=about(run.root.id)
+            )

@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import greenroom
-from greenroom import Agent, ModelError, open_runtime
+from greenroom import Agent, ModelError, open_runtime, tool
 from greenroom.effects import Harness
 from greenroom.simulation import Call, ScriptedModel
 
@@ -30,10 +30,24 @@ async def test_a_record_names_its_session_and_run(caplog):
     assert "\nKeyError: 'plain'" in caplog.text
 
 
+async def test_a_run_that_is_not_resumed_is_named(caplog, tmp_path):
+    @tool(approval="required")
+    async def refund() -> None: ...
+
+    store = f"sqlite:///{tmp_path}/s.db"
+    async with open_runtime(store=store) as runtime:
+        agent = Agent(ScriptedModel([Call("refund")]), tools=[refund])
+        run = await runtime.session(agent, id="s1").start("go")
+    async with open_runtime(store=store) as runtime:
+        await runtime.resume()
+    assert [(record.session_id, record.run_id) for record in caplog.records] == [("s1", run.id)]
+
+
 def test_a_providers_words_stay_on_one_line(caplog):
-    refusal = ModelError("No.\nERROR forged \x1b[2J\u202e", kind="auth")
+    refusal = ModelError("No.\nERROR forged \x1b[2J\u202e" + "x" * 5000, kind="auth")
     Agent([ScriptedModel([refusal]), ScriptedModel(["done"])]).run_sync("go")
-    assert caplog.messages[0].endswith(r"No.\nERROR forged \x1b[2J\u202e")
+    assert r"No.\nERROR forged \x1b[2J\u202ex" in caplog.messages[0]
+    assert len(caplog.messages[0]) == 4000
 
 
 def test_a_traceback_holds_no_secret_and_forges_no_record(caplog):
@@ -47,7 +61,7 @@ def test_a_traceback_holds_no_secret_and_forges_no_record(caplog):
 def test_every_logger_in_the_source_is_ours_and_finishes_its_records(caplog):
     package = Path(greenroom.__file__).parent
     source = "".join(path.read_text() for path in package.rglob("*.py"))
-    names = set(re.findall(r"^_?logger = logging\.getLogger\((.*)\)", source, re.MULTILINE))
+    names = set(re.findall(r'getLogger\(("greenroom.*?"|__name__)\)', source))
     assert len(names) > 5
     for name in names:
         assert re.fullmatch(r'"greenroom(\.\w+)?"', name)
