@@ -14,7 +14,8 @@ from attrs import frozen
 
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
-from greenroom.effects._models.model import Model, ModelRequest
+from greenroom.effects._models.model import Model
+from greenroom.effects._models.model import ModelRequest as ModelRequest
 from greenroom.effects._models.prices import Prices
 from greenroom.effects._seconds import checked_seconds
 from greenroom.kernel import FailureKind, History, Reply, StopReason, ToolCall

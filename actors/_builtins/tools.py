@@ -6,8 +6,6 @@ from typing import Any
 
 from attrs import evolve
 
-from greenroom.actors._builtins import planning, reading, remembering, searching
-from greenroom.actors._builtins.skills import skill_function
 from greenroom.effects._memory.option import Memory
 from greenroom.effects._skills import Skill
 from greenroom.effects._tools.contract import Tool, tool
@@ -18,6 +16,12 @@ def builtin_tools(
     *, plan: bool, skills: Sequence[Skill], memory: Memory | None, search: Callable[..., Any] | None
 ) -> list[Tool]:
     """In the order of their names."""
+    if not (plan or skills or memory or search):
+        return []
+    # They bring the whole kernel with them, which defining a plain agent can do without.
+    from greenroom.actors._builtins import planning, remembering, searching
+    from greenroom.actors._builtins.skills import skill_function
+
     tools = []
     if search is not None:
         tools.append(_meta(searching.knowledge_function(search), part_of="knowledge:knowledge"))
@@ -35,7 +39,9 @@ def builtin_tools(
 @cache
 def read_result_tool() -> Tool:
     """Every agent has it. The kernel offers it once there is something to read."""
-    return _meta(reading.read_result)
+    from greenroom.actors._builtins.reading import read_result
+
+    return _meta(read_result)
 
 
 def _meta(function: Callable[..., Any], *, part_of: str = "", read_only: bool = True) -> Tool:

@@ -6,7 +6,9 @@ from typing import Any
 from attrs import field, frozen
 from attrs.validators import deep_iterable, instance_of, max_len, optional
 
-from greenroom.kernel import Artifact, Display, Image
+from greenroom.kernel import Artifact as Artifact
+from greenroom.kernel import Display as Display
+from greenroom.kernel import Image
 
 MAX_IMAGES = 16
 MAX_ARTIFACTS = 256

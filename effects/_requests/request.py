@@ -9,7 +9,7 @@ from attrs.validators import instance_of
 
 from greenroom.effects._requests.confinement import Confinement, Sandbox
 from greenroom.effects._seconds import checked_seconds
-from greenroom.kernel import Risk
+from greenroom.kernel import Risk as Risk
 
 MAX_BATCH = 256
 
