@@ -25,6 +25,6 @@ def test_importing_and_driving_it_loads_no_trio_and_no_other_layer():
     modules = run.stdout.split()
     assert "trio" not in modules
     assert {name.split(".")[1] for name in modules if name.startswith("greenroom.")} == {
-        "_lazy",
+        "_logs",
         "kernel",
     }
