@@ -55,6 +55,10 @@ class InvokeOptions(TypedDict, total=False):
     """What the tool gets as `Context.deps`."""
     tenant: str | None
     """Whose call it is, and so whose key. The default is the tenant of `idempotency`."""
+    metadata: Mapping[str, Any]
+    """What the tool gets as `Context.metadata`."""
+    progress: Callable[[str], None]
+    """Gets each text of `Context.progress`, redacted. It must not block."""
 
 
 async def invoke(
@@ -68,8 +72,9 @@ async def invoke(
     """Take one call through the pipeline that an agent's calls take. Every failure is a result.
 
     `arguments` are a dict, or JSON text. The options are `capabilities`, `approved`, `level`,
-    `idempotency`, `namespace`, `budget`, `ledger`, `dry_run`, `deadline`, `cancel_scope`, `deps`
-    and `tenant`. To keep a harness's connections open between calls, use `open_harness`.
+    `idempotency`, `namespace`, `budget`, `ledger`, `dry_run`, `deadline`, `cancel_scope`, `deps`,
+    `tenant`, `metadata` and `progress`. To keep a harness's connections open between calls, use
+    `open_harness`.
     """
     if isinstance(harness, Harness) and not harness._executors:
         # Nothing to open, and so no checkpoint at which a cancel could lose the result.
@@ -85,6 +90,10 @@ class OpenHarness:
         self._harness = harness
         self._backends = backends
         self._run_id = backends.host.new_id("run")
+
+    async def _end_run(self) -> None:
+        """Have the backends close what they kept for these calls, such as a browser's page."""
+        await self._backends.end_run(self._run_id)
 
     async def tools(self) -> list[Tool]:
         """The tools that its executors offer now. Raises `ToolError` if a server cannot say."""
@@ -131,10 +140,13 @@ class OpenHarness:
             context=Context(
                 deps=options.get("deps"),
                 tenant=call.tenant,
+                metadata=options.get("metadata", {}),
                 effect_id=call.token,
                 run_id=self._run_id,
                 deadline=call.deadline,
                 host=host,
+                report=options.get("progress", _unheard),
+                outlet=self._harness._rules.outlet,
             ),
         )
         passage = Passage(contract, call, site)
@@ -170,7 +182,7 @@ async def open_harness(harness: Harness) -> AsyncIterator[OpenHarness]:
                 lifetime.shield = True
                 yield opened
             finally:
-                await backends.end_run(opened._run_id)
+                await opened._end_run()
                 lifetime.cancel()
         return
     except BaseExceptionGroup as group:
@@ -194,6 +206,10 @@ async def _admit_in_time(passage: Passage, cancel_scope: trio.CancelScope) -> Ca
     if cancel_scope.cancel_called:
         return passage.interruption("cancelled", "was cancelled")
     return passage.interruption("deadline_exceeded", "met its deadline")
+
+
+def _unheard(text: str) -> None:
+    pass
 
 
 def _call(arguments: Mapping[str, Any] | str, options: InvokeOptions) -> Call:
@@ -243,4 +259,6 @@ _OPTION_TYPES: dict[str, tuple[Any, str]] = {
     "deadline": (int | float | None, "seconds since the epoch, as in time.time() + 30"),
     "cancel_scope": (trio.CancelScope | None, "an unused trio.CancelScope"),
     "tenant": (str | None, "a tenant's name"),
+    "metadata": (Mapping, "a dict"),
+    "progress": (Callable, "a function, such as print"),
 }

@@ -110,6 +110,12 @@ class Harness:
         )
         self.__attrs_init__(_checked_executors(executors), rules)
 
+    def _with_executors(self, executors: Iterable[EffectExecutor]) -> "Harness":
+        """The same rules, with these executors ahead of its own."""
+        wider = Harness.__new__(Harness)
+        wider.__attrs_init__(tuple(dict.fromkeys((*executors, *self._executors))), self._rules)
+        return wider
+
 
 def _least(first: T | None, second: T | None) -> T | None:
     return min((value for value in (first, second) if value is not None), default=None)
