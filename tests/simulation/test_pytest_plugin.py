@@ -23,10 +23,14 @@ def seeds_explored(**options):
 
 
 @pytest.fixture
-def run(pytester):
+def run(pytester, monkeypatch):
+    # Others' plugins are slow to load, and import what ours must not.
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
     def run(source, *arguments):
         pytester.makepyfile(test_it=source)
-        return pytester.runpytest_subprocess("-W", "error", *arguments, timeout=120)
+        options = ["-p", "greenroom", "-W", "error"]
+        return pytester.runpytest_subprocess(*options, *arguments, timeout=120)
 
     return run
 
@@ -170,5 +174,5 @@ def test_modules():
     loaded = {name for name in sys.modules if name.startswith(("greenroom", "trio", "msgspec"))}
     assert loaded == {"greenroom", "greenroom._logs", "greenroom._pytest_plugin"}
 """
-    result = run(source, "-p", "no:trio", "-p", "no:anyio")
+    result = run(source)
     result.assert_outcomes(failed=1, passed=1)
