@@ -14,6 +14,7 @@ from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.actors._runtime import following
 from greenroom.actors._runtime.link import Link
+from greenroom.actors._runtime.status import RunStatus, status
 from greenroom.actors._watching.cursor import Cursor
 from greenroom.effects._stores.records import RunRequest
 from greenroom.effects._tools.output_type import OutputType
@@ -60,6 +61,11 @@ class Run(Generic[Output]):
         """
         outcome = await self._link.call(following.wait, self._request, CancelReason.USER)
         return outcome._read_as(self._output_type)
+
+    async def status(self) -> RunStatus:
+        """Whether it is queued, running, waiting for a person or has ended. It waits for none."""
+        found = await self._link.call(status, self._request)
+        return evolve(found, outcome=found.outcome and found.outcome._read_as(self._output_type))
 
     def events(self, *, after: int = 0) -> "Events":
         """Watch the run: the stored events with an id above `after`, then all that follow."""

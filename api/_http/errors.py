@@ -1,10 +1,27 @@
 """How a request is refused."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from starlette.responses import Response
 
 from greenroom._http.replies import json_response
+from greenroom.actors._errors import RunNotFound, RuntimeClosed, SessionBusy, UnknownAgent
+from greenroom.actors._past.errors import SessionNotFound
+from greenroom.effects._stores.errors import ApprovalClosed, InboxFull, StoreError
+
+_logger = logging.getLogger("greenroom.http")
+
+_REFUSALS: dict[type[Exception], tuple[int, str]] = {
+    RunNotFound: (404, "run_not_found"),
+    SessionNotFound: (404, "session_not_found"),
+    # Another tenant's request must look like one that never was, and so must one that is answered.
+    ApprovalClosed: (404, "approval_closed"),
+    SessionBusy: (409, "session_busy"),
+    UnknownAgent: (409, "unknown_agent"),
+    InboxFull: (429, "inbox_full"),
+}
 
 
 class HttpError(Exception):
@@ -27,3 +44,33 @@ class HttpError(Exception):
     def response(self) -> Response:
         """What the client gets."""
         return json_response(self.body(), status=self.status, headers=self.headers)
+
+
+def refusal_for(error: Exception) -> HttpError:
+    """What a client is told of an exception. One that is not the client's fault is logged."""
+    if isinstance(error, HttpError):
+        return error
+    if isinstance(error, RuntimeClosed):
+        return shutting_down()
+    for kind, (status, code) in _REFUSALS.items():
+        if isinstance(error, kind):
+            return HttpError(status, code, str(error))
+    _logger.error("A request failed", exc_info=error)
+    if isinstance(error, StoreError):
+        return HttpError(503, "store_unavailable", "The store failed. Try again shortly.")
+    message = f"The server raised {type(error).__name__}. Its log has the traceback."
+    return HttpError(500, "internal_error", message)
+
+
+@contextmanager
+def refusing_bad_values() -> Iterator[None]:
+    """Around a call that checks what the client sent, whose refusal is then no bug of ours."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise HttpError(422, "invalid_request", str(error)) from None
+
+
+def shutting_down() -> HttpError:
+    """The refusal of a server that is stopping."""
+    return HttpError(503, "shutting_down", "The server is shutting down. Try again shortly.")

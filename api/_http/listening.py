@@ -11,7 +11,8 @@ import trio
 from hypercorn.config import Config
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from greenroom._http.waiting import DRAINING, race, shutting_down
+from greenroom._http.errors import shutting_down
+from greenroom._http.waiting import DRAINING, race
 
 DRAIN_SECONDS = 10.0
 _BACKLOG = 2048

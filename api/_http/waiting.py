@@ -6,7 +6,7 @@ from typing import TypeVar
 import anyio
 from starlette.requests import ClientDisconnect, Request
 
-from greenroom._http.errors import HttpError
+from greenroom._http.errors import shutting_down
 
 T = TypeVar("T")
 
@@ -58,8 +58,3 @@ async def until_draining(request: Request, work: Callable[[], Awaitable[T]]) -> 
         raise shutting_down()
 
     return await race(work, drain)
-
-
-def shutting_down() -> HttpError:
-    """The refusal of a server that is stopping."""
-    return HttpError(503, "shutting_down", "The server is shutting down. Try again shortly.")
