@@ -19,8 +19,10 @@ from greenroom.effects._idempotency.stores import IdempotencyStore
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.contract import Tool
 from greenroom.kernel import Constraint, Grant, ProposedEffect
+from greenroom.kernel._values.packing import packed
 
 
+@packed
 @frozen(kw_only=True)
 class Call:
     """A request to run a tool, and all that its caller was granted.
@@ -46,6 +48,7 @@ class Call:
     constraints: tuple[Constraint, ...] = ()
 
 
+@packed
 @frozen(kw_only=True)
 class Intent:
     """A tool is about to start, or its effect of `effect_kind`. `claim` must land with this."""

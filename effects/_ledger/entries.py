@@ -10,6 +10,7 @@ from attrs import field, frozen
 
 from greenroom.kernel import Amounts, ToolSpec
 from greenroom.kernel._values.amounts import NOTHING, is_token
+from greenroom.kernel._values.packing import packed
 
 DRY_RUN = "dry_run"
 """The code of a call that was only rehearsed."""
@@ -38,6 +39,7 @@ def _amounts(cost: Mapping[str, float]) -> Amounts:
     return cost if type(cost) is Amounts else Amounts(cost)
 
 
+@packed
 @frozen(kw_only=True)
 class LedgerEntry:
     """`at` is in milliseconds. `effect_id` pairs an intent with its outcome.

@@ -9,8 +9,10 @@ from attrs import frozen
 
 from greenroom.effects._ledger.entries import LedgerEntry
 from greenroom.kernel import Amounts
+from greenroom.kernel._values.packing import packed
 
 
+@packed
 @frozen
 class Link:
     """An entry as it is stored: its JSON, and the hash of the chain up to it."""

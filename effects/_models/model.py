@@ -9,11 +9,13 @@ from attrs import frozen
 from greenroom.effects._models.prices import Prices
 from greenroom.effects._seconds import checked_seconds
 from greenroom.kernel import History, Reply, ToolSpec
+from greenroom.kernel._values.packing import packed
 
 if TYPE_CHECKING:
     from greenroom.effects._models.connections import Connections
 
 
+@packed
 @frozen(kw_only=True)
 class ModelRequest:
     """One call to a model. `messages` ends with the newest; `attempt` counts retries from 0.

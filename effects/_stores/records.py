@@ -17,6 +17,7 @@ from greenroom.kernel import (
     RunResult,
     ToolCall,
 )
+from greenroom.kernel._values.packing import packed
 
 NEVER = 2**62
 """When a tree is due that waits for people alone."""
@@ -43,7 +44,8 @@ def intent_id(call_id: str, *, of_effect: bool) -> str:
     return f"{call_id}/effect" if of_effect else call_id
 
 
-@frozen(cache_hash=True)
+@packed
+@frozen
 class SessionKey:
     """Names a session. Each tenant has ids of its own; None is the operator."""
 
@@ -63,6 +65,7 @@ class SessionKey:
         return self.id if self.tenant is None else f"{self.tenant}/{self.id}"
 
 
+@packed
 @frozen
 class Lease:
     """The right of the runtime `owner` to write the tree of `root`. Each has a higher `epoch`."""
@@ -81,6 +84,7 @@ class Owner:
     expired: bool = False
 
 
+@packed
 @frozen(kw_only=True)
 class Tree:
     """Where a root session and its descendants stand. It is the unit of leasing.
@@ -112,6 +116,7 @@ class Envelope:
     asker: str | None = None
 
 
+@packed
 @frozen(kw_only=True)
 class RunRequest:
     """A run as it was asked for. `path` names the agents from the root down to this run's.
@@ -148,6 +153,7 @@ class RunRequest:
         return None if self.timeout is None else self.created_ms / 1000 + self.timeout
 
 
+@packed
 @frozen
 class StoredRun:
     """A run, with its result once it has ended."""
@@ -172,6 +178,7 @@ class OpenApproval:
         return derived_id("approval", self.run.id, self.request.id)
 
 
+@packed
 @frozen(kw_only=True)
 class Record:
     """One step of the journal. A session numbers its observations, and these start at `first`."""
@@ -204,6 +211,7 @@ class OpenDoubt:
     doubt: Doubt
 
 
+@packed
 @frozen(kw_only=True)
 class Notice:
     """An entry of the feed: a request for approval, a call in doubt, or the end of a root run."""
@@ -227,6 +235,7 @@ class Letter:
     event: Event
 
 
+@packed
 @frozen(kw_only=True)
 class Inbox:
     """A session's unfinished `runs` and a root's `letters` not yet journaled, oldest first."""
@@ -236,6 +245,7 @@ class Inbox:
     letters: tuple[Letter, ...] = ()
 
 
+@packed
 @frozen(kw_only=True)
 class StoredSession:
     """All that it takes to bring a session back.

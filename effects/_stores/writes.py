@@ -12,6 +12,7 @@ from greenroom.effects._stores.budgets import BudgetKey, Charge
 from greenroom.effects._stores.records import Doubt, Lease, Letter, Record, RunRequest, SessionKey
 from greenroom.kernel import ApprovalResult, CancelReason, Checkpoint, Message, RunResult
 from greenroom.kernel._memory.records import MemoryRecord, MemoryScope
+from greenroom.kernel._values.packing import packed
 
 
 @frozen(kw_only=True)
@@ -34,6 +35,7 @@ class Evict:
     only_if_expired: bool = False
 
 
+@packed
 @frozen
 class Acquire:
     """Take a tree that has no other owner, and that has had none since the epoch before `lease`.
@@ -45,6 +47,7 @@ class Acquire:
     heartbeat: Heartbeat
 
 
+@packed
 @frozen(kw_only=True)
 class Release:
     """Give a tree up, to be due at `due_ms`: or at once, if it has had more than `inputs_seen`.
@@ -57,6 +60,7 @@ class Release:
     due_ms: int = 0
 
 
+@packed
 @frozen
 class Submit:
     """Queue a run. Refused with `DuplicateKey` if another of its session has its key.
@@ -128,6 +132,7 @@ class Post:
     at_ms: int
 
 
+@packed
 @frozen(kw_only=True)
 class Intend:
     """Say that a tool call is about to start, with its ledger `entry` and the `claim` of its key.
@@ -145,6 +150,7 @@ class Intend:
     claim: BeginKey | None = None
 
 
+@packed
 @frozen(kw_only=True)
 class Append:
     """Add steps to a journal, directly after step `after_seq`, or be refused with `LeaseLost`.

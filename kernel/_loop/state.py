@@ -23,6 +23,7 @@ from greenroom.kernel._values.budgets import Budget, BudgetGrant, Limits, Usage
 from greenroom.kernel._values.children import HandoffTerms
 from greenroom.kernel._values.endings import CancelReason, Failure, Termination
 from greenroom.kernel._values.messages import Message, ToolCall
+from greenroom.kernel._values.packing import packed
 from greenroom.kernel._values.permissions import Grant
 from greenroom.kernel._values.tools import ToolSpec
 from greenroom.kernel._workflows.progress import Progress
@@ -40,6 +41,7 @@ class Lifecycle(StrEnum):
     FAILED = "failed"
 
 
+@packed
 @frozen(kw_only=True)
 class Config:
     """A session's settings. The last three matter only to a `TransactionalKernel`."""
@@ -78,6 +80,7 @@ class OpenCall:
     waited_ms: int = 0
 
 
+@packed
 @frozen
 class Ending:
     """A decision to end the run, which takes effect when the step closes."""

@@ -12,11 +12,13 @@ from greenroom.kernel._values.children import PLAIN_TERMS, ChildTerms
 from greenroom.kernel._values.endings import RunResult
 from greenroom.kernel._values.history import History
 from greenroom.kernel._values.messages import ToolCall
+from greenroom.kernel._values.packing import packed
 from greenroom.kernel._values.permissions import Grant, ProposedEffect, Question
 from greenroom.kernel._values.tools import ToolSpec
 from greenroom.kernel._workflows.protocol import RunReducer
 
 
+@packed
 @frozen(kw_only=True)
 class CallProvider:
     """Ask the model. A `closing` call has no tools, and its reply ends the run.
@@ -41,6 +43,7 @@ class CallProvider:
     """How many replies each speaker had given by the last handoff. The first has no name."""
 
 
+@packed
 @frozen(kw_only=True)
 class ExecuteTool:
     """Admit and run one call. If `approved`, a person of `level` approved exactly these arguments.
@@ -113,6 +116,7 @@ class SetTimer:
     purpose: Literal["approval", "sleep", "signal"] = "approval"
 
 
+@packed
 @frozen(kw_only=True)
 class Done:
     """The run has ended. It takes no answer, and nothing is pending after it."""

@@ -20,6 +20,7 @@ from greenroom.kernel._values.budgets import ONE_MODEL_CALL, Budget, BudgetGrant
 from greenroom.kernel._values.endings import CancelReason, Failure, RunResult
 from greenroom.kernel._values.images import Image
 from greenroom.kernel._values.messages import Message, Reply, ResultKind, clean_text
+from greenroom.kernel._values.packing import packed
 from greenroom.kernel._values.permissions import Question
 from greenroom.kernel._values.tools import ToolSpec
 from greenroom.kernel._workflows.graph import Graph
@@ -124,6 +125,7 @@ class CompleteRun:
     failure: Failure | None = None
 
 
+@packed
 @frozen(kw_only=True)
 class ProviderResult:
     """Answers `CallProvider` with the model's reply, and its `cost` if the model has prices.
@@ -167,6 +169,7 @@ class BudgetRefused:
     budget: Budget
 
 
+@packed
 @frozen(kw_only=True)
 class ToolResult:
     """Answers `ExecuteTool`. `started` says whether the tool's own code began to run.
@@ -254,6 +257,7 @@ class TimerFired:
     effect_id: str
 
 
+@packed
 @frozen(kw_only=True)
 class Interrupted:
     """Answers an effect that a cancel or a crash cut short. `text` is what a model had shown.
@@ -305,6 +309,7 @@ class PreemptResult:
 Answer = WorkAnswer | PreemptResult
 
 
+@packed
 @frozen(kw_only=True)
 class CancelOperation:
     """End the run, once the host has stopped its work, with what became of each effect.

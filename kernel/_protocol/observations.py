@@ -14,9 +14,11 @@ from greenroom.kernel._signals.protocol import SignalObservation
 from greenroom.kernel._values.budgets import Budget
 from greenroom.kernel._values.endings import Failure, RunResult
 from greenroom.kernel._values.messages import Message
+from greenroom.kernel._values.packing import packed
 from greenroom.kernel._workflows.protocol import WorkflowObservation
 
 
+@packed
 @frozen(kw_only=True)
 class MessageAdded:
     """A message is final. A result is reported on arrival, ahead of slower earlier calls."""
@@ -101,6 +103,7 @@ class EffectFailed:
     failure: Failure
 
 
+@packed
 @frozen(kw_only=True)
 class RunFinished:
     """The run has ended; this is its last observation."""

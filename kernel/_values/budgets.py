@@ -9,6 +9,7 @@ from attrs import Attribute, evolve, field, frozen
 
 from greenroom.kernel._values import checks
 from greenroom.kernel._values.amounts import NOTHING, Amounts
+from greenroom.kernel._values.packing import packed
 
 
 class Budget(StrEnum):
@@ -24,6 +25,7 @@ class Budget(StrEnum):
     ROUNDS = "rounds"
 
 
+@packed
 @frozen(kw_only=True)
 class Usage:
     """What a run and all of its descendants have used.

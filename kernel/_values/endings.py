@@ -7,6 +7,7 @@ from attrs import field, frozen
 
 from greenroom.kernel._values.budgets import Usage
 from greenroom.kernel._values.messages import clean_text
+from greenroom.kernel._values.packing import packed
 
 
 class Termination(StrEnum):
@@ -133,6 +134,7 @@ class NodeResult:
         return bool(self.outputs) or self.status is NodeStatus.COMPLETED
 
 
+@packed
 @frozen(kw_only=True)
 class RunResult:
     """The end of a run. `waited_ms` is the time that people and sleeps took.

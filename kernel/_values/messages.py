@@ -8,6 +8,7 @@ from attrs import field, fields, frozen
 
 from greenroom.kernel._values.attachments import Attachments
 from greenroom.kernel._values.images import Image
+from greenroom.kernel._values.packing import packed
 
 Role = Literal["user", "assistant", "tool"]
 
@@ -37,6 +38,7 @@ def _brief_repr(value: Any) -> str:
     return f"{type(value).__name__}({', '.join(shown)})"
 
 
+@packed
 @frozen(kw_only=True, repr=False)
 class ToolCall:
     """A model's request to run a tool.
@@ -85,6 +87,7 @@ class ResultKind(StrEnum):
     """It started and was interrupted, so it may or may not have taken effect."""
 
 
+@packed
 @frozen(repr=False)
 class Message:
     """One message of a conversation.
@@ -144,6 +147,7 @@ class StopReason(StrEnum):
     REFUSAL = "refusal"
 
 
+@packed
 @frozen(kw_only=True)
 class Reply:
     """A model's whole answer. A token count is None where the provider gave none.

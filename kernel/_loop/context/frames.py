@@ -6,10 +6,12 @@ from greenroom.kernel._context import knowledge, state_turn
 from greenroom.kernel._loop.context import pressure
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.state import State
+from greenroom.kernel._values.packing import packed
 from greenroom.kernel._values.text import abridged
 from greenroom.kernel._values.tools import ToolSpec, fixed_tokens
 
 
+@packed
 @frozen
 class Frame:
     """`tokens` is the estimated size of the rest. The state turn has the oldest `notes_shown`."""
