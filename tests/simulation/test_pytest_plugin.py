@@ -108,7 +108,8 @@ async def test_it():
     async with trio.open_nursery():
         explore(unlucky)
 """
-    run(PRELUDE + source).stdout.fnmatch_lines(["*pytest test_it.py::test_it --greenroom-seed=*"])
+    result = run(PRELUDE + source, "-p", "trio")
+    result.stdout.fnmatch_lines(["*pytest test_it.py::test_it --greenroom-seed=*"])
 
 
 @pytest.mark.parametrize("trio_mode", [True, False])
@@ -155,7 +156,9 @@ async def test_async_hypothesis(number):
     await trio.lowlevel.checkpoint()
     assert simulate(greet, seed=3).digest == DIGEST
 """
-    run(PRELUDE + source, "-o", f"trio_mode={trio_mode}").assert_outcomes(passed=10)
+    run(
+        PRELUDE + source, "-p", "trio", "-p", "hypothesispytest", "-o", f"trio_mode={trio_mode}"
+    ).assert_outcomes(passed=10)
 
 
 def test_it_needs_no_pytest_trio(run):
