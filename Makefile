@@ -9,22 +9,29 @@ BIN = $(VENV)/bin
 # The install is a tree of links, which type checkers can read. A new file changes its folder,
 # and so renews the links.
 FOLDERS := $(shell find actors api effects kernel simulation supervision -type d ! -name __pycache__)
-INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check \
-	--constraint constraints.txt --config-settings editable_mode=strict --editable
+ifeq ($(shell command -v uv),)
+PIP = $(BIN)/python -m pip install --disable-pip-version-check --config-settings editable_mode=strict
+else
+PIP = uv pip install --python $(BIN)/python
+endif
+INSTALL = $(PIP) --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint wheel-check bench clean
+.PHONY: demo test lint docs wheel-check bench clean
 
 demo: $(VENV)/installed
 	$(BIN)/greenroom demo
 
 test: $(VENV)/installed-dev
-	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
+	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile $(TESTS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/installed-dev
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
 
 wheel-check: $(BIN)/python
 	.ci/check-installs $(abspath $(BIN)/python)
