@@ -1,6 +1,6 @@
 """Compare Greenroom's own cost with that of other agent frameworks.
 
-    python benchmarks/compare.py               against the trio floor, Agno and AutoGen
+    python benchmarks/compare.py               against the trio floor, Agno, AutoGen and Strands
     python benchmarks/compare.py all           against every peer
     python benchmarks/compare.py greenroom     alone, with nothing to set up
 
@@ -9,14 +9,17 @@ on first use, with uv if it is on PATH and with pip if not. Only that step uses 
 
 The workload is the same for all: a scripted model with no latency counts upward by calling an
 async `add` tool, and a turn is one model call and its tool call. The harness checks the answers
-and the number of calls, and refuses connections. Each scenario runs in a fresh process, the peers
-take turns, and the figures are medians. Compare figures only within one run.
+and the number of calls, and refuses other connections. Each scenario runs in a fresh process, the
+peers take turns, and the figures are medians. Compare figures only within one run.
 
     throughput   200 sessions of 10 turns, all at once
     durable      100 sessions of 10 turns, all at once, on the peer's own store
-    growth       2,000 turns as sessions of 50 and 2,000 as sessions of 500, one at a time
+    growth       100 sessions of 50 turns and one of 5,000, one at a time
+    http         1,000 sessions at once, on the peer's own client, against a provider on loopback
     cancel       2,000 sessions wait on the model, and are then cancelled
-    import       importing what the peer's adapter needs
+    import       importing the framework and building an agent
+    crowd        1,000 sessions in flight at once, and 100,000, which need 4 GB
+    fairness     a quiet session's turns, alone and beside one that starts 1,000 children
 
 The report goes to standard output as Markdown, and progress to standard error. The exit status
 is 1 if Greenroom misses a target or fails a scenario. To see why a peer fails, run
@@ -27,16 +30,26 @@ import argparse
 import json
 import subprocess
 import sys
-from collections import defaultdict
+import time
+from collections.abc import Iterable
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
-from harness import report, venvs, verdicts
+from harness import chart, report, venvs, verdicts
 from harness.catalogue import DEFAULT_PEERS, GREENROOM, PEERS, SCENARIOS, Peer, Row
 from harness.results import Results
 
 HERE = Path(__file__).resolve().parent
-TIMEOUT_SECONDS = 900
+PAGE = HERE.parent / "docs" / "performance.md"
+CHART = HERE.parent / "docs" / "images" / "benchmark.svg"
+MARK = "<!-- written by compare.py --publish -->"
+TIMEOUT_SECONDS = 600
+PEERS_GROWTH_SECONDS = 30
+
+
+class NoFigures(Exception):
+    """A run gave none. The text stands in their place in the table."""
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -55,7 +68,15 @@ def parse_arguments() -> argparse.Namespace:
         metavar="DIR",
         help="where the peers' venvs are kept (default: .venv-peers in the checkout)",
     )
+    parser.add_argument(
+        "--only", action="append", choices=SCENARIOS, help="run this scenario; may be repeated"
+    )
+    parser.add_argument(
+        "--publish", action="store_true", help="write the table and the chart into docs/"
+    )
     arguments = parser.parse_args()
+    if arguments.only and arguments.publish:
+        parser.error("--publish writes the whole table, so it cannot go with --only.")
     if unknown := set(arguments.peers) - {"all", *PEERS}:
         parser.error(f"there is no peer {min(unknown)!r}. Choose from: {known}.")
     if arguments.repeat < 1:
@@ -63,32 +84,44 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def measure(python: Path, peer: Peer, scenario: str) -> Row | None:
-    """The figures of one run in a fresh process, or None if it failed."""
+def measure(python: Path, peer: Peer, scenario: str) -> Row:
+    """The figures of one run in a fresh process. Raises `NoFigures`."""
     command = [python, HERE / "measure.py", peer.name, scenario]
+    seconds = PEERS_GROWTH_SECONDS if scenario == "growth" and peer.is_rival else TIMEOUT_SECONDS
     try:
-        process = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
+        process = subprocess.run(command, capture_output=True, text=True, timeout=seconds)
     except subprocess.TimeoutExpired:
-        print(f"  fails: no result in {TIMEOUT_SECONDS} seconds", file=sys.stderr)
-        return None
+        raise NoFigures(f"over {seconds} s") from None
     if process.returncode:
         last_words = process.stderr.strip().splitlines()[-3:]
-        print(f"  fails with status {process.returncode}", *last_words, sep="\n  ", file=sys.stderr)
-        return None
+        print(f"  status {process.returncode}", *last_words, sep="\n  ", file=sys.stderr)
+        raise NoFigures("fails")
     return json.loads(process.stdout.splitlines()[-1])
 
 
-def measure_all(pythons: dict[Peer, Path], repeat: int) -> Results:
+def measure_all(pythons: dict[Peer, Path], scenarios: Iterable[str], repeat: int) -> Results:
     """Run the peers in turn, so that a change in the machine's load reaches them all."""
-    runs: dict[tuple[Peer, str], list[Row | None]] = defaultdict(list)
-    for round_number in range(1, repeat + 1):
-        for scenario in SCENARIOS:
-            for peer, python in pythons.items():
-                if None in runs[peer, scenario] or (scenario == "durable" and not peer.store):
-                    continue
-                print(f"[{round_number}/{repeat}] {scenario}: {peer.name}", file=sys.stderr)
-                runs[peer, scenario].append(measure(python, peer, scenario))
-    return Results(peers=tuple(pythons), repeat=repeat, runs=dict(runs))
+    results = Results(peers=tuple(pythons), repeat=repeat)
+    for lap, scenario, peer in product(range(1, repeat + 1), scenarios, pythons):
+        is_done = results.failure(peer, scenario) or (lap > 1 and peer.runs_once_in(scenario))
+        if is_done or not peer.takes_part_in(scenario):
+            continue
+        began = time.monotonic()
+        try:
+            result = measure(pythons[peer], peer, scenario)
+            results.runs.setdefault((peer, scenario), []).append(result)
+        except NoFigures as failure:
+            result = results.failures[peer, scenario] = str(failure)
+        took = time.monotonic() - began
+        print(f"[{lap}/{repeat}] {scenario}, {peer.name}, {took:.0f} s: {result}", file=sys.stderr)
+    return results
+
+
+def publish(results: Results) -> None:
+    """Replace what stands between the page's two marks, and the chart."""
+    before, _, after = PAGE.read_text().split(MARK)
+    PAGE.write_text("\n\n".join([before + MARK, report.render(results), MARK + after]))
+    CHART.write_text(chart.render(results))
 
 
 def main() -> int:
@@ -102,8 +135,10 @@ def main() -> int:
                 pythons[peer] = venvs.set_up(arguments.venvs.absolute() / peer.name, peer.pins)
             except (OSError, subprocess.CalledProcessError) as error:
                 sys.exit(f"Could not set up {peer.name}. Fix this, or leave the peer out: {error}")
-    results = measure_all(pythons, arguments.repeat)
+    results = measure_all(pythons, arguments.only or SCENARIOS, arguments.repeat)
     print(report.render(results))
+    if arguments.publish:
+        publish(results)
     return 0 if verdicts.passes(results) else 1
 
 

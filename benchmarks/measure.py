@@ -12,9 +12,11 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from harness.catalogue import PEERS, SCENARIOS, Peer, Row, Size
 from harness.offline import go_offline
+from harness.workload import Workload
 
 
 def positive(text: str) -> int:
@@ -23,9 +25,11 @@ def positive(text: str) -> int:
     return number
 
 
-def measure(peer: Peer, scenario: str, size: Size, scratch: Path) -> Row:
+def measure(peer: Peer, scenario: str, size: Size, scratch: Path, url: str | None) -> Row:
     began = time.process_time()
     adapter = importlib.import_module(f"adapters.{peer.name.replace('-', '_')}")
+    if not peer.floor:
+        adapter.build_agent(Workload(sleep=None, longest=0))
     import_cpu_s = time.process_time() - began
 
     # Imported late, so that the adapter pays for all the modules that it needs.
@@ -36,7 +40,13 @@ def measure(peer: Peer, scenario: str, size: Size, scratch: Path) -> Row:
     row: Row = {"version": version(peer.distribution), "python": platform.python_version()}
     if scenario == "import":
         return row | {"cpu_s": import_cpu_s}
-    return row | scenarios.run(adapter.open_peer, scenario, size, scratch, on_trio=peer.on_trio)
+    if scenario == "fairness":
+        from harness import fairness
+
+        return row | fairness.run(size)
+    return row | scenarios.run(
+        adapter.open_peer, scenario, size, scratch, on_trio=peer.on_trio, url=url
+    )
 
 
 def main() -> None:
@@ -47,14 +57,21 @@ def main() -> None:
     parser.add_argument("--turns", type=positive)
     arguments = parser.parse_args()
     peer, usual = PEERS[arguments.peer], SCENARIOS[arguments.scenario]
-    if arguments.scenario == "durable" and not peer.store:
-        parser.error(f"{peer.name} has no store of its own.")
+    if not peer.takes_part_in(arguments.scenario):
+        parser.error(f"{peer.name} takes no part in {arguments.scenario}.")
     size = Size(arguments.sessions or usual.sessions, arguments.turns or usual.turns)
 
-    attempts = go_offline()
-    # Some peers write to the working directory.
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        row = measure(peer, arguments.scenario, size, Path(scratch))
+    with contextlib.ExitStack() as stack:
+        url = address = None
+        if arguments.scenario == "http":
+            from harness import provider
+
+            url = stack.enter_context(provider.running())
+            address = urlsplit(url).hostname, urlsplit(url).port
+        attempts = go_offline(but_for=address)
+        scratch = stack.enter_context(tempfile.TemporaryDirectory())
+        stack.enter_context(contextlib.chdir(scratch))  # Some peers write there.
+        row = measure(peer, arguments.scenario, size, Path(scratch), url)
     if attempts:
         sys.exit(f"{peer.name} tried to use the network: {attempts}")
     print(json.dumps(row))

@@ -1,4 +1,4 @@
-"""Agno: one Agent, non-streaming arun."""
+"""Agno: one Agent, which streams only over HTTP."""
 
 import json
 from collections.abc import AsyncIterator
@@ -11,8 +11,7 @@ from agno.models.response import ModelResponse
 from harness.workload import Session, Workload
 
 
-@asynccontextmanager
-async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+def scripted(work: Workload):
     class Scripted(Model):
         async def ainvoke(self, messages, **kwargs):
             call = await work.model(messages[-1].content if messages[-1].role == "tool" else 0)
@@ -28,21 +27,37 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
         invoke = invoke_stream = ainvoke_stream = unused
         _parse_provider_response = _parse_provider_response_delta = unused
 
+    return Scripted(id="scripted")
+
+
+def remote(url: str):
+    from agno.models.openai import OpenAIChat
+
+    return OpenAIChat(id="scripted", base_url=url, api_key="none")
+
+
+def build_agent(work: Workload, **options) -> Agent:
+    model = remote(work.url) if work.url else scripted(work)
+    return Agent(
+        model=model, system_message=work.system, tools=[work.add], telemetry=False, **options
+    )
+
+
+@asynccontextmanager
+async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
     durable = {}
     if store:
         from agno.db.sqlite import SqliteDb
 
         durable = {"db": SqliteDb(db_file=str(store / "log.db")), "checkpoint": "tool-batch"}
-    agent = Agent(
-        model=Scripted(id="scripted"),
-        system_message=work.system,
-        tools=[work.add],
-        telemetry=False,
-        **durable,
-    )
+    agent = build_agent(work, **durable)
 
     async def session(id: str) -> str:
         work.on_cancel(lambda: Agent.cancel_run(id))
         return (await agent.arun(work.prompt, session_id=id, run_id=id)).content
 
-    yield session
+    async def streamed_session(id: str) -> str:
+        events = agent.arun(work.prompt, session_id=id, run_id=id, stream=True)
+        return "".join([event.content or "" async for event in events])
+
+    yield streamed_session if work.url else session

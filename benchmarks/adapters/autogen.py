@@ -26,8 +26,7 @@ MODEL_INFO = {
 }
 
 
-@asynccontextmanager
-async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+def scripted(work: Workload):
     class Scripted(ChatCompletionClient):
         model_info = capabilities = MODEL_INFO
 
@@ -54,13 +53,38 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
         create_stream = close = count_tokens = unused
         actual_usage = total_usage = remaining_tokens = unused
 
-    model, tools = Scripted(), [FunctionTool(work.add, description=work.add.__doc__)]
+    return Scripted()
+
+
+def remote(url: str):
+    from autogen_ext.models.openai import OpenAIChatCompletionClient
+
+    return OpenAIChatCompletionClient(
+        model="scripted", base_url=url, api_key="none", model_info=MODEL_INFO
+    )
+
+
+def build_tools(work: Workload) -> list[FunctionTool]:
+    return [FunctionTool(work.add, description=work.add.__doc__)]
+
+
+def build_agent(work: Workload, name="bench", model=None, tools=None) -> AssistantAgent:
+    return AssistantAgent(
+        name,
+        model or scripted(work),
+        tools=tools or build_tools(work),
+        system_message=work.system,
+        max_tool_iterations=work.limit,
+        model_client_stream=bool(work.url),
+    )
+
+
+@asynccontextmanager
+async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+    model, tools = remote(work.url) if work.url else scripted(work), build_tools(work)
 
     async def session(id: str) -> str:
-        agent = AssistantAgent(
-            id, model, tools=tools, system_message=work.system, max_tool_iterations=work.limit
-        )
-        token = CancellationToken()
+        agent, token = build_agent(work, id, model, tools), CancellationToken()
         work.on_cancel(token.cancel)
         return (await agent.run(task=work.prompt, cancellation_token=token)).messages[-1].content
 

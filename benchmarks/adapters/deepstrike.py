@@ -17,8 +17,7 @@ from deepstrike.runtime import (
 from harness.workload import Session, Workload
 
 
-@asynccontextmanager
-async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+def scripted(work: Workload):
     class Scripted:
         async def stream(self, context, tools, extensions=None, state=None):
             last = context.turns[-1]
@@ -29,10 +28,14 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
                 else TextDelta(delta="done")
             )
 
+    return Scripted()
+
+
+def build_options(work: Workload, store: Path | None) -> RuntimeOptions:
     plane = LocalExecutionPlane()
     plane.register(tool(work.add))
-    options = RuntimeOptions(
-        provider=Scripted(),
+    return RuntimeOptions(
+        provider=scripted(work),
         session_log=FileSessionLog(store) if store else InMemorySessionLog(),
         execution_plane=plane,
         baseline_tool_ids=["add"],
@@ -40,6 +43,15 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
         max_turns=work.limit,
         max_tokens=1_000_000,  # no compaction: every peer keeps the whole history
     )
+
+
+def build_agent(work: Workload) -> RuntimeRunner:
+    return RuntimeRunner(build_options(work, None))
+
+
+@asynccontextmanager
+async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+    options = build_options(work, store)
 
     async def session(id: str) -> str:
         runner = RuntimeRunner(options)

@@ -6,24 +6,35 @@ from pathlib import Path
 
 from harness.workload import Session, Workload
 
-from greenroom import Agent, Limits, open_runtime
-from greenroom.simulation import Call, FunctionModel
+import greenroom
+from greenroom import Agent, Limits
 
 
-@asynccontextmanager
-async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+def scripted(work: Workload):
+    from greenroom.simulation import Call, FunctionModel
+
     async def reply(request):
         last = request.messages[-1]
         call = await work.model(last.text if last.role == "tool" else 0)
         return Call("add", **call.arguments) if call else "done"
 
-    agent = Agent(
-        FunctionModel(reply),
-        instructions=work.system,
-        tools=[work.add],
-        limits=Limits(turns=work.limit),
-    )
-    async with open_runtime(store=f"sqlite:///{store / 'log.db'}" if store else None) as runtime:
+    return FunctionModel(reply)
+
+
+def remote(url: str):
+    # As many streams at once as the peers' client allows.
+    return greenroom.OpenAIChat("scripted", base_url=url, api_key="none", max_concurrency=1000)
+
+
+def build_agent(work: Workload, model="openai:scripted") -> Agent:
+    return Agent(model, instructions=work.system, tools=[work.add], limits=Limits(turns=work.limit))
+
+
+@asynccontextmanager
+async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+    agent = build_agent(work, remote(work.url) if work.url else scripted(work))
+    url = f"sqlite:///{store / 'log.db'}" if store else None
+    async with greenroom.open_runtime(store=url) as runtime:
 
         async def session(id: str) -> str:
             return (await runtime.session(agent, id=id).run(work.prompt)).output

@@ -12,8 +12,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
 
 
-@asynccontextmanager
-async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+def scripted(work: Workload):
     class Scripted(BaseChatModel):
         @property
         def _llm_type(self):
@@ -35,6 +34,22 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
                 reply = AIMessage("done")
             return ChatResult(generations=[ChatGeneration(message=reply)])
 
+    return Scripted()
+
+
+def remote(url: str):
+    from langchain_openai import ChatOpenAI
+
+    return ChatOpenAI(model="scripted", base_url=url, api_key="none", streaming=True)
+
+
+def build_agent(work: Workload, saver=None):
+    model = remote(work.url) if work.url else scripted(work)
+    return create_agent(model, [tool(work.add)], system_prompt=work.system, checkpointer=saver)
+
+
+@asynccontextmanager
+async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
     async with AsyncExitStack() as stack:
         saver = None
         if store:
@@ -43,8 +58,7 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
             saver = await stack.enter_async_context(
                 AsyncSqliteSaver.from_conn_string(str(store / "log.db"))
             )
-        model, tools = Scripted(), [tool(work.add)]
-        agent = create_agent(model, tools, system_prompt=work.system, checkpointer=saver)
+        agent = build_agent(work, saver)
 
         async def session(id: str) -> str:
             state = await agent.ainvoke(

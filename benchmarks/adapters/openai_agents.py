@@ -1,4 +1,4 @@
-"""OpenAI Agents SDK: one Agent, non-streaming Runner.run."""
+"""OpenAI Agents SDK: one Agent, which streams only over HTTP."""
 
 import json
 from collections.abc import AsyncIterator
@@ -9,6 +9,7 @@ from agents import (
     Agent,
     Model,
     ModelResponse,
+    OpenAIChatCompletionsModel,
     RunConfig,
     Runner,
     SQLiteSession,
@@ -17,6 +18,7 @@ from agents import (
     set_tracing_disabled,
 )
 from harness.workload import Session, Workload
+from openai import AsyncOpenAI
 from openai.types.responses import (
     ResponseFunctionToolCall,
     ResponseOutputMessage,
@@ -24,8 +26,7 @@ from openai.types.responses import (
 )
 
 
-@asynccontextmanager
-async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+def scripted(work: Workload):
     class Scripted(Model):
         async def get_response(self, system_instructions, input, *args, **kwargs):
             call = await work.model(input[-1].get("output", 0))
@@ -46,10 +47,23 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
         def stream_response(self, *args, **kwargs):
             raise NotImplementedError
 
+    return Scripted()
+
+
+def remote(url: str):
+    return OpenAIChatCompletionsModel("scripted", AsyncOpenAI(base_url=url, api_key="none"))
+
+
+def build_agent(work: Workload) -> Agent:
+    model = remote(work.url) if work.url else scripted(work)
+    tools = [function_tool(work.add)]
+    return Agent(name="bench", instructions=work.system, model=model, tools=tools)
+
+
+@asynccontextmanager
+async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
     set_tracing_disabled(True)
-    agent = Agent(
-        name="bench", instructions=work.system, model=Scripted(), tools=[function_tool(work.add)]
-    )
+    agent = build_agent(work)
     config = RunConfig(tracing_disabled=True)
 
     async def session(id: str) -> str:
@@ -63,4 +77,10 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
                 log.close()
         return result.final_output
 
-    yield session
+    async def streamed_session(id: str) -> str:
+        result = Runner.run_streamed(agent, work.prompt, max_turns=work.limit, run_config=config)
+        async for _ in result.stream_events():
+            pass
+        return result.final_output
+
+    yield streamed_session if work.url else session

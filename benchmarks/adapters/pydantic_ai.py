@@ -10,8 +10,7 @@ from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, ToolRetu
 from pydantic_ai.models import Model
 
 
-@asynccontextmanager
-async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+def scripted(work: Workload):
     class Scripted(Model):  # not FunctionModel, which estimates tokens over the whole history
         model_name = system = "scripted"
 
@@ -22,10 +21,32 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
             part = ToolCallPart("add", call.arguments, call.id) if call else TextPart("done")
             return ModelResponse(parts=[part])
 
+    return Scripted()
+
+
+def remote(url: str):
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    return OpenAIChatModel("scripted", provider=OpenAIProvider(base_url=url, api_key="none"))
+
+
+def build_agent(work: Workload) -> Agent:
+    model = remote(work.url) if work.url else scripted(work)
+    return Agent(model, name="bench", instructions=work.system, tools=[work.add])
+
+
+async def drain(context, events) -> None:
+    async for _ in events:
+        pass
+
+
+@asynccontextmanager
+async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
     limits = UsageLimits(request_limit=None)
 
     if store is None:
-        agent = Agent(Scripted(), name="bench", instructions=work.system, tools=[work.add])
+        agent = build_agent(work)
 
         async def session(id: str) -> str:
             token = CancellationToken()
@@ -34,7 +55,11 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
                 await agent.run(work.prompt, usage_limits=limits, cancellation_token=token)
             ).output
 
-        yield session
+        async def streamed_session(id: str) -> str:
+            result = await agent.run(work.prompt, usage_limits=limits, event_stream_handler=drain)
+            return result.output
+
+        yield streamed_session if work.url else session
         return
 
     from dbos import DBOS
@@ -51,7 +76,7 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
     )
     tools = [DBOS.step()(work.add)]
     agent = Agent(
-        Scripted(),
+        scripted(work),
         name="bench",
         instructions=work.system,
         tools=tools,

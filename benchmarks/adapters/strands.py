@@ -9,12 +9,9 @@ from harness.workload import Session, Workload
 from strands import Agent, tool
 from strands.agent.conversation_manager import NullConversationManager
 from strands.models.model import Model
-from strands.session import SnapshotSessionManager
-from strands.storage import LocalFileStorage
 
 
-@asynccontextmanager
-async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+def scripted(work: Workload):
     class Scripted(Model):
         async def stream(self, messages, *args, **kwargs):
             result = messages[-1]["content"][0].get("toolResult")
@@ -44,20 +41,39 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
 
         update_config = structured_output = unused
 
-    model, tools = Scripted(), [tool(work.add)]
+    return Scripted()
+
+
+def remote(url: str):
+    from openai import AsyncOpenAI
+    from strands.models.openai import OpenAIModel
+
+    # Left to itself, it makes a new client for each request.
+    return OpenAIModel(client=AsyncOpenAI(base_url=url, api_key="none"), model_id="scripted")
+
+
+def build_agent(work: Workload, model=None, tools=None, session_manager=None) -> Agent:
+    return Agent(
+        model=model or scripted(work),
+        tools=tools or [tool(work.add)],
+        system_prompt=work.system,
+        callback_handler=None,
+        conversation_manager=NullConversationManager(),
+        session_manager=session_manager,
+    )
+
+
+@asynccontextmanager
+async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session]:
+    from strands.session import SnapshotSessionManager
+    from strands.storage import LocalFileStorage
+
+    model, tools = remote(work.url) if work.url else scripted(work), [tool(work.add)]
     storage = LocalFileStorage(str(store)) if store else None
 
     async def session(id: str) -> str:
-        agent = Agent(
-            model=model,
-            tools=tools,
-            system_prompt=work.system,
-            callback_handler=None,
-            conversation_manager=NullConversationManager(),
-            session_manager=SnapshotSessionManager(id, storage=storage, save_latest_on="message")
-            if store
-            else None,
-        )
+        manager = storage and SnapshotSessionManager(id, storage=storage, save_latest_on="message")
+        agent = build_agent(work, model, tools, manager)
         work.on_cancel(agent.cancel)
         return str(await agent.invoke_async(work.prompt)).strip()
 

@@ -14,12 +14,15 @@ class Size(NamedTuple):
 SCENARIOS = {
     "throughput": Size(200, 10),
     "durable": Size(100, 10),
-    "growth": Size(4, 50),
+    "growth": Size(1, 50),
+    "http": Size(1000, 1),
     "cancel": Size(2000, 10),
     "import": Size(0, 0),
+    "crowd": Size(1000, 1),
+    "fairness": Size(1000, 2),
 }
-LONG_FACTOR = 10
-"""In `growth`, `sessions` counts the long sessions, which have this many times `turns`."""
+FACTOR = 100
+"""`growth` compares with this many times the turns, and `crowd` with as many times the sessions."""
 
 
 class Peer(NamedTuple):
@@ -32,15 +35,49 @@ class Peer(NamedTuple):
     store: str | None
     on_trio: bool = False
     floor: bool = False
+    client: str | None = None
+    switched_on: str = ""
+
+    @property
+    def is_rival(self) -> bool:
+        """Whether it is another framework."""
+        return not self.floor and self.distribution != GREENROOM.distribution
+
+    def takes_part_in(self, scenario: str) -> bool:
+        match scenario:
+            case "durable":
+                return self.store is not None
+            case "http":
+                return self.client is not None
+            case "crowd" | "fairness":
+                return self == GREENROOM
+            case "growth":
+                return not self.floor
+        return True
+
+    def runs_once_in(self, scenario: str) -> bool:
+        """Whether that takes too long to repeat."""
+        return scenario == "crowd" or (scenario == "growth" and self != GREENROOM)
 
 
-GREENROOM = Peer("greenroom", "Greenroom", "greenroom", pins=(), store="SQLite", on_trio=True)
+GREENROOM = Peer(
+    "greenroom",
+    "Greenroom",
+    "greenroom",
+    pins=(),
+    store="SQLite with full sync",
+    on_trio=True,
+    switched_on="Its defaults: admission, ledger, budgets, journal and leases",
+    client="OpenAIChat with max_concurrency=1000",
+)
 
 _PYDANTIC = "pydantic==2.14.4"
+_OPENAI = "openai==3.76.1"
 _OTHERS = (
     Peer(
         name="trio",
-        title="Bare trio floor",
+        title="Bare trio",
+        switched_on="No framework: three tasks and three channels for each session",
         distribution="trio",
         pins=("trio==0.35.0",),
         store=None,
@@ -50,6 +87,7 @@ _OTHERS = (
     Peer(
         name="trio-codec",
         title="Trio floor with encoding",
+        switched_on="The same, with cattrs on arguments and JSON for each message",
         distribution="trio",
         pins=("trio==0.35.0", "cattrs==26.2.1"),
         store="SQLite with WAL, full sync and group commit",
@@ -59,27 +97,40 @@ _OTHERS = (
     Peer(
         name="agno",
         title="Agno",
+        switched_on="Its defaults, without telemetry; no database",
         distribution="agno",
-        pins=(_PYDANTIC, "agno==3.1.10", "sqlalchemy[asyncio]==2.1.10", "aiosqlite==0.22.1"),
+        pins=(
+            _PYDANTIC,
+            _OPENAI,
+            "agno==3.1.10",
+            "sqlalchemy[asyncio]==2.1.10",
+            "aiosqlite==0.22.1",
+        ),
         store='SqliteDb with checkpoint="tool-batch"',
+        client="OpenAIChat, with arun(stream=True)",
     ),
     Peer(
         name="autogen",
         title="AutoGen",
+        switched_on="An AssistantAgent for each session; no team or runtime",
         distribution="autogen-agentchat",
-        pins=(_PYDANTIC, "autogen-agentchat==0.7.5"),
+        pins=(_PYDANTIC, _OPENAI, "autogen-agentchat==0.7.5", "autogen-ext[openai]==0.7.5"),
         store=None,
+        client="OpenAIChatCompletionClient, with model_client_stream=True",
     ),
     Peer(
         name="strands",
         title="Strands",
+        switched_on="An Agent for each session; no printing or trimming of history",
         distribution="strands-agents",
-        pins=(_PYDANTIC, "strands-agents==1.70.0"),
+        pins=(_PYDANTIC, _OPENAI, "strands-agents==1.70.0"),
         store='SnapshotSessionManager on files, with save_latest_on="message"',
+        client="OpenAIModel, with one shared AsyncOpenAI",
     ),
     Peer(
         name="langgraph",
         title="LangGraph",
+        switched_on="create_agent; no checkpointer or tracing",
         distribution="langgraph",
         pins=(
             _PYDANTIC,
@@ -92,28 +143,40 @@ _OTHERS = (
             "langchain-core==1.9.6",
         ),
         store='AsyncSqliteSaver with durability="sync"',
+        client="ChatOpenAI with streaming=True",
     ),
     Peer(
         name="openai-agents",
         title="OpenAI Agents",
+        switched_on="Its defaults, without tracing; no session",
         distribution="openai-agents",
-        pins=(_PYDANTIC, "openai-agents==0.28.0", "openai==3.76.1"),
+        pins=(_PYDANTIC, _OPENAI, "openai-agents==0.28.0"),
         store="SQLiteSession on one shared file",
+        client="OpenAIChatCompletionsModel, with run_streamed",
     ),
     Peer(
         name="pydantic-ai",
         title="Pydantic AI",
+        switched_on="Its defaults; no instrumentation",
         distribution="pydantic-ai-slim",
-        pins=(_PYDANTIC, "pydantic-ai-slim[dbos]==2.82.0", "dbos==3.9.0", "sqlalchemy==2.1.10"),
+        pins=(
+            _PYDANTIC,
+            _OPENAI,
+            "pydantic-ai-slim[dbos,openai]==2.82.0",
+            "dbos==3.9.0",
+            "sqlalchemy==2.1.10",
+        ),
         store="DBOS on SQLite, with model calls and tool calls as steps",
+        client="OpenAIChatModel, with an event_stream_handler",
     ),
     Peer(
         name="deepstrike",
         title="DeepStrike",
+        switched_on="Its journal, in memory; no compaction",
         distribution="deepstrike",
         pins=(_PYDANTIC, "deepstrike==0.2.77"),
         store="FileSessionLog",
     ),
 )
 PEERS = {peer.name: peer for peer in (GREENROOM, *_OTHERS)}
-DEFAULT_PEERS = ("trio", "agno", "autogen")
+DEFAULT_PEERS = ("trio", "agno", "autogen", "strands")

@@ -8,11 +8,12 @@ from typing import TypeAlias
 from harness.catalogue import Row
 from harness.workload import Session, Workload
 
-_OWN_CANCEL_SECONDS = 10.0
+_LULL_SECONDS = 0.5
 
 
 class AsyncioDriver:
     sleep = staticmethod(asyncio.sleep)
+    Event = asyncio.Event
 
     def run(self, main: Callable[[], Awaitable[Row]]) -> Row:
         return asyncio.run(main())
@@ -37,7 +38,7 @@ class AsyncioDriver:
         if work.cancellers:
             for cancel in work.cancellers:
                 cancel()
-            _, pending = await asyncio.wait(tasks, timeout=_OWN_CANCEL_SECONDS)
+            pending = await self._wait_while_busy(tasks)
         if pending:
             began = time.process_time()
             for task in pending:
@@ -47,6 +48,14 @@ class AsyncioDriver:
         await asyncio.gather(*tasks, return_exceptions=True)
         return {"cpu_s": cpu_s, "ignored_own_cancel": len(pending) if work.cancellers else 0}
 
+    async def _wait_while_busy(self, tasks: list[asyncio.Task]) -> set[asyncio.Task]:
+        """The tasks that are left once the process has fallen idle."""
+        while True:
+            began = time.process_time()
+            _, pending = await asyncio.wait(tasks, timeout=_LULL_SECONDS)
+            if not pending or time.process_time() - began < _LULL_SECONDS / 20:
+                return pending
+
 
 class TrioDriver:
     def __init__(self) -> None:
@@ -54,6 +63,7 @@ class TrioDriver:
 
         self._trio = trio
         self.run, self.sleep = trio.run, trio.sleep
+        self.Event = trio.Event
         self.settle = trio.testing.wait_all_tasks_blocked
 
     def count_tasks(self) -> int:

@@ -2,7 +2,7 @@
 
 import os
 import socket
-from typing import NoReturn
+from collections.abc import Callable
 
 _TELEMETRY_OFF = {
     "AGNO_TELEMETRY": "false",
@@ -16,17 +16,26 @@ _TELEMETRY_OFF = {
 }
 
 
-def go_offline() -> list[tuple[object, ...]]:
-    """Turn telemetry off and refuse connections, for the rest of this process.
+def go_offline(*, but_for: tuple[str, int] | None = None) -> list[tuple[object, ...]]:
+    """Turn telemetry off and refuse connections but for one address, for the rest of this process.
 
     Refused attempts are added to the list returned, since a peer may swallow the error.
     """
     attempts = []
 
-    def refuse(*args: object, **kwargs: object) -> NoReturn:
-        attempts.append(args)
-        raise OSError("The benchmark runs offline.")
+    def guarded(function: Callable, address_in: Callable[[tuple], tuple]) -> Callable:
+        def guard(*args, **kwargs):
+            host, port, *_ = address_in(args)
+            if (host.decode() if isinstance(host, bytes) else host, port) != but_for:
+                attempts.append(args)
+                raise OSError("The benchmark runs offline.")
+            return function(*args, **kwargs)
+
+        return guard
 
     os.environ.update(_TELEMETRY_OFF)
-    socket.getaddrinfo = socket.socket.connect = socket.socket.connect_ex = refuse
+    os.environ["NO_PROXY"] = os.environ["no_proxy"] = "*"
+    socket.getaddrinfo = guarded(socket.getaddrinfo, lambda args: args)
+    socket.socket.connect = guarded(socket.socket.connect, lambda args: args[1])
+    socket.socket.connect_ex = guarded(socket.socket.connect_ex, lambda args: args[1])
     return attempts

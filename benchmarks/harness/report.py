@@ -4,118 +4,90 @@ import os
 import platform
 import re
 from pathlib import Path
-from typing import NamedTuple
 
-from harness.catalogue import GREENROOM, LONG_FACTOR, SCENARIOS, Peer
+from harness.catalogue import PEERS, Peer
+from harness.measures import MEASURES, Measure, Target
 from harness.results import Results
 from harness.verdicts import judge
 
-
-class Column(NamedTuple):
-    heading: str
-    scenario: str
-    key: str
-    format: str
-
-
-_SHORT = SCENARIOS["growth"].turns
-_COLUMNS = (
-    Column("Turns per CPU s", "throughput", "turns_per_cpu_s", ",.0f"),
-    Column("Durable turns per CPU s", "durable", "turns_per_cpu_s", ",.0f"),
-    Column("KiB stored per session", "durable", "kib_per_session", ".1f"),
-    Column(f"CPU ms per turn at {_SHORT}", "growth", "short_ms", ".3f"),
-    Column(f"CPU ms per turn at {LONG_FACTOR * _SHORT}", "growth", "long_ms", ".3f"),
-    Column("KiB per waiting session", "cancel", "kib_per_session", ".1f"),
-    Column(f"CPU s to cancel {SCENARIOS['cancel'].sessions:,}", "cancel", "cpu_s", ".2f"),
-    Column("CPU s to import", "import", "cpu_s", ".2f"),
-)
-_HEADINGS = ["", *(column.heading for column in _COLUMNS)]
+_SINGLE_RUN, _BY_TASKS = "†", "‡"
 
 
 def render(results: Results) -> str:
-    sections = ["## Figures", _figures(results), _setting(results), _notes(results)]
-    if len(results.peers) > 1:
-        legend = (
-            "Greenroom's figure divided by the peer's. For turns per CPU second, above 1 is "
-            "better for Greenroom; for the rest, below 1."
-        )
-        sections += ["## Ratios", legend, _ratios(results)]
-    verdicts = (f"- {v.target}: **{v.outcome}** ({v.evidence})." for v in judge(results))
-    return "\n\n".join([*sections, "## Verdicts", "\n".join(verdicts)])
+    return "\n\n".join([_figures(results), _notes(results), _switched_on(results)])
 
 
 def _figures(results: Results) -> str:
     rows = [
-        [_name(results, peer), *(_cell(results, peer, c) for c in _COLUMNS), _left(results, peer)]
-        for peer in results.peers
+        [measure.title, *(_cell(results, peer, measure) for peer in results.peers)]
+        + ([_target(measure.target), _verdict(results, measure)] if measure.target else ["", ""])
+        for measure in MEASURES
     ]
-    return _table([*_HEADINGS, "Tasks left"], rows)
+    headings = ["", *(peer.title for peer in results.peers), "Target", "Verdict"]
+    return _table(headings, ["---", *["--:"] * len(results.peers), "---", "---"], *rows)
 
 
-def _ratios(results: Results) -> str:
-    rows = [
-        [peer.title, *(_ratio(results, peer, column) for column in _COLUMNS)]
-        for peer in results.peers
-        if peer != GREENROOM
-    ]
-    return _table(_HEADINGS, rows)
+def _table(*rows: list[str]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
 
 
-def _table(headings: list[str], rows: list[list[str]]) -> str:
-    rule = ["---"] + ["--:"] * (len(headings) - 1)
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [headings, rule, *rows])
+def _cell(results: Results, peer: Peer, measure: Measure) -> str:
+    figure = results.figure(peer, measure)
+    if figure is None:
+        return results.failure(peer, measure.scenario) or ""
+    rows = results.rows(peer, measure.scenario)
+    marks = _SINGLE_RUN if len(rows) < results.repeat else ""
+    if measure.key == "cpu_s" and any(row.get("ignored_own_cancel") for row in rows):
+        marks += _BY_TASKS
+    return format(figure, measure.format) + marks
 
 
-def _name(results: Results, peer: Peer) -> str:
-    row = results.any_row(peer)
-    return f"{peer.title} ({row['version']})" if row else peer.title
+def _target(target: Target) -> str:
+    words = f"{target.bound.capitalize()} {target.times:g}"
+    if target.against is None:
+        return words
+    rival = "the fastest peer" if target.against == "fastest" else PEERS[target.against].title
+    return f"{words} \N{MULTIPLICATION SIGN} {rival}"
 
 
-def _cell(results: Results, peer: Peer, column: Column) -> str:
-    if results.failed(peer, column.scenario):
-        return "fails"
-    if column.scenario == "durable" and not peer.store:
-        return "no store"
-    figure = results.figure(peer, column.scenario, column.key)
-    return "" if figure is None else format(figure, column.format)
+def _verdict(results: Results, measure: Measure) -> str:
+    outcome, ratio = judge(results, measure)
+    word = "**missed**" if outcome == "missed" else outcome
+    return word if ratio is None else f"{word}: {ratio:.2f}"
 
 
-def _left(results: Results, peer: Peer) -> str:
-    worst = results.figure(peer, "cancel", "tasks_left", max)
-    return "fails" if worst is None else f"{worst:,}"
-
-
-def _ratio(results: Results, peer: Peer, column: Column) -> str:
-    ours = results.figure(GREENROOM, column.scenario, column.key)
-    theirs = results.figure(peer, column.scenario, column.key)
-    if theirs is None:
-        return _cell(results, peer, column)
-    if ours is None or not theirs:
-        return ""
-    return f"{ours / theirs:.2f}"
-
-
-def _setting(results: Results) -> str:
+def _notes(results: Results) -> str:
     pythons = {row["python"] for row in map(results.any_row, results.peers) if row}
-    runs = "Single runs." if results.repeat == 1 else f"Medians of {results.repeat} runs."
-    return (
-        f"{runs} {_processor()}, {os.cpu_count()} cores, {platform.system()} "
-        f"{platform.machine()}, Python {' and '.join(sorted(pythons))}."
-    )
+    runs = "Single runs" if results.repeat == 1 else f"Medians of {results.repeat} runs"
+    notes = [
+        f"{runs}, on {_processor()} with {os.cpu_count()} cores, {platform.system()} and "
+        f"Python {' and '.join(sorted(pythons))}."
+    ]
+    figures = _figures(results)
+    if _SINGLE_RUN in figures:
+        notes.append(f"{_SINGLE_RUN} One run, since it is long.")
+    if _BY_TASKS in figures:
+        notes.append(
+            f"{_BY_TASKS} Its own cancel call did not interrupt a model call, so this is for "
+            "cancelling the asyncio tasks."
+        )
+    return "\n".join(notes)
 
 
 def _processor() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     found = cpuinfo.exists() and re.search(r"model name\s*: (.+)", cpuinfo.read_text())
-    return found[1] if found else platform.processor() or "Unknown processor"
+    return found[1] if found else platform.processor() or "an unknown processor"
 
 
-def _notes(results: Results) -> str:
-    notes = [f"- {peer.title}, when durable: {peer.store}." for peer in results.peers if peer.store]
-    notes += [
-        f"- {peer.title}'s own cancel call did not interrupt a model call, so its figure is for "
-        "cancelling the asyncio tasks."
+def _switched_on(results: Results) -> str:
+    rows = [
+        [_name(results, peer), peer.switched_on, peer.store or "", peer.client or ""]
         for peer in results.peers
-        if results.figure(peer, "cancel", "ignored_own_cancel", max)
     ]
-    return "\n".join(notes)
+    return _table(["", "Switched on", "When durable", "Over HTTP"], ["---"] * 4, *rows)
+
+
+def _name(results: Results, peer: Peer) -> str:
+    row = results.any_row(peer)
+    return f"{peer.title} {row['version']}" if row else peer.title

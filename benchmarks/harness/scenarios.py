@@ -6,15 +6,17 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
+from statistics import mean
 from typing import TypeAlias
 
-from harness.catalogue import LONG_FACTOR, Row, Size
+from harness.catalogue import FACTOR, Row, Size
 from harness.drivers import AsyncioDriver, Driver, TrioDriver
 from harness.workload import Session, Workload
 
 OpenPeer: TypeAlias = Callable[[Workload, Path | None], AbstractAsyncContextManager[Session]]
 
 _SECONDS_TO_REACH_MODEL = 120.0
+_LAPS_OF_FEW = 5
 _STATM = Path("/proc/self/statm")
 
 
@@ -35,15 +37,19 @@ def resident_kib() -> float | None:
 
 
 async def complete(
-    driver: Driver, work: Workload, session: Session, ids: list[str], turns: int
+    driver: Driver, work: Workload, session: Session, ids: list[str], turns: int, gate=None
 ) -> None:
     """Run the sessions at once, to their ends, and check their answers and calls."""
     work.reset(turns)
+    work.gate = gate
     answers = await driver.gather(session, ids)
     tool_calls, model_calls = len(ids) * turns, len(ids) * (turns + 1)
-    check(answers == ["done"] * len(ids), f"the answers were {set(answers)}")
+    last_words = [answer.rpartition(" ")[2] for answer in answers]
+    check(last_words == ["done"] * len(ids), f"the answers were {set(answers)}")
     check(work.tool_calls == tool_calls, f"{work.tool_calls} tool calls, not {tool_calls}")
-    check(work.model_calls == model_calls, f"{work.model_calls} model calls, not {model_calls}")
+    if not work.url:
+        made = work.model_calls
+        check(made == model_calls, f"{made} model calls, not {model_calls}")
 
 
 async def throughput(driver: Driver, work: Workload, session: Session, size: Size) -> Row:
@@ -63,8 +69,8 @@ async def growth(driver: Driver, work: Workload, session: Session, size: Size) -
     of opening them would hide growth.
     """
     sides = {
-        "short": Size(sessions=LONG_FACTOR, turns=size.turns),
-        "long": Size(sessions=1, turns=LONG_FACTOR * size.turns),
+        "short": Size(sessions=FACTOR, turns=size.turns),
+        "long": Size(sessions=1, turns=FACTOR * size.turns),
     }
     cpu_s, turns = dict.fromkeys(sides, 0.0), dict.fromkeys(sides, 0)
     for lap in range(size.sessions):
@@ -76,6 +82,30 @@ async def growth(driver: Driver, work: Workload, session: Session, size: Size) -
                 turns[side] += work.tool_calls
     short, long = (1000 * cpu_s[side] / turns[side] for side in sides)
     return {"turns": turns, "short_ms": short, "long_ms": long, "growth": long / short}
+
+
+async def crowd(driver: Driver, work: Workload, session: Session, size: Size) -> Row:
+    """The cost of a turn with few sessions in flight and with many, from their start to their end.
+
+    The model answers none until all have called it. The few go first, and several times over.
+    """
+
+    async def cost_in_ms(name: str, sessions: int) -> float:
+        all_in = driver.Event()
+
+        async def gate() -> None:
+            if work.in_model == sessions:
+                all_in.set()
+            await all_in.wait()
+
+        ids = [f"{name}_{number}" for number in range(sessions)]
+        began = time.process_time()
+        await complete(driver, work, session, ids, size.turns, gate)
+        return 1000 * (time.process_time() - began) / work.tool_calls
+
+    few = mean([await cost_in_ms(f"few_{lap}", size.sessions) for lap in range(_LAPS_OF_FEW)])
+    many = await cost_in_ms("many", FACTOR * size.sessions)
+    return {"turns": work.tool_calls, "few_ms": few, "many_ms": many, "growth": many / few}
 
 
 async def cancel(driver: Driver, work: Workload, session: Session, size: Size) -> Row:
@@ -99,18 +129,32 @@ async def cancel(driver: Driver, work: Workload, session: Session, size: Size) -
     cancelling = await driver.start_then_cancel(work, session, ids, wait_until_parked)
     await driver.settle()
     check(work.tool_calls == 0, "a waiting session ran its tool")
-    left = {"tasks_left": driver.count_tasks() - tasks_before, "model_calls_left": work.in_model}
-    return row | cancelling | left
+    return row | cancelling | {"left": driver.count_tasks() - tasks_before + work.in_model}
 
 
-_BY_NAME = {"throughput": throughput, "durable": throughput, "growth": growth, "cancel": cancel}
+_BY_NAME = {
+    "throughput": throughput,
+    "durable": throughput,
+    "growth": growth,
+    "http": throughput,
+    "cancel": cancel,
+    "crowd": crowd,
+}
 
 
-def run(open_peer: OpenPeer, scenario: str, size: Size, scratch: Path, *, on_trio: bool) -> Row:
+def run(
+    open_peer: OpenPeer,
+    scenario: str,
+    size: Size,
+    scratch: Path,
+    *,
+    on_trio: bool,
+    url: str | None = None,
+) -> Row:
     """The figures of one scenario. `scratch` is an empty folder. Raises `CheckFailed`."""
     driver = TrioDriver() if on_trio else AsyncioDriver()
-    longest = size.turns * (LONG_FACTOR if scenario == "growth" else 1)
-    work = Workload(driver.sleep, longest=longest)
+    longest = size.turns * (FACTOR if scenario == "growth" else 1)
+    work = Workload(driver.sleep, longest=longest, url=url)
     store = scratch if scenario == "durable" else None
 
     async def main() -> Row:

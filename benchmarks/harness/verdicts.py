@@ -1,67 +1,50 @@
-"""Greenroom's three targets."""
+"""Whether Greenroom meets its targets."""
 
 from typing import Literal, NamedTuple
 
-from harness.catalogue import GREENROOM, LONG_FACTOR, SCENARIOS
+from harness.catalogue import GREENROOM, PEERS, SCENARIOS, Peer
+from harness.measures import MEASURES, Measure
 from harness.results import Results
-
-_MOST_GROWTH = 1.3
-_FAILS = "Greenroom fails the scenario"
 
 
 class Verdict(NamedTuple):
-    target: str
     outcome: Literal["met", "missed", "not judged"]
-    evidence: str
+    ratio: float | None = None
+    """Greenroom's figure over its rival's."""
 
 
-def speed(results: Results) -> Verdict:
-    target = "At least the fastest peer's turns per CPU second"
-    rates = {
-        peer: results.figure(peer, "throughput", "turns_per_cpu_s")
-        for peer in results.peers
-        if not peer.floor
-    }
-    ours = rates.pop(GREENROOM)
+def judge(results: Results, measure: Measure) -> Verdict:
+    """The verdict on a measure that has a target."""
+    bound, times, against = measure.target
+    ours = results.figure(GREENROOM, measure)
     if ours is None:
-        return Verdict(target, "missed", _FAILS)
-    if not rates:
-        return Verdict(target, "not judged", "no other framework ran")
-    fastest = max(rates, key=lambda peer: rates[peer] or 0)
-    theirs = rates[fastest] or 0
-    evidence = f"{ours:,.0f} against {fastest.title}'s {theirs:,.0f}"
-    if ours < theirs:
-        return Verdict(target, "missed", evidence)
-    # The peer that failed might have been the fastest.
-    if failed := [peer.title for peer, rate in rates.items() if rate is None]:
-        return Verdict(target, "not judged", f"no figure for {', '.join(failed)}")
-    return Verdict(target, "met", evidence)
+        return Verdict("missed" if results.failure(GREENROOM, measure.scenario) else "not judged")
 
+    def holds(figure: float) -> bool:
+        return figure >= times if bound == "at least" else figure <= times
 
-def growth(results: Results) -> Verdict:
-    short = SCENARIOS["growth"].turns
-    target = f"A turn at {LONG_FACTOR * short} costs at most {_MOST_GROWTH} times a turn at {short}"
-    ratio = results.figure(GREENROOM, "growth", "growth")
-    if ratio is None:
-        return Verdict(target, "missed", _FAILS)
-    return Verdict(target, "met" if ratio <= _MOST_GROWTH else "missed", f"{ratio:.2f} times")
-
-
-def cleanliness(results: Results) -> Verdict:
-    target = f"{SCENARIOS['cancel'].sessions:,} sessions cancelled leave no task"
-    tasks = results.figure(GREENROOM, "cancel", "tasks_left", max)
-    calls = results.figure(GREENROOM, "cancel", "model_calls_left", max)
-    if tasks is None:
-        return Verdict(target, "missed", _FAILS)
-    evidence = f"{tasks} tasks and {calls} model calls left in the worst run"
-    return Verdict(target, "met" if tasks == calls == 0 else "missed", evidence)
-
-
-def judge(results: Results) -> list[Verdict]:
-    return [speed(results), growth(results), cleanliness(results)]
+    if against is None:
+        return Verdict("met" if holds(ours) else "missed")
+    figures = [results.figure(peer, measure) for peer in _rivals(results, measure)]
+    best = max(filter(None, figures), default=None)
+    if best is None:
+        return Verdict("not judged")
+    if not holds(ours / best):
+        return Verdict("missed", ours / best)
+    # A peer that has no figure might have been the fastest.
+    return Verdict("not judged" if None in figures else "met", ours / best)
 
 
 def passes(results: Results) -> bool:
-    """Whether Greenroom ran every scenario and missed no target."""
-    failed = any(results.failed(GREENROOM, scenario) for scenario in SCENARIOS)
-    return not failed and all(verdict.outcome != "missed" for verdict in judge(results))
+    """Whether Greenroom failed no scenario and missed no target."""
+    failed = any(results.failure(GREENROOM, scenario) for scenario in SCENARIOS)
+    outcomes = [judge(results, measure).outcome for measure in MEASURES if measure.target]
+    return not failed and "missed" not in outcomes
+
+
+def _rivals(results: Results, measure: Measure) -> list[Peer]:
+    if measure.target.against != "fastest":
+        return [PEERS[measure.target.against]]
+    return [
+        peer for peer in results.peers if peer.is_rival and peer.takes_part_in(measure.scenario)
+    ]

@@ -19,9 +19,11 @@ class Workload:
     """A model that counts to `turns` with `add`, and the tallies that show a peer ran it."""
 
     system = "You are a calculator. Use the add tool."
-    prompt = "Count."
 
-    def __init__(self, sleep: Callable[[float], Awaitable[None]], *, longest: int) -> None:
+    def __init__(
+        self, sleep: Callable[[float], Awaitable[None]], *, longest: int, url: str | None = None
+    ) -> None:
+        self.url = url  # Of a provider that answers in place of `model`.
         self.limit = longest + 10  # For the peers' own limits on turns.
         self._sleep = sleep
         self.reset(0)
@@ -37,6 +39,8 @@ class Workload:
     def reset(self, turns: int, *, parked: bool = False) -> None:
         """Start the tallies again. While `parked`, the model keeps every caller waiting."""
         self.turns, self.parked = turns, parked
+        self.prompt = " ".join(["add"] * turns) if self.url else "Count."
+        self.gate: Callable[[], Awaitable[None]] | None = None  # What first calls wait for.
         self.tool_calls = self.model_calls = self.in_model = 0
         self.cancellers: list[Callable[[], object]] = []
         # The process's CPU time at the latest first and last model calls of a session.
@@ -49,13 +53,16 @@ class Workload:
 
     async def model(self, last_result: str | int) -> AddCall | None:
         """The call that follows the last tool result (0 at first), or None for "done"."""
+        count = int(last_result)
         self.model_calls += 1
         self.in_model += 1
         try:
-            await self._sleep(_PARKED_SECONDS if self.parked else 0)
+            if self.gate and count == 0:
+                await self.gate()
+            else:
+                await self._sleep(_PARKED_SECONDS if self.parked else 0)
         finally:
             self.in_model -= 1
-        count = int(last_result)
         if count == 0:
             self.first_call_at = time.process_time()
         if count < self.turns:

@@ -6,20 +6,19 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
+from xml.etree import ElementTree
 
+import httpx2
 import pytest
 import trio
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
 
-@pytest.fixture(autouse=True)
-def importable_harness(monkeypatch):
-    monkeypatch.syspath_prepend(BENCHMARKS)
-
-
-def run_greenroom(scenario, scratch, *, change=lambda work, session: session):
-    """Three sessions of four turns. `change` wraps the adapter's session function."""
+def run_greenroom(
+    scenario, scratch, *, change=lambda work, session: session, size=(3, 4), url=None
+):
+    """`change` wraps the adapter's session function."""
     from adapters.greenroom import open_peer
     from harness import scenarios
     from harness.catalogue import Size
@@ -29,7 +28,7 @@ def run_greenroom(scenario, scratch, *, change=lambda work, session: session):
         async with open_peer(work, store) as session:
             yield change(work, session)
 
-    return scenarios.run(open_changed, scenario, Size(3, 4), scratch, on_trio=True)
+    return scenarios.run(open_changed, scenario, Size(*size), scratch, on_trio=True, url=url)
 
 
 def python(*arguments):
@@ -40,18 +39,33 @@ def python(*arguments):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "counts"),
+    ("scenario", "size", "counts"),
     [
-        ("throughput", {"turns": 12}),
-        ("durable", {"turns": 12}),
-        ("growth", {"turns": {"short": 120, "long": 120}}),
-        ("cancel", {"waiting": 3, "tasks_left": 0, "model_calls_left": 0}),
+        ("throughput", (3, 4), {"turns": 12}),
+        ("durable", (3, 4), {"turns": 12}),
+        ("growth", (1, 1), {"turns": {"short": 100, "long": 100}}),
+        ("crowd", (1, 1), {"turns": 100}),
+        ("cancel", (3, 4), {"waiting": 3, "left": 0}),
     ],
 )
-def test_greenroom_does_the_work(scenario, counts, tmp_path):
-    row = run_greenroom(scenario, tmp_path)
+def test_greenroom_does_the_work(scenario, size, counts, tmp_path):
+    row = run_greenroom(scenario, tmp_path, size=size)
     assert {key: row[key] for key in counts} == counts
     assert (tmp_path / "log.db").exists() == (scenario == "durable")
+
+
+def test_greenroom_does_the_work_over_http(tmp_path):
+    from harness import provider
+
+    with provider.running() as url:
+        assert run_greenroom("http", tmp_path, url=url)["turns"] == 12
+        for script, text in {"add": "so, " * 11, "": "so, " * 15 + "done"}.items():
+            body = {"model": "m", "messages": [{"role": "user", "content": script}]}
+            stream = httpx2.post(f"{url}/chat/completions", json=body, trust_env=False).text
+            *events, end = [event.removeprefix("data: ") for event in stream.split("\n\n")[:-1]]
+            choices = [choice for event in events for choice in json.loads(event)["choices"]]
+            assert (len(events), end) == (19, "[DONE]")
+            assert "".join(choice["delta"].get("content", "") for choice in choices) == text
 
 
 def test_a_fresh_process_prints_its_figures_as_json():
@@ -89,7 +103,7 @@ def test_tasks_that_outlive_the_cancel_are_counted(tmp_path):
 
         return leaky
 
-    assert run_greenroom("cancel", tmp_path, change=leak)["tasks_left"] == 3
+    assert run_greenroom("cancel", tmp_path, change=leak)["left"] == 3
 
 
 def test_a_connection_is_refused_and_recorded():
@@ -108,34 +122,63 @@ except OSError as error:
     assert printed == "1 The benchmark runs offline.\n"
 
 
-@pytest.mark.parametrize(
-    ("agno_rates", "growth", "tasks_left", "outcomes"),
-    [
-        ([50, 100, 900], 1.3, 0, ["met", "met", "met"]),
-        ([50, 101, 900], 1.31, 1, ["missed", "missed", "missed"]),
-        ([50, None], 1.0, 0, ["not judged", "met", "met"]),
-    ],
-)
-def test_verdicts_follow_the_figures(agno_rates, growth, tasks_left, outcomes):
-    from harness import report, verdicts
-    from harness.catalogue import GREENROOM, PEERS
+def results_of(scenario, key, **figures):
+    """Each peer's figures, run by run, or None for a peer that failed."""
+    from harness.catalogue import PEERS
     from harness.results import Results
 
-    def row(**figures):
-        return {"version": "1", "python": "3.11", "model_calls_left": 0, **figures}
+    results = Results(peers=tuple(PEERS[name] for name in figures), repeat=3)
+    for name, values in figures.items():
+        if values is None:
+            results.failures[PEERS[name], scenario] = "fails"
+        else:
+            rows = [{"version": "1", "python": "3.11", key: value} for value in values]
+            results.runs[PEERS[name], scenario] = rows
+    return results
 
-    floor, agno = PEERS["trio"], PEERS["agno"]
-    runs = {
-        (GREENROOM, "throughput"): [row(turns_per_cpu_s=100)],
-        (GREENROOM, "growth"): [row(growth=growth)],
-        (GREENROOM, "cancel"): [row(tasks_left=left) for left in (0, 0, tasks_left)],
-        (floor, "throughput"): [row(turns_per_cpu_s=400)],
-        (agno, "throughput"): [rate and row(turns_per_cpu_s=rate) for rate in agno_rates],
-    }
-    results = Results(peers=(GREENROOM, floor, agno), repeat=3, runs=runs)
 
-    assert [verdict.outcome for verdict in verdicts.judge(results)] == outcomes
-    assert verdicts.passes(results) == ("missed" not in outcomes)
-    markdown = report.render(results)
-    assert "| Bare trio floor | 0.25 | no store |" in markdown
-    assert ("| Agno (1) | fails |" in markdown) == (None in agno_rates)
+SPEED = "throughput", "turns_per_cpu_s"
+
+
+@pytest.mark.parametrize(
+    ("measure", "figures", "verdict"),
+    [
+        (SPEED, {"greenroom": [150], "trio": [900], "agno": [1, 100, 900]}, "met: 1.50"),
+        (SPEED, {"greenroom": [149], "agno": [9], "autogen": [100]}, "**missed**: 1.49"),
+        (SPEED, {"greenroom": [150], "agno": None, "autogen": [10]}, "not judged: 15.00"),
+        (SPEED, {"greenroom": [150], "trio": [900]}, "not judged"),
+        (SPEED, {"greenroom": None, "agno": [1]}, "**missed**"),
+        (("growth", "growth"), {"greenroom": [1.2], "agno": [9]}, "met"),
+        (("crowd", "growth"), {"greenroom": [2.01]}, "**missed**"),
+        (("cancel", "cpu_s"), {"greenroom": [3], "trio": [2], "autogen": [1]}, "met: 1.50"),
+        (("cancel", "left"), {"greenroom": [0, 0, 1]}, "**missed**"),
+        (("import", "cpu_s"), {"greenroom": [1], "agno": [2]}, "not judged"),
+    ],
+)
+def test_verdicts_follow_the_figures(measure, figures, verdict):
+    from harness import report, verdicts
+    from harness.measures import MEASURES
+
+    results = results_of(*measure, **figures)
+    [title] = [each.title for each in MEASURES if (each.scenario, each.key) == measure]
+    [line] = [line for line in report.render(results).splitlines() if title in line]
+    assert line.endswith(f"| {verdict} |")
+    assert ("| fails |" in line) == (None in figures.values())
+    assert verdicts.passes(results) == ("missed" not in verdict)
+
+
+def test_publishing_replaces_the_table_and_draws_bars_to_scale(tmp_path, monkeypatch):
+    import compare
+
+    page, chart = tmp_path / "page.md", tmp_path / "chart.svg"
+    page.write_text(f"Before\n{compare.MARK}\nStale\n{compare.MARK}\nAfter\n")
+    monkeypatch.setattr(compare, "PAGE", page)
+    monkeypatch.setattr(compare, "CHART", chart)
+    compare.publish(results_of(*SPEED, greenroom=[4000] * 3, trio=[9000] * 3, agno=[1000]))
+
+    before, table, after = page.read_text().split(compare.MARK)
+    assert (before, after) == ("Before\n", "\nAfter\n")
+    assert "| 4,000 | 9,000 | 1,000† |" in table
+    assert "Stale" not in table
+    ours, agno = [float(bar.get("width")) for bar in ElementTree.parse(chart).findall("{*}rect")]
+    assert ours == 4 * agno
