@@ -14,8 +14,12 @@ _logger = logging.getLogger("greenroom.store")
 class Owners:
     """One heartbeat keeps all of a runtime's leases. It writes nothing until it wants one."""
 
-    def __init__(self, store: Store, journal: Journal, host: Host, lease_seconds: float) -> None:
-        self.id = host.new_id("runtime")
+    def __init__(
+        self, store: Store, journal: Journal, host: Host, lease_seconds: float, id: str | None
+    ) -> None:
+        self.id = id or host.new_id("runtime")
+        self.last_seen: set[str] = set()
+        """What `others` last gave."""
         self.lease_seconds = lease_seconds
         self.is_known = False
         """Whether the store may have heard of this runtime."""
@@ -46,6 +50,7 @@ class Owners:
         for owner in await self._store.owners():
             if owner.id != self.id and not await self._evict_if_dead(owner):
                 alive.add(owner.id)
+        self.last_seen = alive
         return alive
 
     async def _evict_if_dead(self, owner: Owner) -> bool:

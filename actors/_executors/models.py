@@ -1,5 +1,6 @@
 """Model executors, one for each endpoint. They hold its connections and its limits."""
 
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext
 from weakref import WeakKeyDictionary
 
@@ -51,16 +52,17 @@ class ModelExecutor(Executor):
 class ModelExecutors:
     """Starts each endpoint's executor when it is first needed."""
 
-    def __init__(self, pool: Pool, treasury: Treasury) -> None:
+    def __init__(self, pool: Pool, treasury: Treasury, new: Callable[[], ModelExecutor]) -> None:
         self.pool = pool
         self.treasury = treasury
+        self._new = new
         self._by_endpoint: dict[str | None, ModelExecutor] = {}
 
     def serving(self, model: Model) -> ModelExecutor:
         """The executor of the model's endpoint."""
         executor = self._by_endpoint.get(model.endpoint)
         if executor is None:
-            executor = self._by_endpoint[model.endpoint] = ModelExecutor()
+            executor = self._by_endpoint[model.endpoint] = self._new()
             self._start(executor, model.endpoint or "in this process")
         return executor
 

@@ -81,9 +81,12 @@ class Adoption:
         store, agents = self._services.store, self._sessions.casting.roster.names
         # Nobody polls a store that is not shared, so there the later ones get alarms now.
         by_ms = self._horizon_ms() if store.shared else max(self._horizon_ms(), NEVER - 1)
-        woken, until = [], trio.current_time() + seconds
+        if self._services.placement is not None and not self._services.placement.is_worker:
+            return []
+        woken, until, left_to_others = [], trio.current_time() + seconds, 0
         while not self._sessions.closed:
             limit = _TREES_PER_READ + len(self._resting) + len(self._alarm_of) * (not store.shared)
+            limit += 2 * left_to_others
             trees = await store.due_trees(viewer, agents, by_ms=by_ms, limit=limit)
             for tree in trees:
                 woken += await self.consider(tree)
@@ -91,6 +94,7 @@ class Adoption:
                     return woken
             if len(trees) < limit:
                 break
+            left_to_others = sum(not self.wants(tree) for tree in trees)
             await self._services.journal.wait_settled()  # Or the same ones would be read again.
         return woken
 
@@ -105,7 +109,8 @@ class Adoption:
         names = casting.roster.names
         is_listed = names is None or tree.agent in names
         is_sought = is_listed and any(tree.root.visible_to(viewer) for viewer in self.viewers)
-        return is_sought or casting.remembers(tree.root)
+        is_wanted, placement = is_sought or casting.remembers(tree.root), self._services.placement
+        return is_wanted and (placement is None or placement.takes(tree, tree.agent))
 
     async def _wake(self, tree: Tree) -> list[RunRequest]:
         try:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import trio
 
+from greenroom.actors._agents.descent import Descent
 from greenroom.actors._agents.roles import Role
 from greenroom.actors._journal import Ticket
 from greenroom.actors._runs.caller import Caller
@@ -32,6 +33,10 @@ class LiveRun:
 
     It stays in `registry`, and among its parent's `children`, until it ends or is given up.
     """
+
+    descent: tuple[Descent, ...] = ()
+    """The steps from the root down to it."""
+    cut_short_by: str | None = None
 
     def __init__(
         self,
@@ -162,6 +167,7 @@ class LiveRun:
 
     def cut_short(self, reason: str) -> None:
         """Cancel the tools that a stopping run would have let finish."""
+        self.cut_short_by = reason
         if self.jobs is not None:
             self.jobs.close(reason=reason)
         for child in self.children.values():

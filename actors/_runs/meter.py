@@ -1,6 +1,6 @@
 """The budgets that the runs of a tree share."""
 
-from attrs import evolve
+from attrs import asdict, evolve
 
 from greenroom.kernel import Amounts, Budget, Limits, Usage
 from greenroom.kernel._values.budgets import (
@@ -36,6 +36,21 @@ class Meter:
     def counts(self) -> bool:
         """Whether any limit depends on what is charged."""
         return self._limited or bool(self._ancestors)
+
+    @property
+    def used(self) -> Usage:
+        """What it has counted, which is nothing unless it has a limit."""
+        return self._used
+
+    def readings(self) -> list[tuple[Limits, Usage]]:
+        """Each limit that binds the run, and what has been counted against it."""
+        return [(meter._limits, meter._used) for meter in self._binding()]
+
+    def take_back(self, usage: Usage) -> None:
+        """Undo a charge."""
+        fields = asdict(usage, filter=lambda _, value: isinstance(value, int | float))
+        self.charge(Usage(**{name: -value for name, value in fields.items()}))
+        self.refund(usage.spend)
 
     def charge(self, usage: Usage) -> None:
         """Count what has been used."""

@@ -10,7 +10,7 @@ from greenroom.actors._approvals.queue import RequestQueue
 from greenroom.actors._bells import Bells
 from greenroom.actors._budgets.treasury import Treasury
 from greenroom.actors._errors import RuntimeClosed
-from greenroom.actors._executors.models import ModelExecutors
+from greenroom.actors._executors.models import ModelExecutor, ModelExecutors
 from greenroom.actors._executors.tools import ToolExecutor
 from greenroom.actors._journal import Journal
 from greenroom.actors._keys import StoredKeys
@@ -21,6 +21,7 @@ from greenroom.actors._ownership.steward import Steward
 from greenroom.actors._runs.live import LiveRuns
 from greenroom.actors._runtime.options import Options
 from greenroom.actors._sessions.casting import Casting
+from greenroom.actors._sessions.placement import Placement
 from greenroom.actors._sessions.registry import Sessions
 from greenroom.actors._sessions.services import Services
 from greenroom.effects._failures import contain
@@ -38,26 +39,31 @@ CLEANUP_SECONDS = 30.0
 class Core:
     """What handles refer to. Call `serve` in a task of its own, and `shut_down` to end it."""
 
-    def __init__(self, options: Options, store: Store, host: Host) -> None:
+    def __init__(
+        self, options: Options, store: Store, host: Host, placement: Placement | None = None
+    ) -> None:
         self.options = options
         self.closed = False
         self.ready = trio.Event()
         runs = LiveRuns(options.tracer)
         journal = Journal(store)
         treasury = Treasury(store)
+        owner_id = placement.owner_id if placement else None
+        model_executor = placement.model_executor if placement else ModelExecutor
         self.services = services = Services(
             host=host,
             store=store,
-            owners=Owners(store, journal, host, options.lease),
+            owners=Owners(store, journal, host, options.lease, owner_id),
             bells=Bells(),
             alarms=Pool("timeouts"),
             journal=journal,
-            models=ModelExecutors(Pool("models"), treasury),
+            models=ModelExecutors(Pool("models"), treasury, model_executor),
             tools=ToolExecutor(Backends(host), StoredKeys(store, journal, host), options.threads),
             approvals=ApprovalDesk(host, journal, options.approve, runs.get),
             runs=runs,
             treasury=treasury,
             post=PostOffice(store, host),
+            placement=placement,
             unload_after=options.unload_after if store.durable else None,
             ledger_key=options.ledger_key,
         )
@@ -73,6 +79,7 @@ class Core:
             [
                 Child("journal", journal.serve, mailbox=journal.mailbox),
                 *([Child("heartbeat", beat)] if store.shared else []),
+                *([Child("cluster", placement.serve)] if placement else []),
                 Child("approvals", services.approvals.serve, mailbox=services.approvals.mailbox),
                 Child("tools", services.tools.serve, mailbox=services.tools.mailbox),
                 Child("models", services.models.pool),

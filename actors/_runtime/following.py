@@ -12,7 +12,7 @@ from greenroom.actors._runs.outcome import Outcome, outcome_of
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._watching.cursor import Cursor
 from greenroom.effects._stores.errors import LeaseLost, StoreError, StoreUnavailable
-from greenroom.effects._stores.records import NEVER, RunRequest, StoredRun, Tree
+from greenroom.effects._stores.records import NEVER, Inbox, RunRequest, StoredRun, Tree
 from greenroom.effects._stores.writes import Cancel
 from greenroom.kernel import CancelReason, RunResult
 
@@ -139,7 +139,9 @@ async def _prod(core: Core, request: RunRequest, tree: Tree, *, is_watching: boo
             math.inf if due_ms == NEVER else max(0.0, due_ms / 1000 - services.host.now()) + 0.001
         )
     try:
-        await core.sessions.wake(tree.root)
+        found = await core.sessions.wake(tree.root)
+        if isinstance(found, Inbox) and found.tree.owner is None:
+            return 1.0  # It is left to a worker of the cluster.
     except UnknownAgent:
         if not await services.owners.others():
             raise

@@ -1,17 +1,22 @@
 """The children of one life of a run: those that it starts, and those that it finds again."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import trio
 
-from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._sessions.briefing import briefing
-from greenroom.actors._sessions.children import completion, live_child, plan_child, worktrees_of
+from greenroom.actors._sessions.children import (
+    completion,
+    is_placed,
+    live_child,
+    plan_child,
+    worktrees_of,
+)
 from greenroom.actors._sessions.course import Course
 from greenroom.actors._sessions.log import SessionLog
-from greenroom.actors._sessions.placement import PlacedChild
+from greenroom.actors._sessions.placement import Driver
 from greenroom.actors._sessions.recovery import Recovered
 from greenroom.actors._sessions.services import Services
 from greenroom.effects._stores.records import Inbox, RunRequest, StoredSession, Tree, derived_id
@@ -28,13 +33,6 @@ from greenroom.kernel._values.budgets import ONE_SUB_AGENT
 
 if TYPE_CHECKING:
     from greenroom.actors._runs.worktrees import Worktrees
-
-
-class Driver(Protocol):
-    """What takes a child to its ending."""
-
-    async def drive(self) -> RunResult | None:
-        """Its result, or None if it was stopped."""
 
 
 NewDriver: TypeAlias = Callable[[LiveRun, Recovered, Services, Iterable[Command]], Driver]
@@ -77,7 +75,7 @@ class Brood:
         for effect_id, request, driver in found:
             self._start(nursery, effect_id, request, driver)
 
-    def spawn(self, spawn: SpawnChild, nursery: trio.Nursery, jobs: Jobs) -> None:
+    def spawn(self, spawn: SpawnChild, nursery: trio.Nursery) -> None:
         """Start a new child, or answer with why not."""
         run, services = self._course.run, self._services
         request = plan_child(run, spawn, services)
@@ -85,10 +83,6 @@ class Brood:
             run.answers.tell_nowait(completion(run, spawn.id, request, started=False))
         elif not run.meter.reserve_sub_agent():
             run.answers.tell_nowait(BudgetRefused(effect_id=spawn.id, budget=Budget.SUB_AGENTS))
-        elif spawn.terms.isolation == "remote" and services.placement is not None:
-            placed = PlacedChild(spawn.id, request, services.placement)
-            jobs.add(placed)
-            jobs.start(placed)
         else:
             driver = self._driver_of(spawn, request, self._new_session(request))
             self._start(nursery, spawn.id, request, driver)
@@ -108,6 +102,8 @@ class Brood:
         run, kernel = self._course.run, self._course.log.kernel
         child = live_child(run, spawn, request, self._services)
         briefed = briefing(spawn.terms.inherits, run.role, kernel, child.role)
+        if (placement := self._services.placement) and is_placed(spawn, self._services):
+            return placement.driver_of(child, session, briefed)
         return self._new_driver(child, session, self._services, briefed)
 
     def _start(

@@ -63,6 +63,10 @@ class Casting:
         """The part of a run with this agent and this caller."""
         return Part(role, Caller(variables, deps, self._deps))
 
+    def neutral_part(self, role: Role) -> Part:
+        """The part of a run that has no caller here."""
+        return self.part(role, self._neutral_variables.copy(), None)
+
     def remember(self, request: RunRequest, part: Part) -> None:
         """Keep a run's part."""
         self._parts.setdefault(request.root, {})[request.id] = part
@@ -89,13 +93,18 @@ class Casting:
     def check(self, role: Role, limits: Limits) -> None:
         """Raise ValueError if a run of `role` could not keep its promises here."""
         role.check_prices(limits)
-        if role.has_remote_children and self._services.placement is None:
+        if self._services.placement is not None:
+            self._services.placement.check(role)
+        elif role.has_remote_children:
             raise ValueError(NO_PLACEMENT)
         self.check_deps(role)
 
     def check_deps(self, role: Role) -> None:
         """Raise ValueError if a run of `role` could wake without the deps that it needs."""
-        if role.needs_deps and self._services.store.durable and self._deps is None:
+        services = self._services
+        if services.placement is not None and not services.placement.is_worker:
+            return
+        if role.needs_deps and services.store.durable and self._deps is None:
             raise ValueError(
                 f"Agent {role.name!r} has a tool that needs deps, and a run that wakes after a "
                 "restart has no caller to give them. Pass open_runtime(deps=fn), where "
@@ -112,7 +121,7 @@ class Casting:
         for request in inbox.runs:
             part, cancel = self._part_of(request, given), cancels.get(request.id)
             if cancel is not None:
-                part = part or self.part(Role(name=request.path[0]), self._neutral_variables, None)
+                part = part or self.neutral_part(Role(name=request.path[0]))
             elif part is None or unknown is not None:
                 unknown = unknown or request
                 continue

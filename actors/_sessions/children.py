@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from greenroom.actors._agents import bonds
-from greenroom.actors._agents.roles import Role
-from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._agents.descent import Descent
+from greenroom.actors._runs.live import LiveRun, LiveRuns
 from greenroom.actors._sessions.placement import NO_PLACEMENT
 from greenroom.actors._sessions.recovery import Recovered
 from greenroom.actors._sessions.services import Services
@@ -46,8 +45,11 @@ def plan_child(parent: LiveRun, spawn: SpawnChild, services: Services) -> RunReq
         return _refusal("The arguments are invalid.\ntask: expected a string")
     if depth == 0:
         return _refusal("Sub-agents may not nest any deeper (Limits.depth).")
-    if spawn.terms.isolation == "remote" and services.placement is None:
-        return _refusal(NO_PLACEMENT)
+    if spawn.terms.isolation == "remote":
+        if services.placement is None:
+            return _refusal(NO_PLACEMENT)
+        if any(descent.terms.isolation == "worktree" for descent in parent.descent):
+            return _refusal("A remote sub-agent cannot reach the worktree that its parent is in.")
     limits = spawn.terms.limits or role.limits
     request = parent.request
     return RunRequest(
@@ -70,11 +72,18 @@ def live_child(
     """The child, made live if it is not."""
     if request.id in parent.children:
         return parent.children[request.id]
-    role, worktrees = _role_of(parent, spawn), worktrees_of(parent, spawn, services.host)
-    role = worktrees.role if worktrees else role
-    child = LiveRun(request, role, parent.caller, services.runs, parent=parent)
-    child.worktrees = worktrees
+    descent, worktrees = _descent(parent, spawn), worktrees_of(parent, spawn, services.host)
+    role = worktrees.role if worktrees else descent.role_below(parent.role)
+    # Only its parent may find a remote child here. To all others it is where its host has it.
+    registry = LiveRuns(None) if is_placed(spawn, services) else services.runs
+    child = LiveRun(request, role, parent.caller, registry, parent=parent)
+    child.descent, child.worktrees = (*parent.descent, descent), worktrees
     return child
+
+
+def is_placed(spawn: SpawnChild, services: Services) -> bool:
+    """Whether a cluster runs the child. Without one, a stored remote child is cancelled here."""
+    return services.placement is not None and spawn.terms.isolation == "remote"
 
 
 def worktrees_of(parent: LiveRun, spawn: SpawnChild, host: Host) -> "Worktrees | None":
@@ -83,13 +92,12 @@ def worktrees_of(parent: LiveRun, spawn: SpawnChild, host: Host) -> "Worktrees |
         return None
     from greenroom.actors._runs.worktrees import Worktrees
 
-    return Worktrees(_role_of(parent, spawn), derived_id("run", parent.request.id, spawn.id), host)
+    role = _descent(parent, spawn).role_below(parent.role)
+    return Worktrees(role, derived_id("run", parent.request.id, spawn.id), host)
 
 
-def _role_of(parent: LiveRun, spawn: SpawnChild) -> Role:
-    """A stand-in plays a child that the parent has lost since."""
-    role = parent.role.children.get(spawn.call.name) or Role(name=spawn.call.name)
-    return bonds.held_to(role.under(parent.role), spawn.terms)
+def _descent(parent: LiveRun, spawn: SpawnChild) -> Descent:
+    return Descent(parent.role.settings.speaker, spawn.call.name, spawn.terms)
 
 
 def attach_children(parent: LiveRun, session: Recovered, services: Services) -> None:
@@ -99,7 +107,9 @@ def attach_children(parent: LiveRun, session: Recovered, services: Services) -> 
         if isinstance(child, Recovered):
             spawn = session.log.kernel.pending[effect_id]
             assert isinstance(spawn, SpawnChild)
-            attach_children(live_child(parent, spawn, child.runs[0], services), child, services)
+            live = live_child(parent, spawn, child.runs[0], services)
+            if not is_placed(spawn, services):
+                attach_children(live, child, services)
 
 
 def completion(

@@ -133,7 +133,7 @@ class RunDriver:
                 continue
             self._has_timers |= type(effect) is SetTimer and effect.purpose != "approval"
             if type(effect) is SpawnChild:
-                self._brood.spawn(effect, children, jobs)
+                self._brood.spawn(effect, children)
             else:
                 dispatch(effect, self._run, jobs, course.log, self._services)
 

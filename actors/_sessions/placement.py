@@ -1,40 +1,53 @@
-"""Where children with `remote` isolation run."""
+"""What a runtime asks of the cluster that it is part of."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Protocol
 
-from greenroom.actors._runs.jobs import Job
-from greenroom.effects._stores.records import RunRequest
-from greenroom.kernel import RunResult, SubAgentCompleted
+from greenroom.actors._agents.roles import Role
+from greenroom.actors._executors.models import ModelExecutor
+from greenroom.actors._runs.live import LiveRun
+from greenroom.effects._stores.records import Tree
+from greenroom.kernel import Command, RunResult
+
+if TYPE_CHECKING:
+    from greenroom.actors._sessions.recovery import Recovered
 
 NO_PLACEMENT = (
     'A sub-agent has isolation="remote", and this runtime has no cluster to place it on. '
-    'Give it "worktree", "read_only" or "shared".'
+    'Give it "worktree", "read_only" or "shared", or pass open_runtime(cluster=...).'
 )
 
 
+class Driver(Protocol):
+    """What takes a child to its ending."""
+
+    async def drive(self) -> RunResult | None:
+        """Its result, or None if it was stopped."""
+
+
 class Placement(ABC):
-    """Runs children outside the process of their parent."""
+    """Decides where work runs. The store knows the runtime as `owner_id`."""
+
+    owner_id: str
+    is_worker: bool
 
     @abstractmethod
-    async def run(self, request: RunRequest) -> RunResult:
-        """Run a child to its end, or attach to it if it has been placed. Failures are results.
+    def takes(self, tree: Tree, agent: str | None) -> bool:
+        """Whether a free tree of `agent` is this runtime's to take now."""
 
-        If this is cancelled, the child must have stopped before it raises.
-        """
+    @abstractmethod
+    def check(self, role: Role) -> None:
+        """Raise ValueError if a run of `role` could not be placed."""
 
+    @abstractmethod
+    def driver_of(self, child: LiveRun, session: "Recovered", briefed: Iterable[Command]) -> Driver:
+        """That of a child with `remote` isolation."""
 
-class PlacedChild(Job):
-    """The wait for a child that runs elsewhere."""
+    @abstractmethod
+    def model_executor(self) -> ModelExecutor:
+        """A new one, for one endpoint."""
 
-    name = "remote child"
-
-    def __init__(self, effect_id: str, request: RunRequest, placement: Placement) -> None:
-        self.effect_id = effect_id
-        self._request = request
-        self._placement = placement
-
-    async def perform(self) -> SubAgentCompleted:
-        """Answer with its result."""
-        self.started = True
-        result = await self._placement.run(self._request)
-        return SubAgentCompleted(effect_id=self.effect_id, result=result)
+    @abstractmethod
+    async def serve(self) -> None:
+        """Its actor, which outlasts the sessions."""

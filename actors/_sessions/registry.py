@@ -48,7 +48,7 @@ class Sessions:
             await self._loading[root].wait()
 
     async def wake(self, root: SessionKey, role: Role | None = None) -> SessionActor | Inbox:
-        """The tree's actor, or its inbox if another runtime has it. `role` plays its namesakes.
+        """The tree's actor, or its inbox if it is for another runtime. `role` plays its namesakes.
 
         An actor with no runs has not started: `launch` it before the next checkpoint, or drop it.
         Raises `UnknownAgent` if none of its runs can be taken up.
@@ -58,7 +58,7 @@ class Sessions:
             return self._actors[root]
         self._loading[root] = trio.Event()
         try:
-            found = await self._load(root)
+            found = await self._load(root, role)
         finally:
             self._loading.pop(root).set()
         self._check_open()
@@ -70,6 +70,14 @@ class Sessions:
             self._actors[actor.key] = actor
             actor.acquire()
             self._pool.start_soon(f"session {actor.key}", actor.serve, on_give_up=actor.give_up)
+
+    def drop(self, actor: SessionActor) -> None:
+        """Let go of an actor that has ended."""
+        if self._actors.get(actor.key) is actor:
+            del self._actors[actor.key]
+            self._services.bells.ring(actor.key)
+            if not self._actors:
+                self._emptied.set()
 
     def close(self) -> None:
         """Take no more runs."""
@@ -93,8 +101,13 @@ class Sessions:
             else:
                 return
 
-    async def _load(self, root: SessionKey) -> Recovered | Inbox:
+    async def _load(self, root: SessionKey, role: Role | None) -> Recovered | Inbox:
         services = self._services
+        if services.placement is not None:
+            inbox = await services.store.inbox(root)
+            agent = inbox.tree.agent or (role.name if role else None)
+            if not services.placement.takes(inbox.tree, agent):
+                return inbox
         if kept := await self._idle.take(root):
             return kept
         while True:
@@ -132,13 +145,10 @@ class Sessions:
     def _forget(self, actor: SessionActor, cause: Exception | None) -> None:
         if self._actors.get(actor.key) is not actor:
             return
-        del self._actors[actor.key]
+        self.drop(actor)
         if cause is None:
             self._idle.keep(actor.log)
         self.on_exit(actor, cause)
-        self._services.bells.ring(actor.key)
-        if not self._actors:
-            self._emptied.set()
 
     def _check_open(self) -> None:
         if self.closed:
