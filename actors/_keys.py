@@ -1,6 +1,7 @@
 """The idempotency keys in a runtime's store."""
 
 from greenroom.actors._journal import Journal
+from greenroom.effects._bridge.entries import on_trio
 from greenroom.effects._host import Host
 from greenroom.effects._idempotency.records import BeginKey, Claim, EndKey, Key
 from greenroom.effects._idempotency.stores import IdempotencyStore
@@ -25,13 +26,13 @@ class StoredKeys(IdempotencyStore):
 
     async def unsettled(self) -> list[Claim]:
         """The keys that are in doubt or still running, oldest first."""
-        return await self._store.unsettled_keys(self.tenant)
+        return await on_trio(self._host.home, self._store.unsettled_keys, self.tenant)
 
     def _now_ms(self) -> int:
         return self._host.now_ms()
 
     async def _find(self, key: Key) -> Claim | None:
-        return await self._store.claim_on(key, self._now_ms())
+        return await on_trio(self._host.home, self._store.claim_on, key, self._now_ms())
 
     async def _write(self, write: BeginKey | EndKey) -> None:
-        await self._journal.submit(write).wait_landed()
+        await on_trio(self._host.home, lambda: self._journal.submit(write).wait_landed())

@@ -1,25 +1,26 @@
-"""An agent that can also run by itself."""
+"""An agent that can also run by itself. Defining one does not load the runtime."""
+
+from __future__ import annotations
 
 import logging
 from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack, overload
 
-import trio
-
 from greenroom.actors._agents.context_policy import ContextPolicy
 from greenroom.actors._agents.definition import Definition, Handoffs, Instructions, Offers, Output
 from greenroom.actors._agents.loop import Loop
 from greenroom.actors._agents.models import Models
-from greenroom.actors._approvals.requests import ApprovalRequest, Approver, Decision
-from greenroom.actors._runs.outcome import Outcome
-from greenroom.actors._runtime.opening import open_runtime
-from greenroom.actors._runtime.session import RunOptions
 from greenroom.effects._harness.settings import Harness
 from greenroom.effects._hooks import Hooks
 from greenroom.effects._memory.option import Memory
 from greenroom.effects._skills import Skill
 from greenroom.kernel import Limits, Policy
+
+if TYPE_CHECKING:
+    from greenroom.actors._approvals.requests import ApprovalRequest, Approver, Decision
+    from greenroom.actors._runs.outcome import Outcome
+    from greenroom.actors._runtime.session import RunOptions
 
 T = TypeVar("T")
 
@@ -27,6 +28,8 @@ _logger = logging.getLogger("greenroom.approvals")
 
 
 async def _deny_unasked(request: ApprovalRequest) -> Decision:
+    from greenroom.actors._approvals.requests import Decision
+
     reason = (
         f"{request.tool} needs approval and there is nobody to ask. The program must pass "
         "approve= to run(), or use open_runtime() and runtime.approvals."
@@ -59,17 +62,22 @@ class Runnable(Definition[Output]):
         self, prompt: str, *, approve: Approver | None = None, **options: Unpack[RunOptions]
     ) -> Outcome[Output]:
         """Run once, in a runtime of its own. Without `approve`, a gated call is denied."""
+        from greenroom.actors._runtime.opening import open_runtime
+
         async with open_runtime(approve=_deny_unasked if approve is None else approve) as runtime:
             return await runtime.session(self).run(prompt, **options)
 
     def run_sync(
         self, prompt: str, *, approve: Approver | None = None, **options: Unpack[RunOptions]
     ) -> Outcome[Output]:
-        """`run`, for code that is not async. Ctrl-C cancels the run and is then raised."""
-        if trio.lowlevel.in_trio_run():
-            raise RuntimeError("run_sync() would block trio's loop. Use `await agent.run(...)`.")
-        run = partial(self.run, prompt, approve=approve, **options)
-        return trio.run(run, restrict_keyboard_interrupt_to_checkpoints=True)
+        """`run`, for code that is not async. Ctrl-C cancels the run and is then raised.
+
+        Your async code runs on trio, unless it is marked. In a notebook, `await agent.run(...)`
+        is better, since this blocks the notebook's loop.
+        """
+        from greenroom.effects._bridge.blocking import run_blocking
+
+        return run_blocking(partial(self.run, prompt, approve=approve, **options))
 
 
 class Agent(Runnable[Output]):
@@ -98,13 +106,13 @@ class Agent(Runnable[Output]):
     if TYPE_CHECKING:
 
         @overload
-        def __init__(self: "Agent[str]", model: Models, **options: Unpack[_Options]) -> None: ...
+        def __init__(self: Agent[str], model: Models, **options: Unpack[_Options]) -> None: ...
         @overload
         def __init__(
-            self: "Agent[T]", model: Models, *, output_type: type[T], **options: Unpack[_Options]
+            self: Agent[T], model: Models, *, output_type: type[T], **options: Unpack[_Options]
         ) -> None: ...
         @overload
         def __init__(
-            self: "Agent[Any]", model: Models, *, output_type: Any, **options: Unpack[_Options]
+            self: Agent[Any], model: Models, *, output_type: Any, **options: Unpack[_Options]
         ) -> None: ...
         def __init__(self, model: Models, **options: Any) -> None: ...

@@ -11,6 +11,9 @@ from typing import Any, TypeVar
 
 import trio
 
+from greenroom.effects._bridge.callers import present_home
+from greenroom.effects._bridge.libraries import Library, check_is_no_mix_up, name_of
+from greenroom.effects._bridge.loops import Loops
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.model import Model, ModelRequest
 from greenroom.effects._processes import has_ended, this_process
@@ -28,6 +31,8 @@ class Host:
 
     def __init__(self) -> None:
         self.random = random.Random()
+        self.home = present_home()
+        self.loops = Loops.of_caller()
         self._threads = trio.CapacityLimiter(_MAX_THREADS_WITH_ABANDONED)
         # Wall time follows trio's clock, so it never jumps and a mock clock moves it.
         in_trio = trio.lowlevel.in_trio_run()
@@ -68,13 +73,24 @@ class Host:
         connections: Connections,
     ) -> Reply:
         """Make one attempt at a model call."""
-        return await model.reply(request, show, connections)
+        library = model.runs_on or self.loops.library
+        if library == "asyncio":
+            show = self.loops.callable_from_asyncio(show)
+        elif model.endpoint is not None:  # An adapter of ours.
+            return await model.reply(request, show, connections)
+        return await self.call(partial(model.reply, request, show, connections), library)
 
     async def call_tool(
-        self, function: partial[Any], *, blocking: bool, run_id: str, call_id: str
+        self,
+        function: partial[Any],
+        *,
+        blocking: bool,
+        runs_on: Library | None,
+        run_id: str,
+        call_id: str,
     ) -> Any:
         """Run a tool's function. The ids tell a simulation whose call it is."""
-        return await (self.call_sync(function) if blocking else self.call(function))
+        return await (self.call_sync if blocking else self.call)(function, runs_on)
 
     async def perform_effect(
         self, perform: Callable[[], Awaitable[T]], *, kind: str, effect_id: str = ""
@@ -82,9 +98,15 @@ class Host:
         """Have an executor act. A simulation refuses the kinds that it cannot control."""
         return await perform()
 
-    async def call(self, function: Callable[[], Awaitable[T]]) -> T:
-        """Run async user code."""
-        return await function()
+    async def call(self, function: Callable[[], Awaitable[T]], runs_on: Library | None = None) -> T:
+        """Run async user code, on the library that it is written for."""
+        if self.loops.library_of(function, runs_on) == "asyncio":
+            return await self.loops.call_asyncio(function)
+        try:
+            return await function()
+        except (RuntimeError, TypeError) as error:
+            check_is_no_mix_up(error, function, "trio")
+            raise
 
     async def call_blocking(self, function: Callable[[], T]) -> T:
         """Run sync user code in a thread, which is abandoned if the caller is cancelled."""
@@ -92,11 +114,18 @@ class Host:
             function, abandon_on_cancel=True, limiter=self._threads
         )
 
-    async def call_sync(self, function: Callable[[], Any]) -> Any:
+    async def call_sync(self, function: Callable[[], Any], runs_on: Library | None = None) -> Any:
         """Run sync user code, and await what it returns if it only wraps async code."""
         # In a tuple, because trio refuses to bring a bare coroutine back from a thread.
         (value,) = await self.call_blocking(lambda: (function(),))
-        return await self.call(lambda: value) if inspect.isawaitable(value) else value
+        if not inspect.isawaitable(value):
+            return value
+
+        def coroutine() -> Awaitable[Any]:
+            return value
+
+        coroutine.__name__ = name_of(value)
+        return await self.call(coroutine, runs_on or self.loops.library)
 
     async def call_either(self, function: Callable[..., Any], *arguments: object) -> Any:
         """Run a user's callback, which may be sync or async."""

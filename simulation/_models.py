@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import trio
 from attrs import frozen
 
+from greenroom.effects._bridge.libraries import Library, checked_library
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
 from greenroom.effects._models.model import Model
@@ -110,6 +111,7 @@ class FunctionModel(_TestModel):
 
     It returns text, a `Call` or a list of them, or raises `ModelError`. To stream, it yields
     them instead. For a stop reason or token counts of its own, it returns a kernel `Reply`.
+    `runs_on` is as for a tool.
     """
 
     def __init__(
@@ -122,10 +124,12 @@ class FunctionModel(_TestModel):
         retries: int = 3,
         prices: Prices | None = None,
         context_window: int | None = None,
+        runs_on: Library | None = None,
     ) -> None:
         if not callable(function):
             raise TypeError(f"FunctionModel takes `async def fn(request)`, not {function!r}.")
         super().__init__(name, max_concurrency, timeout, retries, prices, context_window)
+        self.runs_on = checked_library(runs_on)
         self._function = function
 
     async def _answer(self, request: ModelRequest, show: Callable[[str], None]) -> Reply:

@@ -15,7 +15,7 @@ _REQUESTS_PER_READ = 4
 
 
 class RequestQueue:
-    """It holds no request, only how far each viewer has come. The operator sees tenants' too."""
+    """It knows how far each viewer has come. The operator sees tenants' requests too."""
 
     def __init__(self, store: Store, bells: Bells, desk: ApprovalDesk) -> None:
         self.closed = False
@@ -23,6 +23,7 @@ class RequestQueue:
         self._bells = bells
         self._desk = desk
         self._reached: dict[str | None, int] = {}
+        self._given_back: list[ApprovalRequest] = []
         self._turns: WeakValueDictionary[str | None, trio.StrictFIFOLock] = WeakValueDictionary()
 
     async def next(self, viewer: str | None) -> ApprovalRequest:
@@ -30,6 +31,8 @@ class RequestQueue:
         async with self._turns.setdefault(viewer, trio.StrictFIFOLock()):
             while not self.closed:
                 with self._bells.listening(("approvals", viewer)) as asked:
+                    if request := await self._take_given_back(viewer):
+                        return request
                     after = self._given_up_to(viewer)
                     page = await self._store.approvals(
                         viewer, after=after, limit=_REQUESTS_PER_READ
@@ -39,6 +42,20 @@ class RequestQueue:
                     if not page and not self.closed:
                         await asked.wait()
         raise RuntimeClosed
+
+    async def give_back(self, request: ApprovalRequest) -> None:
+        """Its caller was cancelled before it could read it, so another call gets it."""
+        self._given_back.append(request)
+        self._bells.announce(request.tenant, approval=True)
+
+    async def _take_given_back(self, viewer: str | None) -> ApprovalRequest | None:
+        for request in [each for each in self._given_back if viewer in (None, each.tenant)]:
+            approval = await self._store.approval(request.id)
+            if request in self._given_back:
+                self._given_back.remove(request)
+                if approval is not None and self._desk.is_open(approval):
+                    return request
+        return None
 
     def _take_first(self, page: list[OpenApproval], viewer: str | None) -> OpenApproval | None:
         for approval in page:

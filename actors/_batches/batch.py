@@ -1,7 +1,8 @@
 """A batch at work."""
 
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, suppress
 from typing import Any, Generic, Self, TypeAlias
 
 import trio
@@ -10,6 +11,8 @@ from greenroom.actors._agents.definition import Output
 from greenroom.actors._batches.brakes import Brakes
 from greenroom.actors._batches.items import Items
 from greenroom.actors._batches.results import Item, ItemResult, Progress
+from greenroom.effects._bridge.callers import Home
+from greenroom.effects._bridge.entries import entered_on_trio, on_trio
 
 _MAX_CONCURRENCY = 10_000
 
@@ -24,7 +27,7 @@ class Batch(Generic[Item, Output]):
     until its result is taken, so a slow reader slows the batch and nothing piles up.
     """
 
-    def __init__(self, items: Items[Item], work: Work, concurrency: int) -> None:
+    def __init__(self, items: Items[Item], work: Work, concurrency: int, home: Home) -> None:
         if type(concurrency) is not int or not 1 <= concurrency <= _MAX_CONCURRENCY:
             raise ValueError(
                 f"concurrency={concurrency!r}: give a whole number from 1 to {_MAX_CONCURRENCY:,}."
@@ -32,8 +35,10 @@ class Batch(Generic[Item, Output]):
         self.progress = Progress(total=items.total)
         self._items = items
         self._work = work
+        self._home = home
         self._places = trio.Semaphore(concurrency)
         self._giving, self._taking = trio.open_memory_channel[ItemResult[Item, Output]](0)
+        self._taken: deque[ItemResult[Item, Output]] = deque()
         self._brakes = Brakes()
         self._error: Exception | None = None
         self._reading = trio.CancelScope()
@@ -44,7 +49,7 @@ class Batch(Generic[Item, Output]):
     async def __aenter__(self) -> Self:
         if self._block is not None:
             raise RuntimeError("A batch runs once. For another pass, call map() again.")
-        self._block = self._running()
+        self._block = entered_on_trio(self._home, self._running)
         await self._block.__aenter__()
         return self
 
@@ -58,14 +63,19 @@ class Batch(Generic[Item, Output]):
     async def __anext__(self) -> ItemResult[Item, Output]:
         if self._block is None or self._lifetime.cancel_called:
             raise RuntimeError("Read a batch inside `async with runtime.map(...) as batch:`.")
-        try:
-            result = await self._taking.receive()
-        except trio.EndOfChannel:
-            pass
-        else:
-            self.progress = self.progress._with(result)
-            return result
-        raise self._error or StopAsyncIteration
+        while not self._taken:
+            if not await on_trio(self._home, self._take):
+                raise self._error or StopAsyncIteration
+        result = self._taken.popleft()
+        self.progress = self.progress._with(result)
+        return result
+
+    async def _take(self) -> bool:
+        # Kept on trio's side: an asyncio task can be cancelled after its call has ended.
+        with suppress(trio.EndOfChannel):
+            self._taken.append(await self._taking.receive())
+            return True
+        return False
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:

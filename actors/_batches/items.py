@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping, Sized
 from typing import Generic, Self, TypeVar
 
+from greenroom.effects._bridge.iterating import AsyncioIterator, iterate_from_trio
 from greenroom.supervision import cleanup_scope
 
 T = TypeVar("T")
@@ -21,7 +22,7 @@ class Items(Generic[T]):
                 f"The items must be a list, a generator or the like, not a {type(items).__name__}."
             )
         self.total = len(items) if isinstance(items, Sized) else None
-        self._source = aiter(items) if isinstance(items, AsyncIterable) else iter(items)
+        self._source = iterate_from_trio(items) if isinstance(items, AsyncIterable) else iter(items)
 
     def __aiter__(self) -> Self:
         return self
@@ -36,6 +37,6 @@ class Items(Generic[T]):
 
     async def aclose(self) -> None:
         """End an async generator, which would otherwise be left to the garbage collector."""
-        if isinstance(self._source, AsyncGenerator):
+        if isinstance(self._source, AsyncGenerator | AsyncioIterator):
             with cleanup_scope(_CLOSING_SECONDS):
                 await self._source.aclose()

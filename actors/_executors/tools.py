@@ -233,7 +233,11 @@ class ToolJob(Job):
         if tool.blocking:
             function = self._threads.counting(function, self._thread_owner)
         return await self.host.call_tool(
-            function, blocking=tool.blocking, run_id=run_id, call_id=call_id
+            function,
+            blocking=tool.blocking,
+            runs_on=tool.terms.runs_on,
+            run_id=run_id,
+            call_id=call_id,
         )
 
     @property

@@ -18,7 +18,18 @@ class Approvals:
 
     async def next(self) -> ApprovalRequest:
         """Wait for a request that no other call has returned. It stays pending until answered."""
-        return await self._link.call(operations.next_approval, self._tenant)
+        taken: list[ApprovalRequest] = []
+
+        async def take() -> None:
+            taken.append(await self._link.call(operations.next_approval, self._tenant))
+
+        try:
+            await self._link.on_trio(take)
+        except BaseException:
+            if taken:  # An asyncio task can be cancelled after its call has ended.
+                await self._link.on_trio(self._link.core.requests.give_back, taken[0])
+            raise
+        return taken[0]
 
     async def pending(self) -> list[ApprovalRequest]:
         """Every open request, oldest first, whether or not its run has been resumed."""

@@ -3,13 +3,12 @@
 from collections import deque
 from typing import Self
 
-import trio
-
 from greenroom.actors._errors import RuntimeClosed
 from greenroom.actors._runs.events import Notice
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._watching.translation import event_of_notice
+from greenroom.effects._bridge.entries import checkpoint
 
 _NOTICES_PER_READ = 256
 
@@ -27,7 +26,7 @@ class Notices:
         return self
 
     async def __anext__(self) -> Notice:
-        await trio.lowlevel.checkpoint()
+        await checkpoint()
         if not self._ready:
             self._ready += await self._link.call(_next_page, self._viewer, self._after)
             self._after = self._ready[-1].id

@@ -1,11 +1,15 @@
 """The one reference from a handle to its runtime."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
+
+import trio
 
 from greenroom.actors._errors import RuntimeClosed
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.courier import LinkedCourier
+from greenroom.effects._bridge.entries import on_trio
 from greenroom.effects._stores.errors import StoreError
 
 P = ParamSpec("P")
@@ -29,6 +33,12 @@ class Link:
         self._core = core
         core.services.post.courier = self._courier
 
+    def on_trio(
+        self, function: Callable[P, Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
+    ) -> Awaitable[T]:
+        """Call trio code that uses this runtime, from either library. Await the result at once."""
+        return on_trio(self.core.services.host.home, function, *args, **kwargs)
+
     async def call(
         self,
         operation: Callable[Concatenate[Core, P], Awaitable[T]],
@@ -36,9 +46,11 @@ class Link:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        """Run an operation on the core. Raises `RuntimeClosed`."""
+        """Run an operation on the core, from trio or asyncio. Raises `RuntimeClosed`."""
         if self.core.closed:
             raise RuntimeClosed
+        if not trio.lowlevel.in_trio_task():
+            return await self.on_trio(partial(Link.call, self, operation, *args, **kwargs))
         try:
             return await operation(self.core, *args, **kwargs)
         except StoreError:

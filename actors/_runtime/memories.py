@@ -143,7 +143,9 @@ class Memories:
         now_ms = services.host.now_ms()
         if self._bank is None:
             return await use(StoredBank(services.store, services.journal), now_ms)
-        return await services.host.call(partial(use, self._bank, now_ms))
+        return await services.host.call(
+            partial(use, self._bank, now_ms), services.host.loops.library
+        )
 
 
 def _check_record(record: MemoryRecord) -> None:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, TypedDict
 
-import trio
-
 from greenroom.actors._inputs import checked_label, checked_text, json_object
 from greenroom.actors._messages.outgoing import Outgoing
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runtime.budgets import SharedBudget, budget_name
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.run import Run
+from greenroom.effects._bridge.callers import calling_task
 from greenroom.effects._seconds import checked_seconds
 from greenroom.effects._stores.records import SessionKey
 
@@ -56,13 +55,15 @@ def checked_topic(topic: str) -> str:
 
 async def publish(link: Link, message: Outgoing, topic: str) -> list[Run]:
     """The runs of a message on a topic."""
-    requests = await link.core.services.post.publish(message, checked_topic(topic))
+    requests = await link.on_trio(link.core.services.post.publish, message, checked_topic(topic))
     return [Run(link, request) for request in requests]
 
 
 def _calling_run(link: Link, root: SessionKey) -> LiveRun | None:
-    actor, task = link.core.sessions.actor_of(root), trio.lowlevel.current_task()
-    runs = (each for run in (actor.runs.values() if actor else ()) for each in _tree(run))
+    actor, task = link.core.sessions.actor_of(root), calling_task()
+    if actor is None or task is None:
+        return None
+    runs = (each for run in actor.runs.values() for each in _tree(run))
     return next((run for run in runs if run.jobs and run.jobs.encloses(task)), None)
 
 

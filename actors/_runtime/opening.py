@@ -1,7 +1,7 @@
 """Opening and closing a runtime."""
 
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from typing import Any
 
 import trio
@@ -15,6 +15,7 @@ from greenroom.actors._runtime.core import CLEANUP_SECONDS, Core
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.options import Options
 from greenroom.actors._runtime.runtime import Runtime
+from greenroom.effects._bridge.entries import bridged_context
 from greenroom.effects._host import Host
 from greenroom.effects._models.model import Model
 from greenroom.effects._stores.store import Store
@@ -22,6 +23,7 @@ from greenroom.effects._stores.urls import open_store
 from greenroom.supervision import cleanup_scope
 
 
+@bridged_context
 @asynccontextmanager
 async def open_runtime(
     *,
@@ -39,6 +41,8 @@ async def open_runtime(
 ) -> AsyncIterator[Runtime]:
     """Start a runtime for the length of an `async with` block. Nothing of it outlives the block.
 
+    It works from trio and from asyncio. Your async code runs on that library, unless it is marked.
+
     Args:
         store: `sqlite:///path`, `postgresql://...`, a `Store` of your own, which you close, or None
             to keep sessions in memory.
@@ -55,8 +59,6 @@ async def open_runtime(
         unload_after: With a store, the seconds after which a tree that only waits leaves memory.
         ledger_key: With this secret, each intent in the ledger has a keyed digest of its input.
     """
-    if not trio.lowlevel.in_trio_task():
-        raise RuntimeError("Greenroom runs on trio: call this under trio.run(), or use run_sync().")
     roster = Roster(agents, models or {}, tools or {})
     options = Options(
         roster=roster,
@@ -68,9 +70,10 @@ async def open_runtime(
         unload_after=unload_after,
         ledger_key=ledger_key,
     )
+    host = Host()
     opened = store if isinstance(store, Store) else await open_store(store)
     try:
-        async with _serving(Core(options, opened, Host())) as core:
+        async with aclosing(host.loops), _serving(Core(options, opened, host)) as core:
             yield Runtime(Link(core))
     finally:
         if opened is not store:

@@ -7,8 +7,6 @@ from datetime import timedelta
 from functools import partial
 from typing import Generic, Self, TypeVar
 
-import trio
-
 from greenroom.actors._inputs import checked_label
 from greenroom.actors._past import deleting, forking, listing
 from greenroom.actors._past.exports.importing import import_tree
@@ -19,6 +17,7 @@ from greenroom.actors._past.listing import SessionInfo
 from greenroom.actors._runtime import following
 from greenroom.actors._runtime.core import CLEANUP_SECONDS, Core
 from greenroom.actors._runtime.link import Link
+from greenroom.effects._bridge.entries import checkpoint
 from greenroom.effects._stores.records import SessionKey
 from greenroom.effects._stores.writes import Cancel
 from greenroom.kernel import CancelReason
@@ -41,12 +40,16 @@ class Pages(Generic[T]):
         return self
 
     async def __anext__(self) -> T:
-        await trio.lowlevel.checkpoint()
+        await checkpoint()
         if not self._ready:
-            self._ready += await self._link.call(self._next_page)
+            await self._link.on_trio(self._read_page)
         if not self._ready:
             raise StopAsyncIteration
         return self._ready.popleft()
+
+    async def _read_page(self) -> None:
+        # Kept on trio's side: an asyncio task can be cancelled after its call has ended.
+        self._ready += await self._link.call(self._next_page)
 
 
 def key_of(tenant: str | None, id: str) -> SessionKey:

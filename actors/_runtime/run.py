@@ -3,7 +3,6 @@
 from contextlib import suppress
 from typing import Generic, Self
 
-import trio
 from attrs import evolve
 
 from greenroom.actors._agents.definition import Output
@@ -16,6 +15,7 @@ from greenroom.actors._runtime import following
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.status import RunStatus, status
 from greenroom.actors._watching.cursor import Cursor
+from greenroom.effects._bridge.entries import checkpoint
 from greenroom.effects._stores.records import RunRequest
 from greenroom.effects._tools.output_type import OutputType
 from greenroom.kernel import CancelReason
@@ -49,7 +49,7 @@ class Run(Generic[Output]):
         """Wait for the end. Cancelling this wait leaves the run alone."""
         if self._link.core.closed and self._ending is not None and self._outcome is None:
             with suppress(Unloaded):
-                self._outcome = await self._ending.wait()
+                self._outcome = await self._link.on_trio(self._ending.wait)
         if self._outcome is None or not self._link.core.closed:
             self._outcome = await self._link.call(following.wait, self._request)
         return self._outcome._read_as(self._output_type)
@@ -99,7 +99,7 @@ class Events:
 
     async def __anext__(self) -> Event:
         cursor = self._cursor
-        await trio.lowlevel.checkpoint()
+        await checkpoint()
         while not cursor.ready:
             if cursor.ended:
                 raise StopAsyncIteration

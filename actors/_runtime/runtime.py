@@ -82,7 +82,7 @@ class Runtime:
             prompt=prompt,
             retry_failed=retry_failed,
         )
-        return Batch(Items(items), runner.run, concurrency)
+        return Batch(Items(items), runner.run, concurrency, self._link.core.services.host.home)
 
     def budget(self, name: str) -> SharedBudget:
         """The stored budget of this name, which any runs can share. `set` makes it."""

@@ -97,7 +97,8 @@ class Session(Steering, Generic[Output]):
         Raises `MessageRefused` if that session's mailbox stays full.
         """
         message, post = self._message(text, options, to), self._link.core.services.post
-        return Run(self._link, await post.send(message, to._key, to._agent), to._agent._output)
+        request = await self._link.on_trio(post.send, message, to._key, to._agent)
+        return Run(self._link, request, to._agent._output)
 
     async def ask(
         self, to: "Session[Answer]", text: str, **options: Unpack[MessageOptions]
@@ -107,7 +108,8 @@ class Session(Steering, Generic[Output]):
         In one of this session's tools, it raises `Deadlock` if `to` is waiting for this session.
         """
         message, post = self._message(text, options, to), self._link.core.services.post
-        return (await post.ask(message, to._key, to._agent))._read_as(to._agent._output)
+        outcome = await self._link.on_trio(post.ask, message, to._key, to._agent)
+        return outcome._read_as(to._agent._output)
 
     async def publish(self, topic: str, text: str, **options: Unpack[MessageOptions]) -> list[Run]:
         """Send a message to every other session that subscribes to `topic`, and give their runs.
@@ -167,8 +169,9 @@ class Session(Steering, Generic[Output]):
         deps, if_busy = options.get("deps"), options.get("if_busy", "queue")
         try:
             started = await self._link.call(starting.start, request, self._agent, deps, if_busy)
-        except (trio.Cancelled, KeyboardInterrupt) as interruption:
-            await self._cancel(request, interruption)
+        except BaseException as interruption:
+            if not isinstance(interruption, Exception):
+                await self._cancel(request, interruption)
             raise
         return Run(self._link, started, self._agent._output)
 
@@ -178,6 +181,9 @@ class Session(Steering, Generic[Output]):
             return
         timed_out = isinstance(interruption, trio.Cancelled) and interruption.source == "deadline"
         reason = CancelReason.DEADLINE if timed_out else CancelReason.USER
+        await self._link.on_trio(self._wait_cancelled, request, reason)
+
+    async def _wait_cancelled(self, request: RunRequest, reason: CancelReason) -> None:
         # A run that was given up has stopped too, and the caller has an exception of its own.
         with cleanup_scope(CLEANUP_SECONDS), suppress(GreenroomError):
             await self._link.call(following.wait, request, reason)

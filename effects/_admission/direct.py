@@ -113,7 +113,9 @@ class DirectSite:
 
     async def call(self, tool: Tool, function: partial[Any]) -> Any:
         """Run the tool's function."""
-        return await self.host.call_tool(function, blocking=tool.blocking, run_id="", call_id="")
+        return await self.host.call_tool(
+            function, blocking=tool.blocking, runs_on=tool.terms.runs_on, run_id="", call_id=""
+        )
 
     async def record_outcome(self, result: CallResult) -> None:
         """Enter the outcome and end the claim. No fault and no cancel here discards the result."""

@@ -10,6 +10,7 @@ from attrs import evolve
 from greenroom.effects._admission import checks, claims, requesting
 from greenroom.effects._admission.passage import Passage, Stop
 from greenroom.effects._admission.site import Intent
+from greenroom.effects._bridge.errors import CutShort
 from greenroom.effects._failures import contain
 from greenroom.effects._idempotency.records import KeysFull, KeyTaken
 from greenroom.effects._requests.request import EffectRequest
@@ -103,5 +104,5 @@ def _fail(passage: Passage, error: BaseException) -> NoReturn:
         raise Stop(passage.failure("blocked", text, kind=ResultKind.DENIED))
     if isinstance(error, UserInterrupt):
         raise Stop(passage.failure("user_interrupt", text, kind=ResultKind.DENIED))
-    kind = ResultKind.IN_DOUBT if isinstance(error, InDoubt) else ResultKind.FAILED
+    kind = ResultKind.IN_DOUBT if isinstance(error, InDoubt | CutShort) else ResultKind.FAILED
     raise Stop(passage.failure("execution_failed", text, kind=kind))

@@ -3,7 +3,7 @@
 import math
 import uuid
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from typing import Any, TypedDict, Unpack
 
 import trio
@@ -15,6 +15,7 @@ from greenroom.effects._admission.passage import Passage
 from greenroom.effects._admission.pipeline import admit
 from greenroom.effects._admission.results import CallResult
 from greenroom.effects._admission.site import Call
+from greenroom.effects._bridge.entries import bridged, bridged_context, on_trio
 from greenroom.effects._harness.backends import Backends
 from greenroom.effects._harness.settings import Harness
 from greenroom.effects._host import Host
@@ -61,6 +62,7 @@ class InvokeOptions(TypedDict, total=False):
     """Gets each text of `Context.progress`, redacted. It must not block."""
 
 
+@bridged
 async def invoke(
     tool: Callable[..., Any],
     arguments: Mapping[str, Any] | str = "{}",
@@ -78,7 +80,8 @@ async def invoke(
     """
     if isinstance(harness, Harness) and not harness._executors:
         # Nothing to open, and so no checkpoint at which a cancel could lose the result.
-        return await OpenHarness(harness, Backends(Host())).invoke(tool, arguments, **options)
+        async with aclosing((host := Host()).loops):
+            return await OpenHarness(harness, Backends(host)).invoke(tool, arguments, **options)
     async with open_harness(harness) as opened:
         return await opened.invoke(tool, arguments, **options)
 
@@ -97,6 +100,9 @@ class OpenHarness:
 
     async def tools(self) -> list[Tool]:
         """The tools that its executors offer now. Raises `ToolError` if a server cannot say."""
+        return await on_trio(self._backends.host.home, self._tools)
+
+    async def _tools(self) -> list[Tool]:
         executors, ceiling = self._harness._executors, self._harness._rules.ceiling
         return [
             each
@@ -125,6 +131,11 @@ class OpenHarness:
         **options: Unpack[InvokeOptions],
     ) -> CallResult:
         """As the function `invoke`."""
+        return await on_trio(self._backends.host.home, self._invoke, tool, arguments, options)
+
+    async def _invoke(
+        self, tool: Callable[..., Any], arguments: Mapping[str, Any] | str, options: InvokeOptions
+    ) -> CallResult:
         check_options(options)
         contract, host = to_tool(tool), self._backends.host
         call = _call(arguments, options)
@@ -161,6 +172,7 @@ class OpenHarness:
         return result if given_ledger else evolve(result, ledger=site.ledger.seal())
 
 
+@bridged_context
 @asynccontextmanager
 async def open_harness(harness: Harness) -> AsyncIterator[OpenHarness]:
     """Use a harness without an agent. Nothing that its executors opened outlives the block."""
@@ -175,7 +187,7 @@ async def open_harness(harness: Harness) -> AsyncIterator[OpenHarness]:
             await backends.pool.run(task_status=task_status)
 
     try:
-        async with trio.open_nursery() as nursery:
+        async with aclosing(backends.host.loops), trio.open_nursery() as nursery:
             try:
                 await nursery.start(host_backends, name="backends")
                 # From here on they outlast a cancelled call, to hear that it was cancelled.

@@ -50,6 +50,9 @@ class Model(ABC):
     is the most tokens that it takes, if that is known.
     """
 
+    runs_on: Literal["trio", "asyncio"] | None = "trio"
+    """The library that `reply` is written for. None is the one that opened the runtime."""
+
     def __init__(
         self,
         name: str,

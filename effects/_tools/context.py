@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 import trio
 from attrs import field, frozen
 
+from greenroom.effects._bridge.callers import Home, present_home, running_loop
 from greenroom.effects._host import Host
 from greenroom.effects._outputs.outlet import PLAIN, Outlet
 
@@ -23,10 +24,6 @@ else:
 _logger = logging.getLogger("greenroom.tools")
 
 _HANDOVER_SECONDS = 5
-
-
-def _current_token() -> trio.lowlevel.TrioToken | None:
-    return trio.lowlevel.current_trio_token() if trio.lowlevel.in_trio_run() else None
 
 
 def _discard(text: str) -> None:
@@ -52,7 +49,7 @@ class Context(Generic[Deps]):
     _host: Host = field(factory=Host, repr=False)
     _outlet: Outlet = field(default=PLAIN, repr=False)
     _backstage: Any = field(default=None, repr=False)
-    _token: trio.lowlevel.TrioToken | None = field(factory=_current_token, init=False, repr=False)
+    _token: Home = field(factory=present_home, init=False, repr=False)
 
     @property
     def random(self) -> Random:
@@ -72,7 +69,7 @@ class Context(Generic[Deps]):
         if not isinstance(text, str):
             raise TypeError(f"progress() takes a str, not {type(text).__name__}.")
         text = self._outlet.text(text)
-        if self._token is None or self._token is _current_token():
+        if self._token is None or self._token is present_home():
             self._report(text)
             return
         delivered = threading.Event()
@@ -81,7 +78,8 @@ class Context(Generic[Deps]):
         except trio.RunFinishedError:
             return
         # Waiting keeps a talkative thread from filling trio's queue, which has no bound.
-        delivered.wait(_HANDOVER_SECONDS)
+        if running_loop() is None:
+            delivered.wait(_HANDOVER_SECONDS)
 
     def _deliver(self, text: str, delivered: threading.Event) -> None:
         try:

@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 
+from greenroom.effects._bridge.errors import CutShort, WrongLibrary
 from greenroom.effects._errors import GreenroomError
 
 _logger = logging.getLogger("greenroom.tools")
@@ -48,7 +49,7 @@ def disclose(error: BaseException, culprit: str) -> str:
     """What a model may know of an error in `culprit`. What it may not know is logged."""
     # If its `__str__` fails too, the call must still be reported as one that ran.
     with suppress(Exception):
-        if isinstance(error, ToolError) and (text := str(error)):
+        if isinstance(error, ToolError | WrongLibrary | CutShort) and (text := str(error)):
             return text
     _logger.error("%s failed", culprit, exc_info=error)
     return f"{culprit} failed with {type(error).__name__}."

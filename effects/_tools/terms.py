@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, get_args
 from attrs import field, frozen
 from attrs.validators import instance_of, optional
 
+from greenroom.effects._bridge.libraries import Library, checked_library
 from greenroom.effects._seconds import checked_seconds
 from greenroom.effects._tools.policies import ExecutionPolicy, checked_capability
 from greenroom.kernel import Amounts
@@ -83,7 +84,7 @@ class TermOptions(TypedDict, total=False):
     """Whether it is meant to be called over and over, so that the repeat fuse leaves it alone."""
     mounted: bool
     """With False, it is offered only once `Session.mount` has named it."""
-    runs_on: Literal["trio", "asyncio"] | None
+    runs_on: Library | None
     """The library that it is written for. By default, the one that opened the runtime."""
 
 
@@ -104,7 +105,7 @@ class Terms:
     policy: ExecutionPolicy | None = None
     polling: bool = False
     mounted: bool = True
-    runs_on: Literal["trio", "asyncio"] | None = None
+    runs_on: Library | None = None
 
     @property
     def seconds(self) -> float | None:
@@ -130,10 +131,8 @@ def checked_terms(name: str, options: TermOptions) -> Terms:
     annotations = options.get("annotations", Annotations())
     if not isinstance(annotations, Annotations):
         raise ValueError("annotations takes an Annotations, as in Annotations(read_only=True).")
-    if (runs_on := options.get("runs_on")) not in ("trio", "asyncio", None):
-        raise ValueError(f'runs_on={runs_on!r}: give "trio" or "asyncio".')
     return Terms(
-        runs_on=runs_on,
+        runs_on=checked_library(options.get("runs_on")),
         repeatable=_checked_flag("repeatable", options.get("repeatable", False)),
         polling=_checked_flag("polling", options.get("polling", False)),
         mounted=_checked_flag("mounted", options.get("mounted", True)),

@@ -13,6 +13,7 @@ from attrs import define, evolve
 
 from greenroom._agent import Agent
 from greenroom.actors._runs.events import HIDDEN
+from greenroom.effects._bridge.libraries import Library
 from greenroom.effects._groups import first_leaf
 from greenroom.effects._host import Host
 from greenroom.effects._models.connections import Connections
@@ -84,11 +85,22 @@ class SimulatedHost(Host):
             return await super().call_either(function, *arguments)
 
     async def call_tool(
-        self, function: partial[Any], *, blocking: bool, run_id: str, call_id: str
+        self,
+        function: partial[Any],
+        *,
+        blocking: bool,
+        runs_on: Library | None,
+        run_id: str,
+        call_id: str,
     ) -> Any:
         world = self._world
         call = partial(
-            super().call_tool, function, blocking=blocking, run_id=run_id, call_id=call_id
+            super().call_tool,
+            function,
+            blocking=blocking,
+            runs_on=runs_on,
+            run_id=run_id,
+            call_id=call_id,
         )
         run = world.run(run_id)
         if run is None:

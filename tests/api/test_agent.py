@@ -1,6 +1,5 @@
 """An agent that runs by itself."""
 
-import asyncio
 import signal
 import subprocess
 import sys
@@ -43,11 +42,6 @@ def test_a_sync_tool_may_call_run_sync():
 async def test_run_sync_refuses_to_block_the_loop():
     with pytest.raises(RuntimeError, match=r"await agent\.run"):
         scripted("done").run_sync("go")
-
-
-def test_run_under_asyncio_says_what_to_do():
-    with pytest.raises(RuntimeError, match="run_sync"):
-        asyncio.run(scripted("done").run("go"))
 
 
 def test_an_agent_is_frozen():

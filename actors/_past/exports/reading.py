@@ -10,6 +10,7 @@ import trio
 
 from greenroom.actors._past.errors import ImportRefused
 from greenroom.actors._past.exports import lines
+from greenroom.effects._bridge.iterating import iterate_from_trio
 from greenroom.kernel._values.messages import parse_object
 
 Source: TypeAlias = bytes | Iterable[bytes] | AsyncIterable[bytes]
@@ -31,7 +32,7 @@ class Reader:
         if isinstance(source, str) or not isinstance(source, Iterable | AsyncIterable):
             raise _not_bytes(source)
         self._pieces: Iterator[bytes] | AsyncIterator[bytes] = (
-            aiter(source)
+            iterate_from_trio(source)
             if isinstance(source, AsyncIterable)
             else iter([source] if isinstance(source, bytes) else source)
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import trio
 from attrs import frozen
 
+from greenroom.effects._bridge.entries import bridged
 from greenroom.effects._executors.commands.capture import Streams
 from greenroom.effects._executors.commands.process import Invocation, run_unconfined
 from greenroom.effects._executors.commands.requests import checked_argv
@@ -54,6 +55,7 @@ class LocalProcess:
         is_open = policy.filesystem == "cwd" and policy.network == "allow"
         return is_open and bool(policy.capability_ceiling)
 
+    @bridged
     async def run(self, argv: Iterable[str], policy: ExecutionPolicy) -> ProcessResult:
         """Run `argv` for at most `policy.time_ms`, with no shell and only PATH, LANG and LC_ALL.
 

@@ -15,6 +15,7 @@ from attrs import evolve
 from greenroom.actors._approvals.requests import ApprovalRequest, Decision
 from greenroom.actors._executors.tools import ToolJob
 from greenroom.actors._runs.live import LiveRun
+from greenroom.effects._bridge.libraries import Library
 from greenroom.effects._host import Host
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
@@ -106,11 +107,17 @@ class SupposedHost(Host):
         return reply
 
     async def call_tool(
-        self, function: partial[Any], *, blocking: bool, run_id: str, call_id: str
+        self,
+        function: partial[Any],
+        *,
+        blocking: bool,
+        runs_on: Library | None,
+        run_id: str,
+        call_id: str,
     ) -> Any:
         run = self.runs[run_id]
         name = _name_of_call(run, call_id)
-        own = partial(self.call_sync if blocking else self.call, function)
+        own = partial(self.call_sync if blocking else self.call, function, runs_on)
         if name in run.role.owners:  # It only plans an effect, which is what takes the time.
             return await own()
         built_in = own if is_built_in(run.role.tool(name)) else None

@@ -1,0 +1,1 @@
+from support.loops import loop_factory  # noqa: F401
