@@ -1,0 +1,1 @@
+"""Tools and agents, served to other programs through the one admission pipeline."""

@@ -1,0 +1,1 @@
+"""A toolbox over plain HTTP."""
