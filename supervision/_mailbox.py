@@ -12,6 +12,7 @@ from greenroom.supervision._checks import check_count
 from greenroom.supervision._errors import ActorStopped
 from greenroom.supervision._request import Request
 from greenroom.supervision._statistics import MailboxStatistics
+from greenroom.supervision._waiters import Waiters
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,38 +27,46 @@ class Mailbox(Generic[T]):
     sending and receiving raise `ActorStopped`.
     """
 
-    __slots__ = ("_closed", "_receiver", "_sender", "_unread")
+    __slots__ = ("_capacity", "_closed", "_messages", "_readers", "_senders")
 
     def __init__(self, capacity: int | float) -> None:
         if capacity != math.inf:
             check_count("capacity", capacity, least=0)
-        self._sender, self._receiver = trio.open_memory_channel[T](capacity)
+        self._capacity = capacity
         self._closed = False
-        # Never too low, so at 0 a reader is spared the cost of a WouldBlock.
-        self._unread = 0
+        self._messages: list[T] = []  # An empty deque is ten times as large, in every session.
+        # A reader leaves an empty batch to be filled, and a sender its message to be taken.
+        self._readers: Waiters[list[T]] = Waiters()
+        self._senders: Waiters[list[T]] = Waiters()
 
     @property
     def closed(self) -> bool:
         """Whether `close` has been called."""
         return self._closed
 
+    @trio.lowlevel.enable_ki_protection
     async def tell(self, message: T) -> None:
         """Send `message`, waiting for room. If this is cancelled, nothing was sent."""
-        self._unread += 1
-        try:
-            await self._sender.send(message)
-        except BaseException as error:
-            self._unread -= 1
-            if isinstance(error, trio.ClosedResourceError):
-                raise ActorStopped(_CLOSED) from None
-            raise
+        await trio.lowlevel.checkpoint_if_cancelled()
+        if self._offer(message):
+            await trio.lowlevel.cancel_shielded_checkpoint()
+            return
+        unsent = [message]
+        await self._senders.wait(unsent)
+        if unsent:
+            raise ActorStopped(_CLOSED)
 
+    @trio.lowlevel.enable_ki_protection
     def tell_nowait(self, message: T) -> None:
         """Send `message`, or raise `trio.WouldBlock` if the mailbox is full."""
         if self._closed:
             raise ActorStopped(_CLOSED)
-        self._sender.send_nowait(message)
-        self._unread += 1
+        if self._readers:
+            self._readers.wake_first().append(message)
+        elif len(self._messages) < self._capacity:
+            self._messages.append(message)
+        else:
+            raise trio.WouldBlock
 
     async def ask(self, request: Request[R]) -> R:
         """Send `request` and wait for its answer. Cancelling does not take back what was sent."""
@@ -70,13 +79,10 @@ class Mailbox(Generic[T]):
 
     async def receive(self) -> T:
         """Take the next message, waiting for one. If this is cancelled, nothing was taken."""
-        try:
-            message = await self._receiver.receive()
-        except trio.EndOfChannel:
-            raise ActorStopped(_CLOSED) from None
-        self._unread -= 1
+        [message] = await self.receive_batch(1)
         return message
 
+    @trio.lowlevel.enable_ki_protection
     async def receive_batch(self, limit: int = 256) -> list[T]:
         """Wait for one message, then take what else is there, up to `limit` in all.
 
@@ -84,11 +90,23 @@ class Mailbox(Generic[T]):
         """
         if limit < 1:
             raise ValueError(f"limit={limit!r}: give a whole number, 1 or more.")
-        return self._fill([await self.receive()], limit)
+        batch: list[T] = []
+        if self._messages or self._senders or self._closed:
+            await trio.lowlevel.checkpoint_if_cancelled()
+            batch += self._take(1)
+            await trio.lowlevel.cancel_shielded_checkpoint()
+        else:
+            await self._readers.wait(batch)
+        if not batch:
+            raise ActorStopped(_CLOSED)
+        if self._messages or self._senders:
+            batch += self._take(limit - 1)
+        return batch
 
     def drain(self) -> list[T]:
         """Take every message there is, those of blocked senders included, without waiting."""
-        return self._fill([], math.inf)
+        waiting = len(self._messages) + len(self._senders)
+        return self._take(waiting) if waiting else []
 
     async def serve(self, handler: Callable[[T], Awaitable[object]]) -> None:
         """Pass each message to `handler`, one at a time, and return when the mailbox is closed.
@@ -113,24 +131,24 @@ class Mailbox(Generic[T]):
     @property
     def is_awaited(self) -> bool:
         """Whether a task is blocked on it. That ends as a message is sent, before the task runs."""
-        return self._sender.statistics().tasks_waiting_receive > 0
+        return bool(self._readers)
 
+    @trio.lowlevel.enable_ki_protection
     def close(self) -> None:
         """Refuse blocked and later senders, fail the requests left and drop the other messages."""
         self._closed = True
-        # Before draining, which would let the blocked senders in.
-        self._sender.close()
+        self._readers.wake_all()
+        self._senders.wake_all()  # Before draining, which would let them in.
         for message in self.drain():
             if isinstance(message, Request):
                 message.fail(ActorStopped("The actor stopped before it read this request."))
 
     def statistics(self) -> MailboxStatistics:
         """How full the mailbox is now."""
-        channel = self._sender.statistics()
         return MailboxStatistics(
-            waiting=channel.current_buffer_used,
-            capacity=channel.max_buffer_size,
-            blocked_senders=channel.tasks_waiting_send,
+            waiting=len(self._messages),
+            capacity=self._capacity,
+            blocked_senders=len(self._senders),
         )
 
     def _offer(self, message: T) -> bool:
@@ -140,14 +158,15 @@ class Mailbox(Generic[T]):
             return False
         return True
 
-    def _fill(self, batch: list[T], limit: float) -> list[T]:
-        try:
-            while self._unread and len(batch) < limit:
-                batch.append(self._receiver.receive_nowait())
-                self._unread -= 1
-        except (trio.WouldBlock, trio.EndOfChannel):
-            pass
-        return batch
+    @trio.lowlevel.enable_ki_protection
+    def _take(self, count: int) -> list[T]:
+        """Up to `count` messages. Blocked senders are let in for as many."""
+        messages = self._messages
+        while self._senders and len(messages) < self._capacity + count:
+            messages.append(self._senders.wake_first().pop())
+        taken = messages[:count]
+        del messages[:count]
+        return taken
 
 
 def _interrupted_by(ending: BaseException) -> ActorStopped:

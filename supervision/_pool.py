@@ -22,6 +22,12 @@ class _Member:
     scope: trio.CancelScope = attrs.Factory(trio.CancelScope)  # What `kill` cancels.
     backing_off: bool = False
     restarts: int = 0
+    allowance: Allowance | None = None  # Most members never need one.
+
+    def restart(self) -> None:
+        self.scope = trio.CancelScope()
+        self.backing_off = False
+        self.restarts += 1
 
     def give_up(self, crash: Exception) -> None:
         logger.error("Gave up on %r after %d restarts", self.name, self.restarts)
@@ -99,33 +105,25 @@ class Pool:
         return ActorStatistics(self.name, self._state, children=members)
 
     async def _keep(self, member: _Member) -> None:
+        """Run a member until it returns, or a crash leaves it no restart."""
         try:
-            crash = await self._restart_until_done(member)
-            if crash is not None:
-                member.give_up(crash)
+            while True:
+                crash = await catch_crash(member.name, member.run, member.scope)
+                if crash is None:
+                    if not member.scope.cancelled_caught:
+                        return
+                    crash = crash_from_kill(member.name)
+                member.backing_off = True
+                # An error on the way out of a cancelled pool is logged, and counts for nothing.
+                await trio.lowlevel.checkpoint_if_cancelled()
+                member.allowance = member.allowance or Allowance(self._policy)
+                if (backoff := member.allowance.spend()) is None:
+                    member.give_up(crash)
+                    return
+                del crash  # Its traceback holds all that the dead actor held.
+                await trio.sleep(backoff)
+                member.restart()
         finally:
             del self._members[member]
             if member.mailbox is not None:
                 member.mailbox.close()
-
-    async def _restart_until_done(self, member: _Member) -> Exception | None:
-        """Return None when the member returns, or the crash that left it no restart."""
-        allowance = None  # Most members never need one.
-        while True:
-            crash = await catch_crash(member.name, member.run, member.scope)
-            if crash is None:
-                if not member.scope.cancelled_caught:
-                    return None
-                crash = crash_from_kill(member.name)
-            member.backing_off = True
-            # An error on the way out of a cancelled pool is logged, and counts for nothing.
-            await trio.lowlevel.checkpoint_if_cancelled()
-            allowance = allowance or Allowance(self._policy)
-            backoff = allowance.spend()
-            if backoff is None:
-                return crash
-            del crash  # Its traceback holds all that the dead actor held.
-            await trio.sleep(backoff)
-            member.scope = trio.CancelScope()
-            member.backing_off = False
-            member.restarts += 1
