@@ -2,20 +2,6 @@
 
 from greenroom import kernel
 
-LABELS = {
-    kernel.SignalDisposed.kind: "signal",
-    kernel.Preempted.kind: "preempted",
-    kernel.Compressed.kind: "compaction",
-    kernel.HandedOff.kind: "handoff",
-    kernel.Rollbacked.kind: "rollback",
-    kernel.CapabilityChanged.kind: "capability",
-    kernel.MilestoneAdvanced.kind: "milestone",
-    kernel.MilestoneBlocked.kind: "milestone failed",
-    kernel.RoundPaced.kind: "round",
-    kernel.RepeatFuseTripped.kind: "fuse",
-}
-"""The kinds of observation that timelines and stories show."""
-
 
 def words_for(observation: kernel.Observation) -> str:
     """What it says, in short and without anything that a model or a tool wrote."""

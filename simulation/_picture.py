@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from attrs import Factory, define
 
 from greenroom._timeline import Lane, Mark, Moment, Span, SpanKind, Status, Timeline, duration
+from greenroom.actors._watching.remarks import LABELS
 from greenroom.simulation._faults.wording import describe_fault
-from greenroom.simulation._news import LABELS
 
 if TYPE_CHECKING:
     from greenroom.simulation._trace import Trace, TraceEvent

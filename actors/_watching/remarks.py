@@ -4,6 +4,20 @@ from datetime import timedelta
 
 from greenroom import kernel
 
+LABELS = {
+    kernel.SignalDisposed.kind: "signal",
+    kernel.Preempted.kind: "preempted",
+    kernel.Compressed.kind: "compaction",
+    kernel.HandedOff.kind: "handoff",
+    kernel.Rollbacked.kind: "rollback",
+    kernel.CapabilityChanged.kind: "capability",
+    kernel.MilestoneAdvanced.kind: "milestone",
+    kernel.MilestoneBlocked.kind: "milestone failed",
+    kernel.RoundPaced.kind: "round",
+    kernel.RepeatFuseTripped.kind: "fuse",
+}
+"""The kinds of observation that timelines and stories show."""
+
 _FATES = {"ignore": ", ignored as a repeat", "dropped": ", dropped by a full queue"}
 
 

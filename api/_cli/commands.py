@@ -9,11 +9,12 @@ from greenroom._cli.run import run
 from greenroom._cli.simulate.command import simulate
 from greenroom._cli.stores.answering import approvals, approve, deny, settle
 from greenroom._cli.stores.cancelling import cancel
+from greenroom._cli.stores.inspecting import inspect
 from greenroom._cli.stores.moving import export, import_
 from greenroom._cli.stores.sessions import delete, fork, prune, sessions, show
 from greenroom._cli.whatif.command import what_if
 
-_ON_SESSIONS = [sessions, show, fork, export, import_, delete, prune]
+_ON_SESSIONS = [sessions, show, inspect, fork, export, import_, delete, prune]
 _ON_RUNS = [approvals, approve, deny, cancel, settle]
 
 

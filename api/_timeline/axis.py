@@ -49,10 +49,11 @@ class _Happenings:
     marks: list[tuple[str, Mark]] = Factory(list)
 
 
-def axis_of(lanes: Sequence[Lane]) -> Axis:
-    """Place the moments of `lanes`."""
+def axis_of(lanes: Sequence[Lane], shortest_wait: float = 0.0) -> Axis:
+    """Place the moments of `lanes`. Waits under `shortest_wait` seconds count with the next."""
     moments = _by_moment(lanes)
-    placer = _Placer(step=max(1, min(_GAP, _ROOM_FOR_STEPS // max(1, len(moments)))))
+    step = max(1, min(_GAP, _ROOM_FOR_STEPS // max(1, len(moments))))
+    placer = _Placer(step, shortest_wait)
     for moment in sorted(moments):
         placer.place(moment, moments[moment])
     return placer.axis()
@@ -73,8 +74,9 @@ def _by_moment(lanes: Sequence[Lane]) -> dict[Moment, _Happenings]:
 
 
 class _Placer:
-    def __init__(self, step: int) -> None:
+    def __init__(self, step: int, shortest_wait: float) -> None:
         self._step = step
+        self._shortest_wait = shortest_wait
         self._placed: dict[Moment, int] = {}
         self._waits: list[Wait] = []
         self._x = _MARGIN
@@ -86,7 +88,7 @@ class _Placer:
         self._last_line_end = 0
 
     def place(self, moment: Moment, here: _Happenings) -> None:
-        if moment.seconds > self._seconds:
+        if moment.seconds > self._seconds + self._shortest_wait:
             self._wait_until(moment.seconds)
         self._x = self._placed[moment] = x = self._leftmost(here)
         for lane in here.lanes:

@@ -18,9 +18,9 @@ _DEEPEST_INDENT = 10
 _KINDS = {"run": "Run", "model": "Model call", "tool": "Tool call", "approval": "Approval"}
 
 
-def draw_chart(parent: Element, lanes: Sequence[Lane]) -> None:
+def draw_chart(parent: Element, lanes: Sequence[Lane], shortest_wait: float) -> None:
     """Append the chart of `lanes`, of which there is at least one."""
-    axis, strips = axis_of(lanes), strips_of(lanes)
+    axis, strips = axis_of(lanes, shortest_wait), strips_of(lanes)
     height = strips[-1].bottom
     sheet = add(add(parent, "div", "chart"), "div", "sheet")
     add(sheet, "div", "corner", "Session")

@@ -59,9 +59,9 @@ def render(timeline: Timeline) -> str:
     return f"<!doctype html>\n{tostring(html, encoding='unicode', method='html')}\n"
 
 
-def add_timeline(parent: Element, lanes: Sequence[Lane]) -> None:
+def add_timeline(parent: Element, lanes: Sequence[Lane], *, shortest_wait: float = 0.0) -> None:
     """Append the chart and its legend to a page that has `chart.css`, `chart.js` and `#details`."""
-    draw_chart(parent, lanes)
+    draw_chart(parent, lanes, shortest_wait)
     _add_legend(parent, _names_in(lanes))
 
 

@@ -9,11 +9,11 @@ from typing import Any
 from attrs import evolve
 
 from greenroom._timeline import Timeline, render
+from greenroom.actors._watching.remarks import LABELS
 from greenroom.kernel._values.text import one_line
 from greenroom.simulation._engine.setup import Setup
 from greenroom.simulation._engine.simulation import Verdict
 from greenroom.simulation._faults.wording import describe_fault
-from greenroom.simulation._news import LABELS
 from greenroom.simulation._picture import timeline_of
 from greenroom.simulation._trace import Trace
 

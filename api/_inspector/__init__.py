@@ -1,0 +1,1 @@
+"""The inspector. `reading` asks the store, `views` draw what it found, and `static` shows that."""

@@ -1,0 +1,1 @@
+"""What each view needs from the store. These are operations on a core, and change nothing."""
