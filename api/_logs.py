@@ -19,7 +19,7 @@ class LoggedRun(Protocol):
     """What a record needs of the run that it is about."""
 
     @property
-    def ids(self) -> tuple[str, str]:
+    def ids(self) -> tuple[str | None, str | None]:
         """Those of its session and of itself."""
 
     def redact(self, text: str) -> str:

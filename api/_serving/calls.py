@@ -9,6 +9,7 @@ import trio
 from attrs import evolve, frozen
 
 from greenroom._http.identity import Identity
+from greenroom._logs import current_run
 from greenroom._serving.grants import Grant
 from greenroom._serving.toolbox import Toolbox
 from greenroom.actors._runtime.core import Core
@@ -17,6 +18,7 @@ from greenroom.effects._admission.direct import DeferredDeps
 from greenroom.effects._admission.invoking import InvokeOptions, OpenHarness
 from greenroom.effects._admission.results import CallError, CallResult, Stage
 from greenroom.effects._failures import contain
+from greenroom.effects._outputs.outlet import Outlet
 from greenroom.effects._tools.contract import Tool
 from greenroom.effects._tools.faults import InvalidArguments
 
@@ -48,6 +50,27 @@ async def perform(
     core: Core, toolbox: Toolbox, runtime: Runtime, caller: Identity, call: ServedCall
 ) -> CallResult:
     """Ask the host for a grant, and take the call through admission. `runtime` is the caller's."""
+    outer = current_run.set(_Logged(toolbox.harness._rules.outlet))
+    try:
+        return await _admit(core, toolbox, runtime, caller, call)
+    finally:
+        current_run.reset(outer)
+
+
+@frozen
+class _Logged:
+    """Keeps the toolbox's secrets out of what is logged during a call, which is in no run."""
+
+    outlet: Outlet
+    ids = (None, None)
+
+    def redact(self, text: str) -> str:
+        return self.outlet.redact(text)
+
+
+async def _admit(
+    core: Core, toolbox: Toolbox, runtime: Runtime, caller: Identity, call: ServedCall
+) -> CallResult:
     host, tool = core.services.host, call.tool
     deadline = host.now() + max(toolbox.timeout, tool.terms.seconds or 0)
     if call.deadline is not None:

@@ -2,6 +2,8 @@ import warnings
 
 import pytest
 
+from support.loops import loop_factory  # noqa: F401
+
 
 @pytest.fixture(autouse=True)
 def _allow_the_clients_abandoned_generators():

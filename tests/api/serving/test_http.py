@@ -119,6 +119,17 @@ async def test_only_a_tool_error_tells_the_caller_its_text(caplog):
     assert "password" not in hidden.text and "password" in caplog.text
 
 
+async def test_the_toolboxs_secrets_stay_out_of_the_log(caplog):
+    key = "hunter2"
+
+    async def fail():
+        raise OSError(f"{key} was refused")
+
+    async with in_process(Toolbox([fail], harness=Harness(redact=[key]))) as client:
+        await client.post("/tools/fail", json={})
+    assert "[REDACTED] was refused" in caplog.text and key not in caplog.text
+
+
 async def test_an_executor_is_served_under_the_harness(tmp_path):
     (tmp_path / "a.txt").write_text("alpha")
     toolbox = Toolbox(
