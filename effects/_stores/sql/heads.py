@@ -13,6 +13,7 @@ from greenroom.effects._stores.sql.pending import Pending
 
 NAMES_PER_QUERY = 500
 _HEADS_REMEMBERED = 4096
+_BATCHES_REMEMBERED = 500
 
 _ADD_SESSION = f"INSERT INTO sessions VALUES (?, ?, ?, {marks(rows.SESSION_STATE)})"
 _ADD_TREE = f"INSERT INTO trees VALUES (?, ?, {marks(rows.TREE_STATE)})"
@@ -33,14 +34,17 @@ class Memo:
 
     clock: int = -1
     heads: dict[SessionKey, tuple[Pair, Row]] = Factory(dict)
+    batches: int = 0
+    """Since it was last emptied. Most heads are soon of sessions that have ended."""
 
 
 class Heads:
     """A session that is known not to exist is None here."""
 
-    def __init__(self, pending: Pending, remembered: dict[SessionKey, tuple[Pair, Row]]) -> None:
+    def __init__(self, pending: Pending, memo: Memo) -> None:
         self._pending = pending
-        self._remembered = remembered
+        self._remembered = memo.heads
+        self._batches = memo.batches + 1
         self._heads: dict[SessionKey, Pair | None] = {}
         self._as_stored: dict[SessionKey, Row] = {}
 
@@ -61,11 +65,13 @@ class Heads:
 
     def memo(self, clock: int) -> Memo:
         """What the next batch may start from, once this one is saved and committed."""
-        remembered = self._remembered if len(self._remembered) < _HEADS_REMEMBERED else {}
+        memo = Memo(clock, self._remembered, self._batches)
+        if len(memo.heads) >= _HEADS_REMEMBERED or memo.batches >= _BATCHES_REMEMBERED:
+            memo = Memo(clock)
         for key, heads in self._heads.items():
             if heads is not None:
-                remembered[key] = (heads, self._as_stored[key])
-        return Memo(clock, remembered)
+                memo.heads[key] = (heads, self._as_stored[key])
+        return memo
 
     def get(self, key: SessionKey) -> Pair | None:
         """The heads of a session."""

@@ -75,7 +75,7 @@ class SqlTables:
         self.shelves = SqlShelves(pending)
         self.purses = SqlPurses(pending)
         self._clock = int(pending.query("SELECT number FROM clock")[0][0])
-        self._heads = Heads(pending, memo.heads if memo.clock == self._clock else {})
+        self._heads = Heads(pending, memo if memo.clock == self._clock else Memo())
         memo.clock = -1  # Its heads are about to change.
         self._heads.fetch(_sessions_in(batch))
         self._last_heartbeat: Heartbeat | None = None
