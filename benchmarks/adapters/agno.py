@@ -8,7 +8,7 @@ from pathlib import Path
 from agno.agent import Agent
 from agno.models.base import Model
 from agno.models.response import ModelResponse
-from harness.workload import Session, Workload
+from harness.workload import Session, Workload, client_options
 
 
 def scripted(work: Workload):
@@ -33,7 +33,7 @@ def scripted(work: Workload):
 def remote(url: str):
     from agno.models.openai import OpenAIChat
 
-    return OpenAIChat(id="scripted", base_url=url, api_key="none")
+    return OpenAIChat(id="scripted", **client_options(url))
 
 
 def build_agent(work: Workload, **options) -> Agent:

@@ -15,7 +15,7 @@ from autogen_core.models import (
     RequestUsage,
 )
 from autogen_core.tools import FunctionTool
-from harness.workload import Session, Workload
+from harness.workload import Session, Workload, client_options
 
 MODEL_INFO = {
     "function_calling": True,
@@ -60,7 +60,7 @@ def remote(url: str):
     from autogen_ext.models.openai import OpenAIChatCompletionClient
 
     return OpenAIChatCompletionClient(
-        model="scripted", base_url=url, api_key="none", model_info=MODEL_INFO
+        model="scripted", **client_options(url), model_info=MODEL_INFO
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
-from harness.workload import Session, Workload
+from harness.workload import Session, Workload, client_options
 from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
@@ -40,7 +40,7 @@ def scripted(work: Workload):
 def remote(url: str):
     from langchain_openai import ChatOpenAI
 
-    return ChatOpenAI(model="scripted", base_url=url, api_key="none", streaming=True)
+    return ChatOpenAI(model="scripted", **client_options(url), streaming=True)
 
 
 def build_agent(work: Workload, saver=None):

@@ -17,7 +17,7 @@ from agents import (
     function_tool,
     set_tracing_disabled,
 )
-from harness.workload import Session, Workload
+from harness.workload import Session, Workload, client_options
 from openai import AsyncOpenAI
 from openai.types.responses import (
     ResponseFunctionToolCall,
@@ -51,7 +51,7 @@ def scripted(work: Workload):
 
 
 def remote(url: str):
-    return OpenAIChatCompletionsModel("scripted", AsyncOpenAI(base_url=url, api_key="none"))
+    return OpenAIChatCompletionsModel("scripted", AsyncOpenAI(**client_options(url)))
 
 
 def build_agent(work: Workload) -> Agent:

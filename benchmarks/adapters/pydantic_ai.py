@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from harness.workload import Session, Workload
+from harness.workload import Session, Workload, client_options
 from pydantic_ai import Agent, CancellationToken, UsageLimits
 from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart, ToolReturnPart
 from pydantic_ai.models import Model
@@ -25,10 +25,13 @@ def scripted(work: Workload):
 
 
 def remote(url: str):
+    from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    return OpenAIChatModel("scripted", provider=OpenAIProvider(base_url=url, api_key="none"))
+    return OpenAIChatModel(
+        "scripted", provider=OpenAIProvider(openai_client=AsyncOpenAI(**client_options(url)))
+    )
 
 
 def build_agent(work: Workload) -> Agent:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from harness.workload import Session, Workload
+from harness.workload import Session, Workload, client_options
 from strands import Agent, tool
 from strands.agent.conversation_manager import NullConversationManager
 from strands.models.model import Model
@@ -49,7 +49,7 @@ def remote(url: str):
     from strands.models.openai import OpenAIModel
 
     # Left to itself, it makes a new client for each request.
-    return OpenAIModel(client=AsyncOpenAI(base_url=url, api_key="none"), model_id="scripted")
+    return OpenAIModel(client=AsyncOpenAI(**client_options(url)), model_id="scripted")
 
 
 def build_agent(work: Workload, model=None, tools=None, session_manager=None) -> Agent:

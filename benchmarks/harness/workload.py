@@ -10,6 +10,11 @@ Session: TypeAlias = Callable[[str], Awaitable[str]]
 _PARKED_SECONDS = 3600.0
 
 
+def client_options(url: str) -> dict[str, object]:
+    """For OpenAI's client. By default it gives up connecting after 5 s, which a busy loop takes."""
+    return {"base_url": url, "api_key": "none", "timeout": 600}
+
+
 class AddCall(NamedTuple):
     id: str
     arguments: dict[str, int]

@@ -1,10 +1,10 @@
 """HTTP connections to one endpoint, kept open between requests."""
 
 import ipaddress
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import aclosing, asynccontextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 from urllib.parse import urlsplit
 
 import trio
@@ -20,6 +20,7 @@ CONNECT_SECONDS = 15
 # A model on a CPU can take minutes to reach its first token.
 SILENCE_SECONDS = 600
 _IDLE_SECONDS = 30
+_TIMEOUTS = {"connect": CONNECT_SECONDS, "read": SILENCE_SECONDS, "write": SILENCE_SECONDS}
 
 
 @frozen
@@ -32,8 +33,13 @@ class Response:
 
     async def receive_some(self) -> bytes:
         """The next part of the body, or b"" at its end. Raises `ModelError`."""
-        with _network_errors("the reply broke off"):
-            return await anext(self._chunks, b"")
+        try:
+            async for chunk in self._chunks:
+                if chunk:
+                    return chunk
+        except Exception as error:
+            _raise_as_model_error(error, "the reply broke off")
+        return b""
 
 
 class Connections:
@@ -60,13 +66,17 @@ class Connections:
         async with self._borrow(url) as transport:
             import httpx2
 
-            timeout = httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS).as_dict()
-            with _network_errors("the request got no answer"):
+            try:
                 request = httpx2.Request(
-                    "POST", url, headers=headers, content=body, extensions={"timeout": timeout}
+                    "POST", url, headers=headers, content=body, extensions={"timeout": _TIMEOUTS}
                 )
                 response = await transport.handle_async_request(request)
+            except Exception as error:
+                _raise_as_model_error(error, "the request got no answer")
             async with _unwinding(response.aiter_raw()) as raw:
+                if "content-encoding" not in response.headers:
+                    yield Response(response.status_code, response.headers, raw)
+                    return
                 # For a server that compresses though it was asked not to.
                 decoder = httpx2.Response(200, headers=response.headers, content=_Borrowed(raw))
                 async with aclosing(decoder.aiter_bytes()) as chunks:
@@ -180,27 +190,27 @@ def _is_this_machine(host: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-@contextmanager
-def _network_errors(what_happened: str) -> Iterator[None]:
+def _raise_as_model_error(error: Exception, what_happened: str) -> NoReturn:
+    """One that is not the network's is raised as it is."""
     import httpx2
 
-    try:
-        yield
-    except httpx2.InvalidURL:
-        raise ModelError("this is not a usable URL.", kind=FailureKind.BAD_REQUEST) from None
-    except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
-        reason = _reason(error) or "no answer"
-        raise ModelError(
-            f"cannot connect ({reason}). Check the URL, and that the server is running.",
-            kind=FailureKind.CONNECTION,
-        ) from error
-    except httpx2.TimeoutException as error:
-        raise ModelError(
-            f"the server was silent for {SILENCE_SECONDS} seconds.", kind=FailureKind.TIMEOUT
-        ) from error
-    except (httpx2.HTTPError, OSError) as error:
-        reason = _reason(error) or "the connection was lost"
-        raise ModelError(f"{what_happened} ({reason}).", kind=FailureKind.CONNECTION) from error
+    match error:
+        case httpx2.InvalidURL():
+            raise ModelError("this is not a usable URL.", kind=FailureKind.BAD_REQUEST) from None
+        case httpx2.ConnectError() | httpx2.ConnectTimeout():
+            reason = _reason(error) or "no answer"
+            raise ModelError(
+                f"cannot connect ({reason}). Check the URL, and that the server is running.",
+                kind=FailureKind.CONNECTION,
+            ) from error
+        case httpx2.TimeoutException():
+            raise ModelError(
+                f"the server was silent for {SILENCE_SECONDS} seconds.", kind=FailureKind.TIMEOUT
+            ) from error
+        case httpx2.HTTPError() | OSError():
+            reason = _reason(error) or "the connection was lost"
+            raise ModelError(f"{what_happened} ({reason}).", kind=FailureKind.CONNECTION) from error
+    raise error
 
 
 def _reason(error: BaseException | None) -> str:

@@ -46,8 +46,9 @@ def as_object(value: object) -> dict[str, Any]:
 
 def as_objects(value: object) -> list[dict[str, Any]]:
     """The objects in a list. An object by itself counts as a list of one."""
-    items = value if isinstance(value, list) else [value]
-    return [item for item in items if isinstance(item, dict)]
+    if isinstance(value, list):
+        return [item for item in value if isinstance(item, dict)]
+    return [value] if isinstance(value, dict) else []
 
 
 def as_text(value: object) -> str:
@@ -60,7 +61,7 @@ def _integer(digits: str) -> int | float:
 
 
 def _too_deep(text: str, value: object) -> bool:
-    if text.count("{") + text.count("[") <= MAX_DEPTH:
+    if len(text) <= 2 * MAX_DEPTH or text.count("{") + text.count("[") <= MAX_DEPTH:
         return False
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_DEPTH):

@@ -17,12 +17,14 @@ from greenroom.effects._models.lenient_json import as_object, as_text, is_strict
 from greenroom.effects._models.reading import limits
 from greenroom.effects._models.reading.calls import arguments_text, finished_call
 from greenroom.kernel import ToolCall
+from greenroom.kernel._values.packing import packed
 
 _MAX_NAME_CHARACTERS = 1024
 # Each reads all of a call's arguments so far, so there cannot be one for every fragment.
 _MAX_FAILED_PARSES = 32
 
 
+@packed
 @frozen(kw_only=True)
 class _Fragment:
     index: int | None

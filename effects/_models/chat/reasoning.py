@@ -16,6 +16,7 @@ _TEXT_FIELDS = ("reasoning_content", "reasoning")
 _CALL_EXTRAS = "tool_calls.extra_content"
 # The types of OpenRouter's details that stream in fragments, and the field that grows.
 _GROWING_FIELD = {"reasoning.text": "text", "reasoning.summary": "summary"}
+_FIELDS = frozenset({*_TEXT_FIELDS, "reasoning_details", "extra_content"})
 _LABELS = ("type", "index", "format", "id")
 
 
@@ -54,6 +55,8 @@ class Reasoning:
 
     def add(self, delta: dict[str, Any], *, streamed: bool) -> None:
         """Keep whatever reasoning is in a delta or a whole message."""
+        if _FIELDS.isdisjoint(delta):
+            return
         for name in _TEXT_FIELDS:
             self.add_text(name, as_text(delta.get(name)))
         self._has_content_field |= isinstance(delta.get("reasoning_content"), str)

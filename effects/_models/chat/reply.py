@@ -41,6 +41,7 @@ class ChatReplyParser(ReplyParser):
         self._calls = Calls(tool_names)
         self._reasoning = Reasoning()
         self._has_choice = False
+        self._size = 0
 
     def _take_event(self, event: dict[str, Any], name: str) -> None:
         self._take_chunk(event, streamed=True)
@@ -59,58 +60,67 @@ class ChatReplyParser(ReplyParser):
         return calls, tuple(self._reasoning.parts(self._origin, self._calls.extras()))
 
     def _take_chunk(self, chunk: dict[str, Any], *, streamed: bool) -> None:
-        self._take_usage(as_object(chunk.get("x_groq")).get("usage"))
-        # Only one choice is asked for.
-        for choice in as_objects(chunk.get("choices"))[:1]:
-            self._take_choice(choice, streamed=streamed)
+        if groq := chunk.get("x_groq"):
+            self._take_usage(as_object(groq).get("usage"))
+        if choices := as_objects(chunk.get("choices")):
+            self._take_choice(choices[0], streamed=streamed)  # Only one is asked for.
         self._take_usage(chunk.get("usage"))
 
     def _take_choice(self, choice: dict[str, Any], *, streamed: bool) -> None:
         if choice.get("error"):
             raise error_from_event(lenient_json.encode({"error": choice["error"]}))
-        size_before = self._size()
+        size_before = self._size
         delta, message = as_object(choice.get("delta")), as_object(choice.get("message"))
         # A whole message that comes after deltas, or beside them, only repeats them.
         if message and not size_before and not (streamed and delta):
             self._take_delta(message, streamed=False)
         else:
             self._take_delta(delta, streamed=streamed)
-        limits.check_size(self._size(), limits.MAX_REPLY_CHARACTERS, "characters")
+        self._size = len(self.text) + self._calls.characters + self._reasoning.characters
+        limits.check_size(self._size, limits.MAX_REPLY_CHARACTERS, "characters")
         self._has_choice = True
         self._take_usage(choice.get("usage"))
+        if self._size > size_before:
+            self.complete = False  # Any earlier finish reason was premature.
+        if reason := choice.get("finish_reason"):
+            self._take_finish_reason(as_text(reason))
 
+    def _take_finish_reason(self, text: str) -> None:
         # Gemini adds a cause, as in "content_filter: RECITATION".
-        reason = as_text(choice.get("finish_reason")).partition(":")[0].strip().lower()
+        reason = text.partition(":")[0].strip().lower()
         if reason in _FAILED:
             raise ModelError(f"the server gave up on the reply (finish reason {reason!r}).")
         self._cut_off = self._cut_off or _CUT_OFF.get(reason)
         if reason not in ("", "null"):
             self.complete = True
-        elif self._size() > size_before:
-            self.complete = False  # An earlier finish reason was premature.
 
     def _take_delta(self, delta: dict[str, Any], *, streamed: bool) -> None:
         self._reasoning.add(delta, streamed=streamed)
-        content = delta.get("content")
-        self.text.add(as_text(content))
+        if content := delta.get("content"):
+            self._take_content(content)
+        if refusal := delta.get("refusal"):
+            self._take_refusal(as_text(refusal))
+        for entry in as_objects(delta.get("tool_calls")):
+            self._calls.add(entry, streamed=streamed)
+
+    def _take_content(self, content: object) -> None:
+        if isinstance(content, str):
+            self.text.add(content)
+            return
         for part in as_objects(content):
             if part.get("type") == "thinking":
                 self._reasoning.add_text("thinking", _plain_text(part.get("thinking")))
             else:
                 self.text.add(as_text(part.get("text")))
-        refusal = as_text(delta.get("refusal"))
+
+    def _take_refusal(self, refusal: str) -> None:
         if self._refused or refusal.strip():
             self._refused = True
             self.text.add(refusal)
-        for entry in as_objects(delta.get("tool_calls")):
-            self._calls.add(entry, streamed=streamed)
 
-    def _take_usage(self, value: object) -> None:
-        if usage := as_object(value):
+    def _take_usage(self, usage: object) -> None:
+        if usage and isinstance(usage, dict):
             self._tokens.take_openai_usage(usage, "prompt_tokens", "completion_tokens")
-
-    def _size(self) -> int:
-        return len(self.text) + self._calls.characters + self._reasoning.characters
 
 
 def _plain_text(content: object) -> str:

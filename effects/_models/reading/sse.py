@@ -1,17 +1,16 @@
 """Splits the body of a response into events, without I/O."""
 
 import codecs
-import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from io import StringIO
 
 from attrs import frozen
 
 from greenroom.effects._models.reading import limits
+from greenroom.kernel._values.packing import packed
 
-_LINE_END = re.compile(r"\r\n|\r|\n")
 
-
+@packed
 @frozen
 class Event:
     """A server-sent event. It is not `terminated` if the body ended in the middle of it."""
@@ -41,9 +40,10 @@ class BodyDecoder:
         self._after_carriage_return = False
         self._line = StringIO()
         self._name = ""
-        self._data = StringIO()
+        self._data: list[str] = []
+        self._event_characters = 0
 
-    def feed(self, data: bytes) -> Iterator[Event]:
+    def feed(self, data: bytes) -> list[Event]:
         """The events that `data` completes."""
         self._bytes_seen += len(data)
         limits.check_size(self._bytes_seen, limits.MAX_BODY_BYTES, "bytes")
@@ -53,51 +53,59 @@ class BodyDecoder:
         if self._is_document:
             self._extend_line(text)
         elif text:
-            yield from self._take_text(text)
+            return self._take_lines(self._whole_lines(text))
+        return []
 
-    def finish(self) -> Iterator[Event | Document]:
+    def finish(self) -> Sequence[Event | Document]:
         """What is left at the end of the body."""
         rest = self._line.getvalue() + self._utf8.decode(b"", final=True)
         if self._is_document:
-            yield Document(rest)
-            return
-        if rest:
-            yield from self._take_line(rest)
-        yield from self._end_event(terminated=False)
+            return [Document(rest)]
+        events = self._take_lines([rest] if rest else [])
+        if self._data:
+            events.append(self._event(terminated=False))
+        return events
 
-    def _take_text(self, text: str) -> Iterator[Event]:
+    def _whole_lines(self, text: str) -> list[str]:
         ends_split_crlf = self._after_carriage_return and text[0] == "\n"
         self._after_carriage_return = text[-1] == "\r"
-        *lines, rest = _LINE_END.split(text[1:] if ends_split_crlf else text)
+        if ends_split_crlf:
+            text = text[1:]
+        *lines, rest = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         if lines and self._line.tell():
             lines[0] = self._line.getvalue() + lines[0]
             self._line = StringIO()
-        for line in lines:
-            yield from self._take_line(line)
-        self._extend_line(rest)
+        if rest:
+            self._extend_line(rest)
+        return lines
 
     def _extend_line(self, text: str) -> None:
         self._line.write(text)
         limits.check_size(self._line.tell(), limits.MAX_EVENT_CHARACTERS, "characters at once")
 
-    def _take_line(self, line: str) -> Iterator[Event]:
-        field, _, value = line.partition(":")
-        value = value.removeprefix(" ")
-        if not line:
-            yield from self._end_event(terminated=True)
-        elif field == "data":
-            self._data.write(value + "\n")
-            limits.check_size(self._data.tell(), limits.MAX_EVENT_CHARACTERS, "characters at once")
-        elif field == "event":
-            self._name = value
-        # The standard ignores these two, but a failure must not pass for a finished reply.
-        elif field == "error":
-            yield Event("error", value)
-        elif field.startswith('{"error"'):
-            yield Event("error", line)
+    def _take_lines(self, lines: list[str]) -> list[Event]:
+        events = []
+        for line in lines:
+            field, _, value = line.partition(":")
+            value = value.removeprefix(" ")
+            if not line:
+                if self._data:
+                    events.append(self._event(terminated=True))
+                self._name, self._data, self._event_characters = "", [], 0
+            elif field == "data":
+                self._data.append(value)
+                self._event_characters += len(line)
+                limits.check_size(
+                    self._event_characters, limits.MAX_EVENT_CHARACTERS, "characters at once"
+                )
+            elif field == "event":
+                self._name = value
+            # The standard ignores these two, but a failure must not pass for a finished reply.
+            elif field == "error":
+                events.append(Event("error", value))
+            elif field.startswith('{"error"'):
+                events.append(Event("error", line))
+        return events
 
-    def _end_event(self, *, terminated: bool) -> Iterator[Event]:
-        name, self._name = self._name, ""
-        if data := self._data.getvalue():
-            self._data = StringIO()
-            yield Event(name or "message", data[:-1], terminated)
+    def _event(self, *, terminated: bool) -> Event:
+        return Event(self._name or "message", "\n".join(self._data), terminated)
