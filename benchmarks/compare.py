@@ -20,6 +20,7 @@ peers take turns, and the figures are medians. Compare figures only within one r
     import       importing the framework and building an agent
     crowd        1,000 sessions in flight at once, and 100,000, which need 4 GB
     fairness     a quiet session's turns, alone and beside one that starts 1,000 children
+    asyncio      throughput from asyncio, with the tool on trio and on asyncio, against native
 
 The report goes to standard output as Markdown, and progress to standard error. The exit status
 is 1 if Greenroom misses a target or fails a scenario. To see why a peer fails, run

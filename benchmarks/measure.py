@@ -44,6 +44,10 @@ def measure(peer: Peer, scenario: str, size: Size, scratch: Path, url: str | Non
         from harness import fairness
 
         return row | fairness.run(size)
+    if scenario == "asyncio":
+        from harness import from_asyncio
+
+        return row | from_asyncio.run(size)
     return row | scenarios.run(
         adapter.open_peer, scenario, size, scratch, on_trio=peer.on_trio, url=url
     )

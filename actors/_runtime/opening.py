@@ -18,6 +18,7 @@ from greenroom.actors._runtime.runtime import Runtime
 from greenroom.effects._bridge.entries import bridged_context
 from greenroom.effects._host import Host
 from greenroom.effects._models.model import Model
+from greenroom.effects._stores.routed import routed
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.urls import open_store
 from greenroom.supervision import cleanup_scope
@@ -71,12 +72,12 @@ async def open_runtime(
         ledger_key=ledger_key,
     )
     host = Host()
-    opened = store if isinstance(store, Store) else await open_store(store)
+    opened = routed(store, host) if isinstance(store, Store) else await open_store(store)
     try:
         async with aclosing(host.loops), _serving(Core(options, opened, host)) as core:
             yield Runtime(Link(core))
     finally:
-        if opened is not store:
+        if not isinstance(store, Store):
             with cleanup_scope(CLEANUP_SECONDS):
                 await opened.aclose()
 

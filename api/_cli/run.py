@@ -7,7 +7,7 @@ import click
 
 from greenroom._cli.failures import Failure
 from greenroom._cli.loading import load_agent
-from greenroom._cli.options import model_option
+from greenroom._cli.options import model_option, runs_on_option
 
 
 @click.command(short_help="Run an agent once, or chat with it.")
@@ -22,6 +22,7 @@ from greenroom._cli.options import model_option
     type=click.FloatRange(min=0, min_open=True),
     help="Cancel a run that takes longer, waits for approval included.",
 )
+@runs_on_option("trio")
 def run(
     target: str,
     prompt: str | None,
@@ -29,6 +30,7 @@ def run(
     session: str | None,
     model: str | None,
     timeout: float | None,
+    runs_on: str,
 ) -> None:
     """Run the agent in the variable AGENT of FILE.py on PROMPT, or chat with it.
 
@@ -45,9 +47,14 @@ def run(
     import trio
 
     from greenroom._cli.chat.conversation import Settings, converse
+    from greenroom.effects._bridge.entries import bridged
 
     # What the user's code prints is no part of the answer.
     with redirect_stdout(sys.stderr):
         agent = load_agent(target)
         settings = Settings(store=store, session=session, model=model, timeout=timeout)
-        sys.exit(trio.run(converse, agent, prompt, settings))
+        if runs_on == "trio":
+            sys.exit(trio.run(converse, agent, prompt, settings))
+        import asyncio
+
+        sys.exit(asyncio.run(bridged(converse)(agent, prompt, settings)))

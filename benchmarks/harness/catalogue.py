@@ -20,6 +20,7 @@ SCENARIOS = {
     "import": Size(0, 0),
     "crowd": Size(1000, 1),
     "fairness": Size(1000, 2),
+    "asyncio": Size(200, 10),
 }
 FACTOR = 100
 """`growth` compares with this many times the turns, and `crowd` with as many times the sessions."""
@@ -49,7 +50,7 @@ class Peer(NamedTuple):
                 return self.store is not None
             case "http":
                 return self.client is not None
-            case "crowd" | "fairness":
+            case "crowd" | "fairness" | "asyncio":
                 return self == GREENROOM
             case "growth":
                 return not self.floor

@@ -96,6 +96,14 @@ MEASURES = (
         ".2f",
         Target("at most", 1, "autogen"),
     ),
+    Measure(
+        "Turns per CPU second from asyncio, against native: tools on trio",
+        "asyncio",
+        "trio_tools",
+        ".2f",
+        Target("at least", 0.8),
+    ),
+    Measure("The same, with asyncio tools", "asyncio", "asyncio_tools", ".2f"),
     Measure("KiB stored per session", "durable", "kib_per_session", ".1f"),
     Measure("p99 of a quiet session's turn, in ms", "fairness", "alone_p99_ms", ",.1f"),
     Measure(

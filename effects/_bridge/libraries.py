@@ -26,12 +26,14 @@ _COMPLAINTS = {
 }
 _ADVICE = {
     "trio": (
-        "{name} is written for asyncio, but ran on trio. Start the run from asyncio, as in "
-        'asyncio.run(agent.run(...)), or mark the tool with @tool(runs_on="asyncio").'
+        "{name} is written for asyncio, but ran on trio. Mark the tool with "
+        '@tool(runs_on="asyncio"), or start from asyncio: asyncio.run(agent.run(...)) in code, '
+        "or --runs-on asyncio on the command line."
     ),
     "asyncio": (
-        "{name} is written for trio, but ran on asyncio. Start the run from trio or with "
-        'run_sync(), or mark the tool with @tool(runs_on="trio").'
+        "{name} is written for trio, but ran on asyncio. Mark the tool with "
+        '@tool(runs_on="trio"), or start from trio: agent.run_sync(...) in code, '
+        "or --runs-on trio on the command line."
     ),
 }
 

@@ -68,6 +68,13 @@ def test_greenroom_does_the_work_over_http(tmp_path):
             assert "".join(choice["delta"].get("content", "") for choice in choices) == text
 
 
+def test_greenroom_does_the_work_from_asyncio():
+    from harness import from_asyncio
+    from harness.catalogue import Size
+
+    assert from_asyncio.run(Size(3, 4)).keys() == {"native", "trio_tools", "asyncio_tools"}
+
+
 def test_a_fresh_process_prints_its_figures_as_json():
     row = json.loads(python("measure.py", "greenroom", "import"))
     assert row.keys() == {"version", "python", "cpu_s"}

@@ -2,21 +2,18 @@
 
 import asyncio
 import logging
-import threading
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 import trio
 
+from greenroom.effects._bridge.thread import LoopThread
 from greenroom.effects._tools.errors import InDoubt
-from greenroom.supervision import cleanup_scope
 
 T = TypeVar("T")
 
 _logger = logging.getLogger("greenroom.tools")
-
-_STOP_SECONDS = 5
 
 
 class AsyncioThread:
@@ -24,14 +21,11 @@ class AsyncioThread:
 
     def __init__(self) -> None:
         self._token = trio.lowlevel.current_trio_token()
-        self._loop = asyncio.new_event_loop()
+        self._thread = LoopThread("greenroom browser")
+        self._loop = self._thread.loop
         # A crashed playwright abandons failed futures. Their callers have been told already.
         self._loop.set_exception_handler(lambda _, details: _logger.debug("asyncio: %s", details))
-        self._stopping = asyncio.Event()
         self._is_open = True
-        self._stopped = trio.Event()
-        self._thread = threading.Thread(target=self._run, name="greenroom browser", daemon=True)
-        self._thread.start()
 
     async def call(self, function: Callable[..., Coroutine[Any, Any, T]], *arguments: object) -> T:
         """Await `function(*arguments)` in the thread. If the caller is cancelled, so is that."""
@@ -56,16 +50,7 @@ class AsyncioThread:
     async def aclose(self) -> None:
         """Cancel what still runs, and wait for the thread to end."""
         self._is_open = False
-        self._loop.call_soon_threadsafe(self._stopping.set)
-        await self._stopped.wait()
-        self._thread.join()  # Setting that event was the last thing that it did.
-
-    def _run(self) -> None:
-        try:
-            with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
-                runner.run(self._stopping.wait())
-        finally:
-            self.tell(self._stopped)
+        await self._thread.aclose()
 
 
 @asynccontextmanager
@@ -75,5 +60,4 @@ async def open_asyncio_thread() -> AsyncIterator[AsyncioThread]:
     try:
         yield thread
     finally:
-        with cleanup_scope(_STOP_SECONDS):
-            await thread.aclose()
+        await thread.aclose()

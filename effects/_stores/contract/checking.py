@@ -2,6 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 
+from greenroom.effects._bridge.entries import bridged
+from greenroom.effects._host import Host
 from greenroom.effects._stores.contract import (
     batches,
     browsing,
@@ -17,6 +19,7 @@ from greenroom.effects._stores.contract import (
     topics,
     values,
 )
+from greenroom.effects._stores.routed import routed
 from greenroom.effects._stores.store import Store
 from greenroom.supervision import cleanup_scope
 
@@ -43,16 +46,17 @@ _CHECKS: dict[str, Callable[[Store], Awaitable[None]]] = {
 } | memories.CHECKS
 
 
+@bridged
 async def check_store(open_empty: Callable[[], Awaitable[Store]]) -> None:
-    """Check that a store does what a runtime relies on. Call it under trio, from any test.
+    """Check that a store does what a runtime relies on. Call it from any async test.
 
     Each check calls `open_empty` for a store with nothing in it, and closes that afterwards.
     Raises an `ExceptionGroup` with an error for each check that failed, and its name in a note.
     It does not check that a commit survives a crash, or that processes can write side by side.
     """
-    failures = []
+    failures, host = [], Host()
     for name, check in _CHECKS.items():
-        store = await open_empty()
+        store = routed(await host.call(open_empty), host)
         try:
             if await store.sessions(None, after=0, limit=1) or await store.owners():
                 raise ValueError(

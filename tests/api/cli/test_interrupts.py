@@ -96,3 +96,29 @@ async def test_insisting_ends_a_process_whose_tool_blocks_the_loop(shell):
         result = await command.finish()
     assert result.status == 130
     assert "Quit without waiting" in result.err
+
+
+ON_ASYNCIO = """
+import asyncio
+
+async def pay() -> str:
+    print("paying", flush=True)
+    try:
+        await asyncio.Event().wait()
+    finally:
+        await asyncio.sleep(0)
+        print("rolled back", flush=True)
+
+agent = Agent(ScriptedModel([Call("pay")]), tools=[pay])
+"""
+
+
+async def test_an_asyncio_tool_rolls_back_before_the_exit(shell):
+    shell.write("b.py", ON_ASYNCIO)
+    async with shell.on_terminal("run", "b.py", "go", "--runs-on", "asyncio") as command:
+        await command.out.expect("paying")
+        await command.type(CTRL_C)
+        result = await command.finish()
+    assert result.status == 130
+    assert "rolled back" in result.out
+    assert result.out.endswith("\nCancelled.\n")
