@@ -46,9 +46,14 @@ class Ticket(Request[None]):
             then(refusal)
 
 
-# Most writes to memory are answered at once, and have no use for a ticket of their own.
-_LANDED = Ticket(Evict(owner=""), None)
-_LANDED.settle(None)
+def _settled(write: Write, refusal: Exception | None) -> Ticket:
+    ticket = Ticket(write, None)
+    ticket.settle(refusal)
+    return ticket
+
+
+# Writes to memory are answered at once, and have no use for a ticket of their own.
+_LANDED = _settled(Evict(owner=""), None)
 
 
 class Journal:
@@ -76,11 +81,9 @@ class Journal:
             except trio.WouldBlock:
                 pass
             else:
-                if verdict is None and then is None:
-                    return _LANDED
-                ticket = Ticket(write, then)
-                ticket.settle(verdict)
-                return ticket
+                if then is not None:
+                    then(verdict)
+                return _LANDED if verdict is None else _settled(write, verdict)
         ticket = self._last = Ticket(write, then)
         self.mailbox.tell_nowait(ticket)
         return ticket

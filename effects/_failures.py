@@ -15,6 +15,8 @@ def contain(error: BaseException) -> BaseException:
     Raises KeyboardInterrupt, GeneratorExit or `trio.Cancelled` if `error` is or holds one. It is
     raised bare, and the failures grouped with it are logged, so that they crash nobody above.
     """
+    if isinstance(error, trio.Cancelled):
+        raise error
     members = list(leaves(error))
     for kind in (KeyboardInterrupt, GeneratorExit, trio.Cancelled):
         if urgent := [leaf for leaf in members if isinstance(leaf, kind)]:

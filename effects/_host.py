@@ -65,22 +65,22 @@ class Host:
         """The permit of a model's call, or with None of a thread. A study times the wait for it."""
         return permit
 
-    async def ask_model(
+    def ask_model(
         self,
         model: Model,
         request: ModelRequest,
         show: Callable[[str], None],
         connections: Connections,
-    ) -> Reply:
+    ) -> Awaitable[Reply]:
         """Make one attempt at a model call."""
         library = model.runs_on or self.loops.library
         if library == "asyncio":
             show = self.loops.callable_from_asyncio(show)
         elif model.endpoint is not None:  # An adapter of ours.
-            return await model.reply(request, show, connections)
-        return await self.call(partial(model.reply, request, show, connections), library)
+            return model.reply(request, show, connections)
+        return self.call(partial(model.reply, request, show, connections), library)
 
-    async def call_tool(
+    def call_tool(
         self,
         function: partial[Any],
         *,
@@ -88,9 +88,9 @@ class Host:
         runs_on: Library | None,
         run_id: str,
         call_id: str,
-    ) -> Any:
+    ) -> Awaitable[Any]:
         """Run a tool's function. The ids tell a simulation whose call it is."""
-        return await (self.call_sync if blocking else self.call)(function, runs_on)
+        return (self.call_sync if blocking else self.call)(function, runs_on)
 
     async def perform_effect(
         self, perform: Callable[[], Awaitable[T]], *, kind: str, effect_id: str = ""

@@ -10,7 +10,7 @@ from contextlib import aclosing
 from typing import Any, TypeAlias
 
 import trio
-from attrs import frozen
+from attrs import field, frozen
 
 from greenroom.effects._bridge.libraries import Library, checked_library
 from greenroom.effects._models.connections import Connections
@@ -33,21 +33,22 @@ class Call:
 
     name: str
     arguments: dict[str, Any]
+    _arguments_json: str = field(eq=False, repr=False)
 
     def __init__(self, name: str, /, **arguments: Any) -> None:
         if not isinstance(name, str):
             raise TypeError(f'Give the name of a tool, as in Call("add", a=1), not {name!r}.')
-        json.dumps(arguments)  # Refused here, where the traceback shows the script.
-        self.__attrs_init__(name, arguments)
+        # Written now, so that a refusal's traceback shows the script.
+        self.__attrs_init__(name, arguments, json.dumps(arguments))
 
 
 Item: TypeAlias = str | Call | Sequence[str | Call] | Reply
 
 
 def _parts(item: object) -> Sequence[str | Call]:
-    parts = item if isinstance(item, list | tuple) else (item,)
+    parts = item if isinstance(item, (list, tuple)) else (item,)
     for part in parts:
-        if not isinstance(part, str | Call):
+        if not isinstance(part, (str, Call)):
             raise TypeError(f"A reply is text, a Call or a list of them, not {part!r}.")
     return parts
 
@@ -55,14 +56,14 @@ def _parts(item: object) -> Sequence[str | Call]:
 def _reply_of(item: object) -> Reply:
     if isinstance(item, Reply):
         return item
-    parts = _parts(item)
-    calls = tuple(
-        ToolCall(name=part.name, arguments_json=json.dumps(part.arguments))
-        for part in parts
-        if isinstance(part, Call)
-    )
-    text = "".join(part for part in parts if isinstance(part, str))
-    return Reply(text=text, calls=calls, stop=StopReason.TOOL_CALLS if calls else StopReason.END)
+    texts, calls = [], []
+    for part in _parts(item):
+        if isinstance(part, Call):
+            calls.append(ToolCall(name=part.name, arguments_json=part._arguments_json))
+        else:
+            texts.append(part)
+    stop = StopReason.TOOL_CALLS if calls else StopReason.END
+    return Reply(text="".join(texts), calls=tuple(calls), stop=stop)
 
 
 class _TestModel(Model):

@@ -1,7 +1,6 @@
 """Blocked tasks, for mailboxes and requests."""
 
 from collections.abc import Awaitable
-from functools import partial
 from typing import TypeVar
 
 import trio
@@ -23,7 +22,7 @@ class Waiters(dict[trio.lowlevel.Task, T]):
         """Block until woken. Await it at once: it is not async only to spare each wait a frame."""
         task = trio.lowlevel.current_task()
         self[task] = parcel
-        return trio.lowlevel.wait_task_rescheduled(partial(self._abort, task))  # noqa: ASYNC105
+        return trio.lowlevel.wait_task_rescheduled(_Withdrawal(self, task))  # noqa: ASYNC105
 
     def wake_first(self) -> T:
         """Wake the oldest, and give its parcel."""
@@ -37,6 +36,16 @@ class Waiters(dict[trio.lowlevel.Task, T]):
             trio.lowlevel.reschedule(task)
         self.clear()
 
-    def _abort(self, task: trio.lowlevel.Task, _: object) -> trio.lowlevel.Abort:
-        del self[task]
+
+class _Withdrawal:
+    """What trio calls to cancel a wait. A closure would be five times as large."""
+
+    __slots__ = ("_task", "_waiters")
+
+    def __init__(self, waiters: Waiters[T], task: trio.lowlevel.Task) -> None:
+        self._waiters = waiters
+        self._task = task
+
+    def __call__(self, _: object) -> trio.lowlevel.Abort:
+        del self._waiters[self._task]
         return trio.lowlevel.Abort.SUCCEEDED

@@ -1,7 +1,7 @@
 """One question to a model: queued, timed and retried, and passed to the next if all that fails."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 import trio
 from attrs import evolve
@@ -15,7 +15,7 @@ from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
 from greenroom.effects._models.model import Model, ModelRequest
 from greenroom.kernel import Budget, FailureKind, Reply, Usage
-from greenroom.kernel._values.budgets import ONE_MODEL_CALL
+from greenroom.kernel._values.budgets import NOTHING_USED, ONE_MODEL_CALL
 from greenroom.kernel._values.tools import usage_of
 
 _logger = logging.getLogger("greenroom.models")
@@ -23,7 +23,6 @@ _logger = logging.getLogger("greenroom.models")
 _FIRST_BACKOFF_SECONDS = 0.5
 _LONGEST_BACKOFF_SECONDS = 30.0
 _LONGEST_RETRY_AFTER_SECONDS = 300.0
-_NOTHING_USED = Usage()
 
 
 class OverBudget(Exception):
@@ -62,7 +61,7 @@ class Asking:
     @property
     def used(self) -> Usage:
         """What is on the meter for it."""
-        return self._counted or (ONE_MODEL_CALL if self.started else _NOTHING_USED)
+        return self._counted or (ONE_MODEL_CALL if self.started else NOTHING_USED)
 
     def count(self, model: Model, reply: Reply, request: ModelRequest) -> Usage:
         """Put the reply to `request` on the meter."""
@@ -83,8 +82,7 @@ class Asking:
 
     async def ask(self, models: Sequence[Model], request: ModelRequest) -> tuple[Model, Reply]:
         """The reply of the first model that gives one. Raises `OverBudget`, or the last failure."""
-        *others, last = models
-        for model in others:
+        for model in models[:-1]:
             # To wait out a Retry-After is to retry, and this model is not to be retried.
             if not model.retries and self._executors.serving(model).pause_left(model):
                 continue
@@ -92,7 +90,7 @@ class Asking:
                 return model, await self._ask_with_retries(model, request)
             except ModelError as error:
                 _logger.warning("%s failed, so the next model is tried. %s", model.name, error)
-        return last, await self._ask_with_retries(last, request)
+        return models[-1], await self._ask_with_retries(models[-1], request)
 
     async def _ask_with_retries(self, model: Model, request: ModelRequest) -> Reply:
         executor = self._executors.serving(model)
@@ -122,13 +120,15 @@ class Asking:
                 pause = executor.pause_left(model)
                 # Only now, or all that queued for the permit would overshoot the budget.
                 if not pause and (tab is None or await tab.has_funds_for(model)):
-                    return await self._ask(model, request, executor)
+                    return await self._attempt(model, request, executor)
             if tab is not None and not pause:
                 await tab.wait_for_funds(self._run)
             else:
                 await trio.sleep(self._with_jitter(pause))
 
-    async def _ask(self, model: Model, request: ModelRequest, executor: ModelExecutor) -> Reply:
+    def _attempt(
+        self, model: Model, request: ModelRequest, executor: ModelExecutor
+    ) -> Awaitable[Reply]:
         run = self._run
         if not self.started and (spent := run.meter.reserve_model_call(closing=request.closing)):
             raise OverBudget(spent)
@@ -136,8 +136,8 @@ class Asking:
         self._begin_draft()
         ask = self._host.ask_model if model.timeout is None else self._ask_in_time
         if run.trace is not None:
-            return await run.trace.ask_model(ask, model, request, self._show, executor.connections)
-        return await ask(model, request, self._show, executor.connections)
+            return run.trace.ask_model(ask, model, request, self._show, executor.connections)
+        return ask(model, request, self._show, executor.connections)
 
     async def _ask_in_time(
         self, model: Model, request: ModelRequest, show: Show, connections: Connections

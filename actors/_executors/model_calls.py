@@ -74,18 +74,7 @@ class ModelJob(Job):
         ):
             return changed
         role = run.role
-        request = sent = ModelRequest(
-            instructions=effect.instructions,
-            messages=effect.messages,
-            tools=effect.tools,
-            agent=role.name,
-            session_id=run.request.session.id,
-            run_id=run.request.id,
-            closing=effect.closing,
-            output_schema_json=role.output.schema_json if role.output else None,
-            effect_id=effect.id,
-            others_replies=self._others_replies() if effect.replies_by else 0,
-        )
+        request = sent = self._request()
         if role.model_hooks:
             sent = await prompting.before_model(request, run, host)
         model, reply = await asking.ask(role.models, sent)
@@ -99,6 +88,21 @@ class ModelJob(Job):
         if objection is None and role.output and not reply.calls:
             objection = role.output.objection_to(effect.carried_text + reply.text)
         return ProviderResult(effect_id=effect.id, reply=reply, cost=cost, objection=objection)
+
+    def _request(self) -> ModelRequest:
+        effect, role, request = self._effect, self._run.role, self._run.request
+        return ModelRequest(
+            instructions=effect.instructions,
+            messages=effect.messages,
+            tools=effect.tools,
+            agent=role.name,
+            session_id=request.session.id,
+            run_id=request.id,
+            closing=effect.closing,
+            output_schema_json=role.output.schema_json if role.output else None,
+            effect_id=effect.id,
+            others_replies=self._others_replies() if effect.replies_by else 0,
+        )
 
     def _others_replies(self) -> int:
         first, mine = self._run.request.path[-1], self._run.role.name

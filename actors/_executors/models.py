@@ -12,6 +12,8 @@ from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.model import Model
 from greenroom.supervision import FairLimiter, Pool
 
+_NO_LIMIT = nullcontext()
+
 
 class ModelExecutor(Executor):
     """Holds the connections and the limits of one endpoint, or of all models in this process."""
@@ -28,7 +30,7 @@ class ModelExecutor(Executor):
         """Room for one request, shared fairly between root sessions."""
         limit = model.max_concurrency
         if limit is None:
-            return self._shared_limiter.permit(root) if self._shared_limiter else nullcontext()
+            return self._shared_limiter.permit(root) if self._shared_limiter else _NO_LIMIT
         if model.endpoint is None:
             if model not in self._own_limiters:
                 self._own_limiters[model] = FairLimiter(limit)

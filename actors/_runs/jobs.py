@@ -43,6 +43,8 @@ class Jobs:
     The bare nursery would raise instead, in an executor that other sessions depend on.
     """
 
+    __slots__ = ("_answers", "_jobs", "_nursery", "_trace", "_variables", "open")
+
     def __init__(
         self,
         nursery: trio.Nursery,
@@ -106,5 +108,10 @@ class Jobs:
     async def _perform(self, job: Job) -> None:
         if self._trace is not None:
             self._trace.enter_job(job.effect_id)
-        if self.wants(job) and (answer := await job.perform()):
-            self._answers.tell_nowait(answer)
+        try:
+            if self.wants(job) and (answer := await job.perform()):
+                self._answers.tell_nowait(answer)
+        except trio.Cancelled as cancelled:
+            # Nobody reads it, and it would keep all of the job's frames until the nursery ends.
+            cancelled.__traceback__ = None
+            raise

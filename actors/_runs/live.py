@@ -84,6 +84,11 @@ class LiveRun:
         return self.parent.deadline if self.parent else self.request.deadline
 
     @property
+    def may_have_children(self) -> bool:
+        """Whether its agent has sub-agents, or may hand the conversation to one that does."""
+        return bool(self._first_role.children or self._first_role.team)
+
+    @property
     def is_parked(self) -> bool:
         """Whether its session has stored all that it has, and waits for an answer."""
         return self._is_about_to_park or self.answers.is_awaited
@@ -124,7 +129,8 @@ class LiveRun:
 
     def take_answers(self) -> list[Answer]:
         """Those that have come."""
-        return list(filter(None, self.answers.drain()))
+        answers = self.answers.drain()
+        return list(filter(None, answers)) if answers else []
 
     def nudge(self) -> None:
         """Wake its session, which has letters."""

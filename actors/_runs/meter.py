@@ -4,6 +4,7 @@ from attrs import asdict, evolve
 
 from greenroom.kernel import Amounts, Budget, Limits, Usage
 from greenroom.kernel._values.budgets import (
+    NOTHING_USED,
     ONE_MODEL_CALL,
     ONE_SUB_AGENT,
     ONE_TOOL_CALL,
@@ -22,7 +23,7 @@ class Meter:
 
     def __init__(self, limits: Limits, parent: "Meter | None") -> None:
         self._limits = limits
-        self._used = Usage()
+        self._used = NOTHING_USED
         counts = (limits.tokens, limits.model_calls, limits.tool_calls, limits.sub_agents)
         shared = (*counts, limits.cost, limits.spend)
         self._limited = shared != (None,) * len(shared)

@@ -1,4 +1,4 @@
-"""What the ledger, the idempotency keys and the list of doubts learn from a session's steps."""
+"""What the ledger, the idempotency keys, the doubts and the feed learn from a session's steps."""
 
 from collections.abc import Iterable
 
@@ -12,6 +12,8 @@ from greenroom.kernel import (
     Message,
     MessageAdded,
     ResultKind,
+    RunFinished,
+    ToolGated,
 )
 from greenroom.kernel._loop.results import without_edit_note
 
@@ -21,10 +23,10 @@ class Bookkeeper:
 
     Every call ends as a message, whether a job, a person, a cancel or a crash ended it.
     `claimants` are the open calls that may hold an idempotency key, and `calls` those that may
-    have started, as they would run.
+    have started, as they would run. It `has_news` for the feed, and `asks` if that is an approval.
     """
 
-    __slots__ = ("calls", "claimants", "doubts", "entries", "key_ends")
+    __slots__ = ("asks", "calls", "claimants", "doubts", "entries", "has_news", "key_ends")
 
     def __init__(self, stored: StoredSession, pending: Iterable[Effect]) -> None:
         self.calls = {each.call.id: each.call for each in pending if isinstance(each, ExecuteTool)}
@@ -33,6 +35,7 @@ class Bookkeeper:
         self.entries: tuple[LedgerEntry, ...] = ()
         self.key_ends: tuple[EndKey, ...] = ()
         self.doubts: tuple[Doubt, ...] = ()
+        self.has_news = self.asks = False
 
     def note(self, record: Record, effects: Iterable[Effect], kernel: Kernel) -> None:
         """Take in one step, and the effects that it asked for."""
@@ -40,12 +43,18 @@ class Bookkeeper:
             if type(effect) is ExecuteTool:
                 self.calls[effect.call.id] = effect.call
         for observation in record.observations:
-            if type(observation) is MessageAdded and observation.message.role == "tool":
-                self._note_result(observation.message, record, kernel)
+            if type(observation) is MessageAdded:
+                if observation.message.role == "tool":
+                    self._note_result(observation.message, record, kernel)
+            elif type(observation) is ToolGated:
+                self.has_news = self.asks = True
+            elif type(observation) is RunFinished:
+                self.has_news = True
 
     def clear(self) -> None:
         """Drop what has been handed to the store."""
         self.entries = self.key_ends = self.doubts = ()
+        self.has_news = self.asks = False
 
     def _note_result(self, message: Message, record: Record, kernel: Kernel) -> None:
         assert message.call_id is not None and message.result is not None
@@ -76,3 +85,4 @@ class Bookkeeper:
                 at_ms=record.at_ms,
             )
             self.doubts += (doubt,)
+            self.has_news = True

@@ -1,6 +1,7 @@
 """The children of one life of a run: those that it starts, and those that it finds again."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import TYPE_CHECKING, TypeAlias
 
 import trio
@@ -37,16 +38,19 @@ if TYPE_CHECKING:
 
 NewDriver: TypeAlias = Callable[[LiveRun, Recovered, Services, Iterable[Command]], Driver]
 
+_NO_NURSERY = nullcontext()
+
 
 class Brood:
     """Each child is one pending effect, and its ending that effect's answer."""
 
-    __slots__ = ("_course", "_found", "_leftovers", "_new_driver", "_services")
+    __slots__ = ("_course", "_found", "_leftovers", "_new_driver", "_nursery", "_services")
 
     def __init__(self, course: Course, services: Services, new_driver: NewDriver) -> None:
         self._course = course
         self._services = services
         self._new_driver = new_driver
+        self._nursery: trio.Nursery | None = None
         self._found: list[tuple[str, RunRequest, Driver]] = []
         self._leftovers: list[Worktrees] = []
 
@@ -69,13 +73,19 @@ class Brood:
         while self._leftovers:
             await self._leftovers.pop().remove()
 
-    def resume(self, nursery: trio.Nursery) -> None:
-        """Start the children that were reattached."""
+    def open_nursery(self) -> AbstractAsyncContextManager[trio.Nursery | None]:
+        """The children's, unless the run can have none: one costs 1.4 KiB, and slows a cancel."""
+        is_needed = self._found or self._course.run.may_have_children
+        return trio.open_nursery() if is_needed else _NO_NURSERY
+
+    def resume(self, nursery: trio.Nursery | None) -> None:
+        """Start the children that were reattached. The later ones join them in `nursery`."""
+        self._nursery = nursery
         found, self._found = self._found, []
         for effect_id, request, driver in found:
-            self._start(nursery, effect_id, request, driver)
+            self._start(effect_id, request, driver)
 
-    def spawn(self, spawn: SpawnChild, nursery: trio.Nursery) -> None:
+    def spawn(self, spawn: SpawnChild) -> None:
         """Start a new child, or answer with why not."""
         run, services = self._course.run, self._services
         request = plan_child(run, spawn, services)
@@ -85,7 +95,7 @@ class Brood:
             run.answers.tell_nowait(BudgetRefused(effect_id=spawn.id, budget=Budget.SUB_AGENTS))
         else:
             driver = self._driver_of(spawn, request, self._new_session(request))
-            self._start(nursery, spawn.id, request, driver)
+            self._start(spawn.id, request, driver)
 
     def cancel(self) -> None:
         """End every child, though the run goes on."""
@@ -106,10 +116,9 @@ class Brood:
             return placement.driver_of(child, session, briefed)
         return self._new_driver(child, session, self._services, briefed)
 
-    def _start(
-        self, nursery: trio.Nursery, effect_id: str, request: RunRequest, driver: Driver
-    ) -> None:
-        nursery.start_soon(self._await, effect_id, driver, name=f"session {request.session}")
+    def _start(self, effect_id: str, request: RunRequest, driver: Driver) -> None:
+        assert self._nursery is not None, "only a role's own sub-agents are started"
+        self._nursery.start_soon(self._await, effect_id, driver, name=f"session {request.session}")
 
     @trio.lowlevel.enable_ki_protection
     async def _await(self, effect_id: str, driver: Driver) -> None:

@@ -87,21 +87,21 @@ class RunDriver:
     async def _work(self) -> Jobs:
         run, variables = self._run, self._run.caller.variables.copy()
         variables.run(current_run.set, run)
-        async with trio.open_nursery() as children:
+        async with self._brood.open_nursery() as children:
             self._brood.resume(children)
             async with trio.open_nursery() as nursery:
                 jobs = run.jobs = Jobs(nursery, variables, run.answers, run.trace)
                 try:
                     if run.worktrees is not None:
                         await self._enter(run.worktrees)
-                    await self._take_turns(jobs, children)
+                    await self._take_turns(jobs)
                 finally:
                     jobs.close(cancel=self._course.result is None)
         if self._course.earlier_calls and not run.stopping:
             await self._services.post.withdraw_questions(run, self._course.earlier_calls)
         return jobs
 
-    async def _take_turns(self, jobs: Jobs, children: trio.Nursery) -> None:
+    async def _take_turns(self, jobs: Jobs) -> None:
         run, course = self._run, self._course
         while run.cancel_reason is None:
             if course.result is None or run.worktrees is None:  # Else it waits for the patch.
@@ -113,7 +113,7 @@ class RunDriver:
                 self._brood.cancel()
                 return  # As for a cancel: leaving stops the jobs, and the children are awaited.
             waiting = run.take_answers()
-            self._send_effects(jobs, children, answered={answer.effect_id for answer in waiting})
+            self._send_effects(jobs, waiting)
             if waiting or course.log.has_commands:
                 self._take(waiting, jobs)
                 continue
@@ -121,19 +121,20 @@ class RunDriver:
                 run.note_lull()
             self._take(await run.answers.receive_batch(), jobs)
 
-    def _send_effects(self, jobs: Jobs, children: trio.Nursery, answered: set[str]) -> None:
+    def _send_effects(self, jobs: Jobs, waiting: Sequence[Answer]) -> None:
         """Send what is stored and still open: a quick approver can be ahead of the request."""
         if self._run.stopping:
             return
         course = self._course
         pending = course.log.kernel.pending
+        answered = {answer.effect_id for answer in waiting} if waiting else ()
         effects, course.unsent = course.unsent, []
         for effect in effects:
             if effect.id not in pending or effect.id in answered:
                 continue
             self._has_timers |= type(effect) is SetTimer and effect.purpose != "approval"
             if type(effect) is SpawnChild:
-                self._brood.spawn(effect, children)
+                self._brood.spawn(effect)
             else:
                 dispatch(effect, self._run, jobs, course.log, self._services)
 

@@ -29,9 +29,7 @@ from greenroom.kernel import (
     FaultError,
     Input,
     Kernel,
-    RunFinished,
     Step,
-    ToolGated,
     ToolSpec,
 )
 
@@ -134,10 +132,13 @@ class SessionLog:
             charge=self._take_charge() if records else None,
             letters=self._commands.take_keys() if self._commands else (),
         )
+        then = self._announcement(append) if books.has_news or append.charge else None
         books.clear()
-        self._saving = self._services.journal.submit(append, then=self._announcement(append))
-        await self._saving.wait_landed()
-        self._saving = None
+        ticket = self._services.journal.submit(append, then)
+        if not ticket.landed:
+            self._saving = ticket
+            await ticket.wait()
+            self._saving = None
 
     def _take_charge(self) -> Charge | None:
         """Only for an append that has steps, since a repeat of any other would count again."""
@@ -145,16 +146,9 @@ class SessionLog:
         tab = self._services.treasury.tab_of(run) if run else None
         return tab.take_charge() if tab else None
 
-    def _announcement(self, append: Append) -> Callable[[Exception | None], None] | None:
+    def _announcement(self, append: Append) -> Callable[[Exception | None], None]:
         """What tells those who wait here of all that an append means for them."""
-        asks = has_news = False
-        for record in append.records:
-            for observation in record.observations:
-                asks = asks or type(observation) is ToolGated
-                has_news = has_news or type(observation) is RunFinished
-        has_news, charge = has_news or asks or bool(append.doubts), append.charge
-        if not has_news and charge is None:
-            return None
+        has_news, asks, charge = self._books.has_news, self._books.asks, append.charge
         # Held until the verdict, since an account that nobody holds is forgotten.
         account = self._services.treasury.account(charge.budget) if charge else None
         bells, runs, tenant = self._services.bells, self._services.runs, self.key.tenant

@@ -61,6 +61,7 @@ class Usage:
         )
 
 
+NOTHING_USED = Usage()
 ONE_MODEL_CALL = Usage(model_calls=1)
 ONE_TOOL_CALL = Usage(tool_calls=1)
 ONE_SUB_AGENT = Usage(sub_agents=1)

@@ -96,10 +96,10 @@ def _index(
     run_id = record.run_id
     for observation in record.observations:
         match observation:
-            case MessageAdded(message=message):
-                if message.call_id is not None and session.intents:
-                    for of_effect in (False, True):
-                        session.intents.pop(intent_id(message.call_id, of_effect=of_effect), None)
+            case MessageAdded():
+                if session.intents and (call_id := observation.message.call_id) is not None:
+                    session.intents.pop(intent_id(call_id, of_effect=False), None)
+                    session.intents.pop(intent_id(call_id, of_effect=True), None)
             case ToolGated(request=request):
                 tables.add_approval(tables.next_number(), session, run_id, request)
                 if not quiet:
