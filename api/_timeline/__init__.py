@@ -1,5 +1,6 @@
 """Draws sessions, as a page or a part of one. It knows nothing of where they come from."""
 
+from greenroom._timeline.axis import Scale
 from greenroom._timeline.page import add_timeline, render
 from greenroom._timeline.parts import Lane, Mark, Moment, Span, SpanKind, Status, Timeline
 from greenroom._timeline.text import duration
@@ -8,6 +9,7 @@ __all__ = [
     "Lane",
     "Mark",
     "Moment",
+    "Scale",
     "Span",
     "SpanKind",
     "Status",

@@ -17,9 +17,19 @@ from greenroom._timeline.text import duration, width_of
 
 _MARGIN = 16
 _GAP = 8
-_NARROWEST = 800
 # Moments in different lanes cannot collide, so the more there are, the closer they stand.
 _ROOM_FOR_STEPS = 2000
+
+
+@frozen(kw_only=True)
+class Scale:
+    """A wait of up to `shortest_wait` seconds has no band, and counts with the next.
+
+    A plot is stretched to at least `narrowest` pixels, so that it does not huddle in a corner.
+    """
+
+    shortest_wait: float = 0.0
+    narrowest: int = 800
 
 
 @frozen
@@ -49,11 +59,11 @@ class _Happenings:
     marks: list[tuple[str, Mark]] = Factory(list)
 
 
-def axis_of(lanes: Sequence[Lane], shortest_wait: float = 0.0) -> Axis:
-    """Place the moments of `lanes`. Waits under `shortest_wait` seconds count with the next."""
+def axis_of(lanes: Sequence[Lane], scale: Scale = Scale()) -> Axis:
+    """Place the moments of `lanes`."""
     moments = _by_moment(lanes)
     step = max(1, min(_GAP, _ROOM_FOR_STEPS // max(1, len(moments))))
-    placer = _Placer(step, shortest_wait)
+    placer = _Placer(step, scale)
     for moment in sorted(moments):
         placer.place(moment, moments[moment])
     return placer.axis()
@@ -74,9 +84,9 @@ def _by_moment(lanes: Sequence[Lane]) -> dict[Moment, _Happenings]:
 
 
 class _Placer:
-    def __init__(self, step: int, shortest_wait: float) -> None:
+    def __init__(self, step: int, scale: Scale) -> None:
         self._step = step
-        self._shortest_wait = shortest_wait
+        self._scale = scale
         self._placed: dict[Moment, int] = {}
         self._waits: list[Wait] = []
         self._x = _MARGIN
@@ -88,7 +98,7 @@ class _Placer:
         self._last_line_end = 0
 
     def place(self, moment: Moment, here: _Happenings) -> None:
-        if moment.seconds > self._seconds + self._shortest_wait:
+        if moment.seconds > self._seconds + self._scale.shortest_wait:
             self._wait_until(moment.seconds)
         self._x = self._placed[moment] = x = self._leftmost(here)
         for lane in here.lanes:
@@ -104,14 +114,13 @@ class _Placer:
 
     def axis(self) -> Axis:
         right = max(self._x, self._last_label_end, self._last_line_end)
-        # A short timeline is stretched, so that it does not huddle in a corner.
-        scale = max(1, _NARROWEST / (right + _MARGIN))
-        x = {moment: round(at * scale) for moment, at in self._placed.items()}
+        stretch = max(1, self._scale.narrowest / (right + _MARGIN))
+        x = {moment: round(at * stretch) for moment, at in self._placed.items()}
         waits = [
-            evolve(wait, left=round(wait.left * scale), right=round(wait.right * scale))
+            evolve(wait, left=round(wait.left * stretch), right=round(wait.right * stretch))
             for wait in self._waits
         ]
-        return Axis(x, waits, round((right + _MARGIN) * scale))
+        return Axis(x, waits, round((right + _MARGIN) * stretch))
 
     def _leftmost(self, here: _Happenings) -> int:
         bounds = [self._x + self._step, *(self._lane_ends[lane] + _GAP for lane in here.lanes)]

@@ -43,7 +43,7 @@ function placeDetails() {
   if (!shown) return;
   const box = bodyOf(shown).getBoundingClientRect();
   const { clientWidth, clientHeight } = document.documentElement;
-  const left = Math.max(box.left, boxOf(".names").right + MARGIN);
+  const left = Math.max(box.left, boxOf(".names").right + MARGIN, MARGIN);
   const fitsBelow = box.bottom + details.offsetHeight + 2 * MARGIN <= clientHeight;
   const top = fitsBelow ? box.bottom + MARGIN : box.top - details.offsetHeight - MARGIN;
   details.style.left = `${Math.min(left, clientWidth - details.offsetWidth - MARGIN)}px`;
@@ -60,7 +60,7 @@ function reveal(item) {
   const chart = item.closest(".chart");
   const box = bodyOf(item).getBoundingClientRect();
   const view = chart.getBoundingClientRect();
-  const left = boxOf(".names").right;
+  const left = Math.max(boxOf(".names").right, view.left);
   const top = boxOf(".clock").bottom;
   if (box.left < left || box.left + Math.min(box.width, ROOM_TO_READ) > view.right) {
     chart.scrollLeft += box.left - left - (view.right - left) / 3;

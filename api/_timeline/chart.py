@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
-from greenroom._timeline.axis import Axis, axis_of
+from greenroom._timeline.axis import Axis, Scale, axis_of
 from greenroom._timeline.markup import add
 from greenroom._timeline.parts import Details, Lane, Mark, Moment, Span
 from greenroom._timeline.rows import Bar, Strip, strips_of
@@ -18,9 +18,9 @@ _DEEPEST_INDENT = 10
 _KINDS = {"run": "Run", "model": "Model call", "tool": "Tool call", "approval": "Approval"}
 
 
-def draw_chart(parent: Element, lanes: Sequence[Lane], shortest_wait: float) -> None:
+def draw_chart(parent: Element, lanes: Sequence[Lane], scale: Scale) -> None:
     """Append the chart of `lanes`, of which there is at least one."""
-    axis, strips = axis_of(lanes, shortest_wait), strips_of(lanes)
+    axis, strips = axis_of(lanes, scale), strips_of(lanes)
     height = strips[-1].bottom
     sheet = add(add(parent, "div", "chart"), "div", "sheet")
     add(sheet, "div", "corner", "Session")

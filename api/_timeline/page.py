@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
+from greenroom._timeline.axis import Scale
 from greenroom._timeline.chart import draw_chart
 from greenroom._timeline.markup import add
 from greenroom._timeline.parts import Lane, Timeline
@@ -59,9 +60,9 @@ def render(timeline: Timeline) -> str:
     return f"<!doctype html>\n{tostring(html, encoding='unicode', method='html')}\n"
 
 
-def add_timeline(parent: Element, lanes: Sequence[Lane], *, shortest_wait: float = 0.0) -> None:
+def add_timeline(parent: Element, lanes: Sequence[Lane], scale: Scale = Scale()) -> None:
     """Append the chart and its legend to a page that has `chart.css`, `chart.js` and `#details`."""
-    draw_chart(parent, lanes, shortest_wait)
+    draw_chart(parent, lanes, scale)
     _add_legend(parent, _names_in(lanes))
 
 

@@ -67,7 +67,10 @@ function showFrame({ pulse: [words, tone], trouble = null, signIn = false }) {
 
 function draw(trees) {
   const focused = document.activeElement;
+  const chart = main.querySelector(".chart:not(:focus-within)");
+  const followsChart = chart && chart.scrollLeft + chart.clientWidth >= chart.scrollWidth - 1;
   patchChildren(main, trees);
+  if (followsChart) chart.scrollLeft = chart.scrollWidth;
   if (!focused.isConnected) main.focus({ preventScroll: true });
   if (location.hash !== shownHash) arrive();
   document.dispatchEvent(new Event("redrawn"));

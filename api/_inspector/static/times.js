@@ -20,7 +20,7 @@ export function wordTimes(root) {
 function fromNow(moment, now) {
   const seconds = (moment - now) / 1000;
   const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? [];
-  if (unit) return relative.format(Math.trunc(seconds / size), unit);
+  if (unit) return relative.format(Math.round(seconds / size), unit);
   // The server's clock may be a little ahead of the reader's.
   return seconds > 5 ? "within a minute" : "just now";
 }

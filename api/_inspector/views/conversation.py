@@ -7,10 +7,13 @@ from attrs import frozen
 from greenroom import kernel
 from greenroom._inspector.reading.family import Family
 from greenroom._inspector.reading.steps import Stretch
-from greenroom._inspector.views import parts, wording
-from greenroom._inspector.views.wording import Standing, counted, shortened
+from greenroom._inspector.views import parts
+from greenroom._inspector.views.calls import arguments_of, as_approved, as_asked, decision_text
+from greenroom._inspector.views.standings import RESULTS, Standing, ending_of, standing_of
+from greenroom._inspector.views.wording import counted, price_of, shortened, spent
 from greenroom._inspector.visit import address_of
 from greenroom._timeline.markup import add
+from greenroom._timeline.text import visible
 from greenroom.actors._watching.masking import masked_call, masked_message
 from greenroom.actors._watching.remarks import remark_on
 from greenroom.effects._stores.records import Record, derived_id
@@ -24,7 +27,8 @@ _UNDER_WAY = Standing("no result yet", "quiet")
 class _Call:
     """The parts of a call's element that later steps fill in."""
 
-    box: Element
+    call: kernel.ToolCall
+    brief: Element
     status: Element
     body: Element
 
@@ -63,7 +67,7 @@ class _Teller:
             case kernel.MessageAdded(message=message):
                 self._add_message(masked_message(message), record, number)
             case kernel.ToolGated(request=request):
-                call = self._gated[request.id] = self._call(request.call, record, number)
+                call = self._gated[request.id] = self._call(as_asked(request), record, number)
                 call.stands(Standing("needs approval", "held"))
             case kernel.ApprovalSettled() if call_asked := self._gated.pop(seen.effect_id, None):
                 _add_decision(call_asked, seen)
@@ -72,7 +76,7 @@ class _Teller:
                 self._link_child(self._call(spawn.call, record, number), child_id)
             case kernel.RunFinished(result=result):
                 self._add_ending(result, record, number)
-            case _ if remark := remark_on(seen):
+            case _ if remark := remark_on(seen) or _news_in(seen):
                 add(self._entry("remark", record, number), "p", "faint", remark)
         if isinstance(seen, kernel.HandedOff):
             self._speaker = seen.agent
@@ -106,12 +110,11 @@ class _Teller:
         box = add(said, "details", "call", data_key=call.id)
         summary = add(box, "summary")
         add(summary, "code", text=call.name)
-        brief = wording.arguments_of(call, indent=None)[:_SUMMARY_CHARACTERS]
-        add(summary, "span", "task id faint", brief)
-        shown = self._calls[call.id] = _Call(box, add(summary, "span"), add(box, "dl", "facts"))
+        brief, status = add(summary, "span", "task id faint", _brief(call)), add(summary, "span")
+        shown = self._calls[call.id] = _Call(call, brief, status, add(box, "dl", "facts"))
         shown.stands(_UNDER_WAY)
         if call.arguments_json:
-            shown.add_text("Arguments", wording.arguments_of(call))
+            shown.add_text("Arguments", arguments_of(call))
         return shown
 
     def _call(self, call: kernel.ToolCall, record: Record, number: int) -> _Call:
@@ -126,13 +129,13 @@ class _Teller:
         )
         call = self._call(known, record, number)
         del self._calls[known.id]
-        call.stands(wording.RESULTS[message.result or kernel.ResultKind.OK])
+        call.stands(RESULTS[message.result or kernel.ResultKind.OK])
         images = f"\n[{counted(len(message.images), 'image')}]" if message.images else ""
         call.add_text("Result", message.text + images)
 
     def _link_child(self, call: _Call, child_id: str) -> None:
         if child := self._family.by_id.get(child_id):
-            call.stands(wording.standing_of(child, self._family))
+            call.stands(standing_of(child, self._family))
             add(call.body, "dt", text="Sub-agent")
             href = address_of(self._family.root.key, child_id)
             add(add(call.body, "dd"), "a", text=f"Open the session of {child.agent}", href=href)
@@ -140,9 +143,9 @@ class _Teller:
     def _add_ending(self, result: kernel.RunResult, record: Record, number: int) -> None:
         said = self._entry("run-end", record, number)
         line = add(said, "p")
-        parts.add_badge(line, wording.ending_of(result))
+        parts.add_badge(line, ending_of(result))
         reason = [f"reason: {result.cancel_reason}"] if result.cancel_reason else []
-        add(line, "span", "faint small", " · ".join([*reason, wording.spent(result.usage)]))
+        add(line, "span", "faint small", " · ".join([*reason, spent(result.usage)]))
         if result.failure:
             add(said, "p", "prose failure", shortened(result.failure.message, _LONGEST_TEXT))
         self._speaker = result.speaker
@@ -150,10 +153,25 @@ class _Teller:
 
 def _add_decision(call: _Call, settled: kernel.ApprovalSettled) -> None:
     call.stands(_UNDER_WAY)
-    call.add_text("Decision", wording.decision_text(settled))
-    if settled.arguments_json is not None and not settled.secret:
-        edited = kernel.ToolCall(name="", arguments_json=settled.arguments_json)
-        call.add_text("Edited to", wording.arguments_of(edited))
+    call.add_text("Decision", decision_text(settled))
+    if settled.arguments_json is not None:
+        edited = as_approved(call.call, settled)
+        call.add_text("Edited to", arguments_of(edited))
+        call.brief.text = f"edited to {_brief(edited)}"
+
+
+def _news_in(seen: kernel.Observation) -> str | None:
+    match seen:
+        case kernel.WorkflowNodeFinished(result=node):
+            failure = f" {node.failure.message}" if node.failure else ""
+            return f"Node {node.name}: {node.status.replace('_', ' ')}.{failure}"
+        case kernel.BudgetExceeded(budget=budget):
+            return f"A limit was reached: {budget.replace('_', ' ')}."
+    return None
+
+
+def _brief(call: kernel.ToolCall) -> str:
+    return visible(arguments_of(call, indent=None)[:_SUMMARY_CHARACTERS])
 
 
 def _remarks_on(message: kernel.Message, record: Record) -> list[str]:
@@ -161,5 +179,5 @@ def _remarks_on(message: kernel.Message, record: Record) -> list[str]:
     if message.images:
         remarks.append(counted(len(message.images), "image"))
     if message.role == "assistant" and isinstance(record.event, kernel.ProviderResult):
-        remarks += filter(None, [wording.price_of(record.event)])
+        remarks += filter(None, [price_of(record.event)])
     return remarks

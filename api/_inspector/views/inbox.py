@@ -5,7 +5,9 @@ from xml.etree.ElementTree import Element
 from greenroom._http.identity import Identity
 from greenroom._inspector.reading.lists import InboxPage, Question
 from greenroom._inspector.views import parts
-from greenroom._inspector.views.wording import Standing, json_text, path_text, shortened
+from greenroom._inspector.views.calls import json_text
+from greenroom._inspector.views.standings import Standing
+from greenroom._inspector.views.wording import path_text, shortened
 from greenroom._inspector.visit import address, address_of
 from greenroom._timeline.markup import add
 from greenroom.actors._approvals.requests import ApprovalRequest

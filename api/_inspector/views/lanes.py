@@ -5,24 +5,27 @@ it. Its bar includes any wait for a permit, a retry or a restart.
 """
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, repeat
 
 from attrs import Factory, define
 
 from greenroom import kernel
 from greenroom._inspector.reading.family import Node
 from greenroom._inspector.reading.steps import Stretch
-from greenroom._inspector.views import wording
-from greenroom._inspector.views.wording import Standing, shortened
+from greenroom._inspector.views.calls import as_approved, as_asked, decision_text
+from greenroom._inspector.views.standings import RESULTS, Standing, ending_of
+from greenroom._inspector.views.wording import price_of, shortened, spent
 from greenroom._timeline import Lane, Mark, Moment, Span, SpanKind, Status
-from greenroom.actors._watching.masking import masked_call, masked_message
+from greenroom.actors._watching.masking import masked_message
 from greenroom.actors._watching.remarks import LABELS, remark_on
 from greenroom.effects._stores.records import Record, derived_id
 
 _LONGEST_DETAIL = 600
+_MODEL = "model"  # A journal does not say which.
 _STATUSES: dict[str, Status] = {"good": "ok", "bad": "failed", "halted": "cancelled"}
 _VERDICT_TONES = {kernel.Verdict.APPROVED: "good", kernel.Verdict.WITHDRAWN: "halted"}
 _UNFINISHED = Standing("unfinished", "quiet")
+_ON_A_LATER_PAGE = Standing("goes on", "quiet")
 
 
 def lanes_of(stretch: Stretch) -> list[Lane]:
@@ -33,6 +36,7 @@ def lanes_of(stretch: Stretch) -> list[Lane]:
     for node, record in steps:
         clock.move_to(record.at_ms)
         painters[node].see(record)
+    clock.stop()
     lanes = [painter.finish() for painter in painters.values()]
     return [lane for lane in lanes if lane.spans]
 
@@ -60,10 +64,14 @@ class _Clock:
     def __init__(self, start_ms: int) -> None:
         self._start_ms = start_ms
         self._seconds = 0.0
-        self._order = count()
+        self._order: Iterator[int] = count()
 
     def move_to(self, at_ms: int) -> None:
         self._seconds = (at_ms - self._start_ms) / 1000
+
+    def stop(self) -> None:
+        """So that all that is unfinished ends at one edge."""
+        self._order = repeat(next(self._order))
 
     def now(self) -> Moment:
         return Moment(next(self._order), self._seconds)
@@ -88,12 +96,12 @@ class _Painter:
         self._begun: dict[str, _Begun] = {}
         self._gated: dict[str, kernel.ToolCall] = {}
         self._asked_at: Moment | None = None
-        self._last: Record | None = None
+        self._last_step = 0
         self._spans: list[Span] = []
         self._marks: list[Mark] = []
 
     def see(self, record: Record) -> None:
-        event, self._last = record.event, record
+        event, self._last_step = record.event, record.step_seq
         is_progress = not isinstance(event, kernel.Command | kernel.ConfigureRun)
         if is_progress and record.run_id not in self._begun and record.run_id in self._runs:
             prompt = self._runs[record.run_id].request.prompt
@@ -113,13 +121,12 @@ class _Painter:
             self._asked_at = None if has_calls else self._clock.now()
 
     def finish(self) -> Lane:
-        last = self._last
-        run = self._runs.get(last.run_id) if last and last.step_seq >= self._node.steps else None
-        if run and self._asked_at and any(isinstance(x, kernel.CallProvider) for x in run.pending):
-            self._begun["model"] = _Begun("model", self._asked_at, "model")
-        for id in reversed(list(self._begun)):
-            self._end(id, _UNFINISHED)
-        node = self._node
+        node, is_latest = self._node, self._last_step == self._node.steps
+        pending = (effect for run in node.unfinished for effect in run.pending)
+        if is_latest and any(isinstance(effect, kernel.CallProvider) for effect in pending):
+            self._add_model_call(_UNFINISHED, {})
+        for id in list(self._begun):
+            self._end(id, _UNFINISHED if is_latest else _ON_A_LATER_PAGE)
         return Lane(
             id=node.key.id,
             title=node.agent,
@@ -131,7 +138,7 @@ class _Painter:
     def _see_answer(self, answer: kernel.Answer) -> None:
         match answer:
             case kernel.ProviderResult(reply=reply):
-                details = {"Reply": reply.text, "Used": wording.price_of(answer)}
+                details = {"Reply": reply.text, "Used": price_of(answer)}
                 self._add_model_call(Standing("ok", "good"), details)
             case kernel.ProviderError(failure=failure):
                 ending = Standing(failure.kind.replace("_", " "), "bad")
@@ -141,8 +148,8 @@ class _Painter:
 
     def _add_model_call(self, ending: Standing, details: dict[str, str]) -> None:
         if self._asked_at is not None:
-            self._begun["model"] = _Begun("model", self._asked_at, "model")
-            self._end("model", ending, details)
+            self._begun[_MODEL] = _Begun("model", self._asked_at, _MODEL)
+            self._end(_MODEL, ending, details)
             self._asked_at = None
 
     def _see_observation(self, seen: kernel.Observation, record: Record) -> None:
@@ -150,20 +157,20 @@ class _Painter:
             case kernel.MessageAdded() if record.run_id in self._begun:
                 self._see_message(masked_message(seen.message))
             case kernel.ToolGated(request=request):
-                call = self._gated[request.id] = masked_call(request.call)
+                call = self._gated[request.id] = as_asked(request)
                 self._begun.pop(call.id, None)
                 self._begin(request.id, "approval", call.name, {"Tool": call.name})
             case kernel.ApprovalSettled(effect_id=id, verdict=verdict) if id in self._gated:
                 ending = Standing(verdict.value, _VERDICT_TONES.get(verdict, "bad"))
-                self._end(id, ending, {"Answer": wording.decision_text(seen)})
+                self._end(id, ending, {"Answer": decision_text(seen)})
                 if verdict is kernel.Verdict.APPROVED:
-                    self._begin_call(self._gated.pop(id))
+                    self._begin_call(as_approved(self._gated.pop(id), seen))
             case kernel.ChildSpawned(spawn=spawn):
                 self._begun.pop(spawn.call.id, None)  # The child's own lane shows it.
             case kernel.RunFinished(result=result):
                 outcome = result.failure.message if result.failure else result.text
-                details = {"Outcome": outcome, "Used": wording.spent(result.usage)}
-                self._end(record.run_id, wording.ending_of(result), details)
+                details = {"Outcome": outcome, "Used": spent(result.usage)}
+                self._end(record.run_id, ending_of(result), details)
             case _ if (label := LABELS.get(seen.kind)) and (remark := remark_on(seen)):
                 at, note = self._clock.now(), (("Note", remark),)
                 self._marks.append(Mark(kind="note", at=at, label=label, details=note))
@@ -172,7 +179,7 @@ class _Painter:
         for call in message.calls:
             self._begin_call(call)
         if message.call_id and message.result:
-            self._end(message.call_id, wording.RESULTS[message.result], {"Result": message.text})
+            self._end(message.call_id, RESULTS[message.result], {"Result": message.text})
 
     def _begin_call(self, call: kernel.ToolCall) -> None:
         details = {"Tool": call.name, "Arguments": call.arguments_json}

@@ -4,7 +4,8 @@ from xml.etree.ElementTree import Element
 
 from greenroom._inspector.reading.family import Family, Node
 from greenroom._inspector.views import parts
-from greenroom._inspector.views.wording import Standing, shortened
+from greenroom._inspector.views.standings import Standing
+from greenroom._inspector.views.wording import shortened
 from greenroom._inspector.visit import address_of
 from greenroom._timeline.markup import add
 from greenroom.effects._ledger.entries import Phase
@@ -64,8 +65,9 @@ def _add_entry(row: Element, link: Link) -> None:
     parts.add_badge(add(row, "td"), Standing(words, _TONES.get(entry.phase, "quiet")))
     target = add(row, "td", "wide id")
     add(target, "div", text=entry.target or "")
-    add(target, "div", "faint", entry.effect_id or "")
+    if entry.effect_id:
+        add(target, "div", "faint", entry.effect_id.rpartition(":")[2], title=entry.effect_id)
     add(row, "td", "id optional", entry.capability)
-    cost = ", ".join(f"{amount:,.10g} {axis}" for axis, amount in entry.cost.items())
+    cost = ", ".join(f"{axis}: {amount:,.10g}" for axis, amount in entry.cost.items())
     add(row, "td", "optional", cost)
     add(row, "td", "id faint optional", link.hash[:8], title=link.hash)

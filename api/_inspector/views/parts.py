@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 from xml.etree.ElementTree import Element
 
-from greenroom._inspector.views.wording import Standing, path_text
+from greenroom._inspector.views.standings import Standing
+from greenroom._inspector.views.wording import path_text
 from greenroom._timeline.markup import add
 
 
@@ -71,5 +72,6 @@ def add_action(parent: Element, dialog: str, label: str, id: str, subject: str) 
 
 def add_cancel(parent: Element, run_id: str, path: tuple[str, ...], root_id: str) -> None:
     """The button that cancels a run."""
+    label = "Cancel run" if len(path) == 1 else "Cancel sub-agent"
     subject = f"The run of {path_text(path)} in {root_id}"
-    add_action(parent, "cancel", "Cancel run", run_id, subject)
+    add_action(parent, "cancel", label, run_id, subject)

@@ -5,7 +5,8 @@ from xml.etree.ElementTree import Element
 from greenroom._http.identity import Identity
 from greenroom._inspector.reading.family import Family, Node
 from greenroom._inspector.views import parts
-from greenroom._inspector.views.wording import money, standing_of_run
+from greenroom._inspector.views.standings import standing_of_run
+from greenroom._inspector.views.wording import money
 from greenroom._inspector.visit import address_of
 from greenroom._timeline.markup import add
 

@@ -9,8 +9,9 @@ from greenroom._inspector.reading.family import Family, Node
 from greenroom._inspector.reading.lists import REQUESTS_PER_PAGE
 from greenroom._inspector.views import parts
 from greenroom._inspector.views.inbox import add_question
+from greenroom._inspector.views.standings import SESSION_STATES
 from greenroom._inspector.views.tree import add_tree
-from greenroom._inspector.views.wording import SESSION_STATES, counted, money, path_text
+from greenroom._inspector.views.wording import counted, money, path_text
 from greenroom._inspector.visit import address, address_of
 from greenroom._timeline.markup import add
 from greenroom.kernel import Usage
@@ -20,6 +21,10 @@ Pane: TypeAlias = Callable[[Element, Family, Node], None]
 
 _MOST_DOUBTS = 10
 _STOPPED = "No process has it. It goes on when a runtime that has its agent calls resume()."
+_IN_DOUBT = (
+    "Such a call had started, and may or may not have taken effect. "
+    "Find out, then settle it with --happened or --did-not-happen."
+)
 _INCOMPLETE = "A fork or an import is making it, or was cut short."
 
 
@@ -74,8 +79,7 @@ def _add_notices(column: Element, family: Family, identity: Identity) -> None:
         parts.add_notice(column, "held", "This session is incomplete", _INCOMPLETE)
     if glance.doubts:
         heading = f"{counted(len(glance.doubts), 'call')} in doubt"
-        text = "Each had started, and may or may not have taken effect. Find out, then settle it."
-        notice = parts.add_notice(column, "halted", heading, text)
+        notice = parts.add_notice(column, "halted", heading, _IN_DOUBT)
         for each in glance.doubts[:_MOST_DOUBTS]:
             line = add(notice, "p", data_key=each.doubt.id)
             add(line, "span", text=f"{each.doubt.call.name} by {path_text(each.run.path)}: ")

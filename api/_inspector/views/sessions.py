@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 from greenroom._inspector.reading.lists import SessionsPage
 from greenroom._inspector.views import parts
-from greenroom._inspector.views.wording import SESSION_STATES
+from greenroom._inspector.views.standings import SESSION_STATES
 from greenroom._inspector.visit import address, address_of
 from greenroom._timeline.markup import add
 from greenroom.actors._past.listing import SessionInfo

@@ -9,11 +9,11 @@ from greenroom._inspector.views.conversation import add_conversation
 from greenroom._inspector.views.lanes import lanes_of
 from greenroom._inspector.views.wording import counted
 from greenroom._inspector.visit import address_of
-from greenroom._timeline import add_timeline
+from greenroom._timeline import Scale, add_timeline
 from greenroom._timeline.markup import add
 
 # A real clock moves at every step, and a band for each millisecond would bury the real waits.
-_SHORTEST_WAIT_SECONDS = 0.1
+_SCALE = Scale(shortest_wait=0.1, narrowest=520)
 
 
 def draw_story(pane: Element, family: Family, node: Node, *, stretch: Stretch) -> None:
@@ -24,7 +24,7 @@ def draw_story(pane: Element, family: Family, node: Node, *, stretch: Stretch) -
     _add_pager(pane, family, stretch)
     if lanes := lanes_of(stretch):
         timeline = add(pane, "section", "timeline", aria_label="Timeline", data_key="timeline")
-        add_timeline(timeline, lanes, shortest_wait=_SHORTEST_WAIT_SECONDS)
+        add_timeline(timeline, lanes, _SCALE)
         if stretch.left_out:
             text = f"Not drawn: {counted(stretch.left_out, 'more sub-agent')}."
             add(timeline, "p", "hint", text)

@@ -4,7 +4,8 @@ from xml.etree.ElementTree import Element
 
 from greenroom._inspector.reading.family import Family, Node
 from greenroom._inspector.views import parts
-from greenroom._inspector.views.wording import counted, money, standing_of
+from greenroom._inspector.views.standings import standing_of
+from greenroom._inspector.views.wording import counted, money
 from greenroom._inspector.visit import address_of
 from greenroom._timeline.markup import add
 
@@ -47,7 +48,7 @@ def _describe(link: Element, node: Node, family: Family) -> None:
     link.set("data-stop", "")
     add(link, "strong", text=node.agent or "no agent yet")
     usage = node.usage
-    spent = counted(usage.tokens, "token") if usage.cost is None else money(usage.cost)
+    spent = counted(usage.tokens, "token") if usage.cost is None else f"cost {money(usage.cost)}"
     add(link, "span", "faint number", spent)
     if node.parent:
         add(link, "span", "task faint", node.runs[0].request.prompt[:_TASK_CHARACTERS])
