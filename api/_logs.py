@@ -49,7 +49,7 @@ def _finish(record: logging.LogRecord) -> bool:
     session_id = getattr(record, "session_id", session_id)
     record.session_id = session_id and _escaped(session_id)
     record.run_id = getattr(record, "run_id", run_id)
-    record.msg, record.args = _cleaned(record.getMessage(), run)[:_LONGEST_MESSAGE], ()
+    record.msg, record.args = _cleaned(_message_of(record), run)[:_LONGEST_MESSAGE], ()
     error = record.exc_info[1] if record.exc_info else None
     if error and any(text != _cleaned(text, run) for text in _texts_of(error)):
         written = "".join(traceback.format_exception(error)).rstrip("\n")
@@ -57,6 +57,14 @@ def _finish(record: logging.LogRecord) -> bool:
         # Formatters use this if it is set. The margin keeps a line from passing for a record.
         record.exc_text = textwrap.indent("\n".join(map(_escaped, lines)), "  | ")
     return True
+
+
+def _message_of(record: logging.LogRecord) -> str:
+    try:
+        return record.getMessage()
+    except Exception:
+        # An argument may be a user's object. What a filter raises would reach whoever logs.
+        return str(record.msg)
 
 
 def _cleaned(text: str, run: LoggedRun | None) -> str:

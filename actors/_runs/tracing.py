@@ -3,9 +3,10 @@
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
+from greenroom.effects._admission.results import CallResult
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.model import Model, ModelRequest
-from greenroom.kernel import Effect, Event, Reply, RunResult, Step
+from greenroom.kernel import Effect, Event, Reply, RunResult, Step, ToolCall
 
 if TYPE_CHECKING:
     from greenroom.actors._runs.live import LiveRun
@@ -36,13 +37,22 @@ class RunTrace(Protocol):
 
 
 class Tracer(Protocol):
-    """It raises nothing."""
+    """It raises nothing of its own."""
 
     def traceparent(self) -> str | None:
         """The caller's current span, in a form that can be stored."""
 
     def follow(self, run: "LiveRun") -> RunTrace | None:
         """Begin the trace of a run that has just become live."""
+
+    async def serve_call(
+        self,
+        perform: Callable[[], Awaitable[CallResult]],
+        call: ToolCall,
+        tenant: str | None,
+        redact: Callable[[str], str],
+    ) -> CallResult:
+        """Perform a remote caller's call to a tool, which is in no run."""
 
 
 installed: Tracer | None = None

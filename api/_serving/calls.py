@@ -21,6 +21,7 @@ from greenroom.effects._failures import contain
 from greenroom.effects._outputs.outlet import Outlet
 from greenroom.effects._tools.contract import Tool
 from greenroom.effects._tools.faults import InvalidArguments
+from greenroom.kernel import ToolCall
 
 _logger = logging.getLogger("greenroom.tools")
 
@@ -50,9 +51,14 @@ async def perform(
     core: Core, toolbox: Toolbox, runtime: Runtime, caller: Identity, call: ServedCall
 ) -> CallResult:
     """Ask the host for a grant, and take the call through admission. `runtime` is the caller's."""
-    outer = current_run.set(_Logged(toolbox.harness._rules.outlet))
+    admit = partial(_admit, core, toolbox, runtime, caller, call)
+    outlet, tracer, spec = toolbox.harness._rules.outlet, core.options.tracer, call.tool.spec
+    outer = current_run.set(_Logged(outlet))
     try:
-        return await _admit(core, toolbox, runtime, caller, call)
+        if tracer is None:
+            return await admit()
+        traced = ToolCall(spec.name, call.arguments_json, secret=spec.secret)
+        return await tracer.serve_call(admit, traced, caller.tenant, outlet.redact)
     finally:
         current_run.reset(outer)
 

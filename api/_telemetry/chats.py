@@ -40,7 +40,7 @@ class Chat:
         request: ModelRequest,
     ) -> None:
         is_remote = isinstance(model, RemoteModel)
-        labels = _labels_of(model)
+        labels = labels_of(model)
         self.operation = Operation(
             sinks,
             parent,
@@ -118,7 +118,8 @@ class Chat:
             operation.describe({"gen_ai.output.messages": content.output(message, reason)})
 
 
-def _labels_of(model: Model) -> Attributes:
+def labels_of(model: Model) -> Attributes:
+    """Its provider, its name and its server."""
     if not isinstance(model, RemoteModel):
         return {"gen_ai.provider.name": "custom", "gen_ai.request.model": model.name}
     protocol, _, name = model.name.partition(":")

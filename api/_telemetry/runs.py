@@ -4,7 +4,7 @@ from opentelemetry import context
 from opentelemetry.context import Context
 
 from greenroom._telemetry.calls import Calls
-from greenroom._telemetry.chats import Chat
+from greenroom._telemetry.chats import Chat, labels_of
 from greenroom._telemetry.containment import harmless
 from greenroom._telemetry.content import Content
 from greenroom._telemetry.metrics import AGENT_DURATION
@@ -144,6 +144,7 @@ class RunSpans:
 
     def _invoke(self, parent: Context, histogram: str | None) -> Operation:
         request, role = self._run.request, self._run.role
+        model = labels_of(role.models[0]) if role.models else {}
         return Operation(
             self._sinks,
             parent,
@@ -152,6 +153,8 @@ class RunSpans:
             histogram=histogram,
             labels={"gen_ai.agent.name": role.name},
             details={
+                "gen_ai.provider.name": model.get("gen_ai.provider.name"),
+                "gen_ai.request.model": model.get("gen_ai.request.model"),
                 "gen_ai.workflow.name": role.name if role.plan else None,
                 "gen_ai.conversation.id": request.session.id,
                 "greenroom.run.id": request.id,

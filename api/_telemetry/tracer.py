@@ -1,5 +1,6 @@
 """Decides where in a trace each run belongs."""
 
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from importlib.metadata import version
 
@@ -8,10 +9,14 @@ from opentelemetry.context import Context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from greenroom._telemetry.containment import harmless
+from greenroom._telemetry.content import Content
 from greenroom._telemetry.metrics import Metrics
 from greenroom._telemetry.operations import Sinks
 from greenroom._telemetry.runs import RunSpans
+from greenroom._telemetry.served import trace_served_call
 from greenroom.actors._runs.live import LiveRun
+from greenroom.effects._admission.results import CallResult
+from greenroom.kernel import ToolCall
 
 _W3C = TraceContextTextMapPropagator()
 
@@ -52,6 +57,17 @@ class Tracer:
             first = (run.request.id, spans.operation.span.get_span_context())
             run.caller.variables.run(_first_life.set, first)
         return spans
+
+    async def serve_call(
+        self,
+        perform: Callable[[], Awaitable[CallResult]],
+        call: ToolCall,
+        tenant: str | None,
+        redact: Callable[[str], str],
+    ) -> CallResult:
+        """Perform a remote caller's call to a tool, which is in no run."""
+        content = Content(redact) if self._with_content else None
+        return await trace_served_call(self._sinks, content, call, tenant, perform)
 
 
 def _parent_of(run: LiveRun) -> Context:

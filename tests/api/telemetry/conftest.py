@@ -1,6 +1,7 @@
 import pytest
 
 from greenroom.telemetry import uninstrument
+from support.loops import loop_factory  # noqa: F401
 from support.traces import Backend
 
 

@@ -58,6 +58,15 @@ def test_a_traceback_holds_no_secret_and_forges_no_record(caplog):
     assert "hunter2" not in caplog.text
 
 
+def test_an_argument_that_cannot_be_written_raises_nothing(caplog):
+    class Unspeakable:
+        def __str__(self):
+            raise RuntimeError
+
+    logging.getLogger("greenroom.tools").error("It said %s", Unspeakable())
+    assert caplog.messages == ["It said %s"]
+
+
 def test_every_logger_in_the_source_is_ours_and_finishes_its_records(caplog):
     package = Path(greenroom.__file__).parent
     source = "".join(path.read_text() for path in package.rglob("*.py"))
