@@ -57,7 +57,7 @@ async def perform(
     try:
         if tracer is None:
             return await admit()
-        traced = ToolCall(spec.name, call.arguments_json, secret=spec.secret)
+        traced = ToolCall(name=spec.name, arguments_json=call.arguments_json, secret=spec.secret)
         return await tracer.serve_call(admit, traced, caller.tenant, outlet.redact)
     finally:
         current_run.reset(outer)
