@@ -5,7 +5,7 @@ from functools import partial
 from typing import TypeAlias, get_args
 from xml.etree.ElementTree import Element
 
-import anyio
+import trio
 from attrs import frozen
 
 from greenroom._inspector.reading.family import read_family
@@ -49,11 +49,10 @@ class _Reading:
 
 async def page_of(view: str, visit: Visit) -> Page:
     """One of the `VIEWS`."""
-    reading = await VIEWS[view](visit)
-    inbox = await visit.runtime._link.call(read_inbox, visit.runtime.tenant, 0)
-    draw = reading.draw
+    link, reading = visit.runtime._link, await VIEWS[view](visit)
+    inbox = await link.call(read_inbox, visit.runtime.tenant, 0)
     return Page(
-        tree=await anyio.to_thread.run_sync(lambda: _tree(draw())) if draw else None,
+        tree=await link.on_trio(_drawn, reading.draw) if reading.draw else None,
         stamp=reading.stamp,
         waiting=f"{REQUESTS_PER_PAGE}+" if inbox.newer else str(len(inbox.questions) or ""),
         viewer=_viewer(visit),
@@ -107,6 +106,11 @@ VIEWS: dict[str, Callable[[Visit], Awaitable[_Reading]]] = {
     "approvals": _approvals,
     "session": _session,
 }
+
+
+async def _drawn(draw: Callable[[], Element]) -> Tree:
+    """In a thread, since a large timeline would hold up the sessions on this loop."""
+    return await trio.to_thread.run_sync(lambda: _tree(draw()))
 
 
 def _tree(element: Element) -> Tree:

@@ -11,14 +11,14 @@ from attrs import Factory, define
 
 from greenroom import kernel
 from greenroom._inspector.reading.family import Node
-from greenroom._inspector.reading.steps import Stretch
+from greenroom._inspector.reading.steps import Stretch, answers_in, children_ended
 from greenroom._inspector.views.calls import as_approved, as_asked, decision_text
 from greenroom._inspector.views.standings import RESULTS, Standing, ending_of
 from greenroom._inspector.views.wording import price_of, shortened, spent
 from greenroom._timeline import Lane, Mark, Moment, Span, SpanKind, Status
 from greenroom.actors._watching.masking import masked_message
 from greenroom.actors._watching.remarks import LABELS, remark_on
-from greenroom.effects._stores.records import Record, derived_id
+from greenroom.effects._stores.records import Record
 
 _LONGEST_DETAIL = 600
 _MODEL = "model"  # A journal does not say which.
@@ -45,19 +45,12 @@ def _causally(node: Node, stretch: Stretch) -> Iterator[tuple[Node, Record]]:
     """Many steps share a millisecond. A child's come before the step that takes its result."""
     children = {child.key.id: child for child in node.children if child in stretch.records}
     for record in stretch.records[node]:
-        for answer in _answers_in(record):
-            if child := children.pop(derived_id("child", record.run_id, answer.effect_id), None):
+        for id in children_ended(record):
+            if child := children.pop(id, None):
                 yield from _causally(child, stretch)
         yield node, record
     for child in children.values():
         yield from _causally(child, stretch)
-
-
-def _answers_in(record: Record) -> tuple[kernel.Answer, ...]:
-    event = record.event
-    if isinstance(event, kernel.CancelOperation | kernel.PreemptResult):
-        return event.outcomes
-    return (event,) if isinstance(event, kernel.Answer) else ()
 
 
 class _Clock:
@@ -95,6 +88,7 @@ class _Painter:
         self._runs = {run.request.id: run for run in node.runs}
         self._begun: dict[str, _Begun] = {}
         self._gated: dict[str, kernel.ToolCall] = {}
+        self._spawns: set[str] = set()
         self._asked_at: Moment | None = None
         self._last_step = 0
         self._spans: list[Span] = []
@@ -111,13 +105,13 @@ class _Painter:
             reason = (("Reason", event.reason.value),)
             at = self._clock.now()
             run.cancels = (Mark(kind="cancel", at=at, label="cancel", details=reason),)
-        for answer in _answers_in(record):
+        for answer in answers_in(record):
             self._see_answer(answer)
         for seen in record.observations:
             self._see_observation(seen, record)
         if is_progress:
             # Should a model call follow, this is the step that asked for it.
-            has_calls = any(each.kind != "run" for each in self._begun.values())
+            has_calls = self._spawns or any(each.kind != "run" for each in self._begun.values())
             self._asked_at = None if has_calls else self._clock.now()
 
     def finish(self) -> Lane:
@@ -136,6 +130,7 @@ class _Painter:
         )
 
     def _see_answer(self, answer: kernel.Answer) -> None:
+        self._spawns.discard(answer.effect_id)
         match answer:
             case kernel.ProviderResult(reply=reply):
                 details = {"Reply": reply.text, "Used": price_of(answer)}
@@ -167,7 +162,9 @@ class _Painter:
                     self._begin_call(as_approved(self._gated.pop(id), seen))
             case kernel.ChildSpawned(spawn=spawn):
                 self._begun.pop(spawn.call.id, None)  # The child's own lane shows it.
+                self._spawns.add(spawn.id)
             case kernel.RunFinished(result=result):
+                self._spawns.clear()
                 outcome = result.failure.message if result.failure else result.text
                 details = {"Outcome": outcome, "Used": spent(result.usage)}
                 self._end(record.run_id, ending_of(result), details)
