@@ -3,6 +3,7 @@
 import logging
 
 from greenroom.actors._runs.live import LiveRun
+from greenroom.effects._bridge.errors import CutShort, WrongLibrary
 from greenroom.effects._models.errors import ModelError
 from greenroom.kernel import Failure, FailureKind
 
@@ -15,4 +16,6 @@ def failure_of(error: BaseException, culprit: str, run: LiveRun) -> Failure:
         return Failure(error.kind, str(error))
     _logger.error("%s failed", culprit, exc_info=error)
     run.cause = error
+    if isinstance(error, WrongLibrary | CutShort):
+        return Failure(FailureKind.INTERNAL, f"{culprit} failed: {error}")
     return Failure(FailureKind.INTERNAL, f"{culprit} raised {type(error).__name__}.")

@@ -15,13 +15,14 @@ T = TypeVar("T")
 
 def run_blocking(function: Callable[[], Awaitable[T]]) -> T:
     """As `trio.run`, even in a notebook's loop. Ctrl-C cancels `function`, and is then raised."""
-    if trio.lowlevel.in_trio_run():
+    has_trio, has_loop = trio.lowlevel.in_trio_run(), running_loop() is not None
+    if trio.lowlevel.in_trio_task() or (has_trio and has_loop):
         raise RuntimeError(
             "run_sync() would block the loop, and every run on it. Use `await agent.run(...)`."
         )
-    if running_loop() is None:
-        return trio.run(function, restrict_keyboard_interrupt_to_checkpoints=True)
-    return _run_in_a_thread(function)
+    if has_trio or has_loop:  # With trio alone, it is the guest of a loop that has stopped.
+        return _run_in_a_thread(function)
+    return trio.run(function, restrict_keyboard_interrupt_to_checkpoints=True)
 
 
 def _run_in_a_thread(function: Callable[[], Awaitable[T]]) -> T:

@@ -26,14 +26,14 @@ _COMPLAINTS = {
 }
 _ADVICE = {
     "trio": (
-        "{name} is written for asyncio, but ran on trio. Mark the tool with "
-        '@tool(runs_on="asyncio"), or start from asyncio: asyncio.run(agent.run(...)) in code, '
-        "or --runs-on asyncio on the command line."
+        "{name} is written for asyncio, but ran on trio. Start from asyncio, with "
+        "asyncio.run(agent.run(...)) or the option --runs-on asyncio. Or, if it is a tool, mark it "
+        'with @tool(runs_on="asyncio").'
     ),
     "asyncio": (
-        "{name} is written for trio, but ran on asyncio. Mark the tool with "
-        '@tool(runs_on="trio"), or start from trio: agent.run_sync(...) in code, '
-        "or --runs-on trio on the command line."
+        "{name} is written for trio, but ran on asyncio. Start from trio, with "
+        "agent.run_sync(...) or the option --runs-on trio. Or, if it is a tool, mark it "
+        'with @tool(runs_on="trio").'
     ),
 }
 

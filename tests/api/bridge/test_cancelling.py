@@ -221,6 +221,7 @@ async def test_a_cancel_at_any_turn_of_the_loop_leaves_no_run():
 @on_asyncio
 async def test_a_cancel_at_any_turn_of_the_loop_leaves_no_runtime():
     agent = scripted(Call("add", a=1, b=2), "3", tools=[add])
+    await agent.run("go")  # So that the turns do not go on imports.
     for count in itertools.count(1):
         was_cancelled, outcome = await cancelled_after(count, agent.run("go"))
         assert len(asyncio.all_tasks()) == 1
