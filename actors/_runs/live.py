@@ -17,6 +17,7 @@ from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.meter import Meter
 from greenroom.actors._runs.outcome import Outcome, outcome_of
 from greenroom.actors._runs.tracing import RunTrace, Tracer
+from greenroom.actors._runs.turnstile import Turnstile
 from greenroom.effects._harness.backends import Backends
 from greenroom.effects._host import Host
 from greenroom.effects._stores.records import RunRequest, SessionKey, effect_id_of
@@ -37,6 +38,8 @@ class LiveRun:
     descent: tuple[Descent, ...] = ()
     """The steps from the root down to it."""
     cut_short_by: str | None = None
+    turnstile: Turnstile | None = None
+    """Its tree's, once that has had a child."""
 
     def __init__(
         self,
@@ -71,6 +74,8 @@ class LiveRun:
         registry[request.id] = self
         if parent is not None:
             parent.children[request.id] = self
+            self.turnstile = parent.turnstile = parent.turnstile or Turnstile()
+            self.turnstile.children += 1
         self.trace: RunTrace | None = registry.tracer.follow(self) if registry.tracer else None
 
     @property
@@ -228,8 +233,8 @@ class LiveRun:
         self.feed.wake()
         if self._registry.get(self.request.id) is self:
             del self._registry[self.request.id]
-        if self.parent is not None:
-            self.parent.children.pop(self.request.id, None)
+        if self.parent and self.turnstile and self.parent.children.pop(self.request.id, None):
+            self.turnstile.children -= 1
 
 
 class LiveRuns(dict[str, LiveRun]):

@@ -14,6 +14,7 @@ from attrs import evolve
 from greenroom._logs import current_run
 from greenroom.actors._runs.jobs import Jobs
 from greenroom.actors._runs.live import LiveRun
+from greenroom.actors._runs.turnstile import WIDTH
 from greenroom.actors._sessions.beginning import begin
 from greenroom.actors._sessions.brood import Brood
 from greenroom.actors._sessions.course import Course
@@ -106,6 +107,8 @@ class RunDriver:
         while run.cancel_reason is None:
             if course.result is None or run.worktrees is None:  # Else it waits for the patch.
                 await course.save()
+            if run.turnstile is not None and run.turnstile.is_crowded and course.unsent:
+                await run.turnstile.pass_through()
             run.close_if_stopped()
             if course.result is not None or not jobs.open:
                 return
@@ -114,7 +117,7 @@ class RunDriver:
                 return  # As for a cancel: leaving stops the jobs, and the children are awaited.
             waiting = run.take_answers()
             self._send_effects(jobs, waiting)
-            if waiting or course.log.has_commands:
+            if waiting or course.log.has_commands or (course.unsent and not run.stopping):
                 self._take(waiting, jobs)
                 continue
             if self._services.unload_after is not None and not any(job.is_work for job in jobs):
@@ -122,19 +125,27 @@ class RunDriver:
             self._take(await run.answers.receive_batch(), jobs)
 
     def _send_effects(self, jobs: Jobs, waiting: Sequence[Answer]) -> None:
-        """Send what is stored and still open: a quick approver can be ahead of the request."""
+        """Send what is stored and still open: a quick approver can be ahead of the request.
+
+        What follows the first few children stays unsent, for the next time round.
+        """
         if self._run.stopping:
             return
         course = self._course
         pending = course.log.kernel.pending
         answered = {answer.effect_id for answer in waiting} if waiting else ()
         effects, course.unsent = course.unsent, []
-        for effect in effects:
+        spawned = 0
+        for place, effect in enumerate(effects):
+            if spawned == WIDTH:
+                course.unsent = effects[place:]
+                return
             if effect.id not in pending or effect.id in answered:
                 continue
             self._has_timers |= type(effect) is SetTimer and effect.purpose != "approval"
             if type(effect) is SpawnChild:
                 self._brood.spawn(effect)
+                spawned += 1
             else:
                 dispatch(effect, self._run, jobs, course.log, self._services)
 
