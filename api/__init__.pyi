@@ -23,6 +23,7 @@ from .actors._runtime.doubts import DoubtfulCall as DoubtfulCall
 from .actors._runtime.opening import open_runtime as open_runtime
 from .actors._runtime.run import Run as Run
 from .actors._runtime.runtime import Runtime as Runtime
+from .actors._runtime.status import RunStatus as RunStatus
 from .actors._runtime.session import Session as Session
 from .effects._errors import GreenroomError as GreenroomError
 from .effects._hooks import Hooks as Hooks, Retry as Retry

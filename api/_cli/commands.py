@@ -6,6 +6,7 @@ from greenroom._cli.demo import demo
 from greenroom._cli.failures import reporting_failures
 from greenroom._cli.ledger import ledger
 from greenroom._cli.run import run
+from greenroom._cli.serve import serve
 from greenroom._cli.simulate.command import simulate
 from greenroom._cli.stores.answering import approvals, approve, deny, settle
 from greenroom._cli.stores.cancelling import cancel
@@ -25,7 +26,7 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[demo, ledger, run, simulate, what_if, *_ON_SESSIONS, *_ON_RUNS]
+    cls=_Commands, commands=[demo, ledger, run, serve, simulate, what_if, *_ON_SESSIONS, *_ON_RUNS]
 )
 @click.help_option("-h", "--help")
 @click.version_option(package_name="greenroom", message="%(prog)s %(version)s")

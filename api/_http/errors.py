@@ -13,6 +13,9 @@ from greenroom.effects._stores.errors import ApprovalClosed, InboxFull, StoreErr
 
 _logger = logging.getLogger("greenroom.http")
 
+NO_RETRY = {"X-Should-Retry": "false"}
+"""OpenAI's clients send a failed request again unless they get this, which would start a run."""
+
 _REFUSALS: dict[type[Exception], tuple[int, str]] = {
     RunNotFound: (404, "run_not_found"),
     SessionNotFound: (404, "session_not_found"),
@@ -74,3 +77,10 @@ def refusing_bad_values() -> Iterator[None]:
 def shutting_down() -> HttpError:
     """The refusal of a server that is stopping."""
     return HttpError(503, "shutting_down", "The server is shutting down. Try again shortly.")
+
+
+def interrupted() -> HttpError:
+    """The reply to a request that was under way when the server stopped, and may have acted."""
+    problem = "The server stopped before it could answer. With a store, a run that began goes on."
+    fix = "Follow it by its id, or send this again with the same Idempotency-Key."
+    return HttpError(503, "interrupted", f"{problem} {fix}", headers=NO_RETRY)

@@ -8,13 +8,16 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeAlias
 
 import anyio
+from attrs import evolve
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from greenroom._http.errors import HttpError
+from greenroom._http.errors import HttpError, refusing_bad_values
 from greenroom._http.identity import Identity
 
 Authenticate: TypeAlias = Callable[[Request], Awaitable[Identity | None] | Identity | None]
+
+TENANT_HEADER = "X-Greenroom-Tenant"
 
 _HOST = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?P<port>:[0-9]+)?")
 _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://(?P<host>[^/*\s]+)")
@@ -52,7 +55,7 @@ class Gate:
         if identity is None:
             message = "The credentials are missing or wrong. Check the Authorization header."
             raise HttpError(401, "unauthenticated", message, headers={"WWW-Authenticate": "Bearer"})
-        return identity
+        return _acting_for(request.headers.get(TENANT_HEADER), identity)
 
     def check_site(self, request: Request) -> None:
         """Refuse what a page of another site has made a browser send. Raises `HttpError`."""
@@ -110,6 +113,18 @@ async def _ask(authenticate: Authenticate, request: Request) -> Identity | None:
     if answer is None or isinstance(answer, Identity):
         return answer
     raise TypeError(f"authenticate gave a {type(answer).__name__}. Return an Identity or None.")
+
+
+def _acting_for(tenant: str | None, identity: Identity) -> Identity:
+    """An operator may act for any tenant, and then sees no other."""
+    if tenant is None:
+        return identity
+    with refusing_bad_values():
+        tenant = tenant.encode("latin-1").decode()
+        if identity.tenant in (None, tenant):
+            return evolve(identity, tenant=tenant)
+    message = f"Only an operator may act for another tenant. Leave out {TENANT_HEADER}."
+    raise HttpError(403, "not_an_operator", message)
 
 
 def _is_local(request: Request) -> bool:

@@ -9,9 +9,9 @@ from typing import Any, cast
 import anyio
 import trio
 from hypercorn.config import Config
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from greenroom._http.errors import shutting_down
+from greenroom._http.errors import interrupted, shutting_down
 from greenroom._http.waiting import DRAINING, race
 
 DRAIN_SECONDS = 10.0
@@ -65,7 +65,7 @@ async def listen(
         elif draining.is_set():
             await shutting_down().response()(scope, receive, send)
         else:
-            await race(lambda: app({**scope, DRAINING: draining}, receive, send), out_of_time)
+            await _serve_until(out_of_time, app, {**scope, DRAINING: draining}, receive, send)
 
     config = Config()
     config.bind = [f"fd://{listener.detach()}"]
@@ -87,6 +87,33 @@ async def listen_until_signalled(
             await anext(signals)
 
     await listen(app, listener, until=signalled)
+
+
+async def _serve_until(
+    out_of_time: Callable[[], Awaitable[None]],
+    app: ASGIApp,
+    scope: Scope,
+    receive: Receive,
+    send: Send,
+) -> None:
+    """A request that is cut short before its reply has begun gets a 503, not hypercorn's 500."""
+    has_begun = False
+
+    async def noting_send(message: Message) -> None:
+        nonlocal has_begun
+        has_begun = True
+        await send(message)
+
+    async def cut_short() -> bool:
+        await out_of_time()
+        return True
+
+    async def answer() -> bool:
+        await app(scope, receive, noting_send)
+        return False
+
+    if await race(answer, cut_short) and not has_begun:
+        await interrupted().response()(scope, receive, send)
 
 
 def _hypercorn() -> Callable[..., Awaitable[None]]:

@@ -1,0 +1,1 @@
+"""What each route does. The first line of a handler's docstring is its summary in OpenAPI."""
