@@ -1,6 +1,6 @@
 """Measure what stored sessions cost, on SQLite with full sync and through the public API.
 
-    python benchmarks/storage.py [growth] [dormant] [reaction]
+    python benchmarks/storage.py [growth] [dormant] [reaction] [inspector]
 
 `dormant` needs 5 GB in the temporary folder for a minute or two. Every model is scripted.
 The exit status is 1 if a target is missed.
@@ -12,9 +12,14 @@ import tempfile
 from pathlib import Path
 
 import trio
-from stored import dormant, growth, reaction
+from stored import dormant, growth, inspector, reaction
 
-PARTS = {"growth": growth.measure, "dormant": dormant.measure, "reaction": reaction.measure}
+PARTS = {
+    "growth": growth.measure,
+    "dormant": dormant.measure,
+    "reaction": reaction.measure,
+    "inspector": inspector.measure,
+}
 
 
 def main():

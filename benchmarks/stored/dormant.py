@@ -49,7 +49,10 @@ def multiply(path, request, sessions):
         copies = ((n, SESSION.format(n), RUN.format(n)) for n in range(1, sessions))
         db.execute("BEGIN")
         db.executemany("INSERT INTO copies VALUES (?, ?, ?)", copies)
-        tables = db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall()
+        # The index of memories has tables of its own, which no session has rows in.
+        tables = db.execute(
+            "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'memory_words%'"
+        ).fetchall()
         for table in {name for (name,) in tables} - {"clock", "owners"}:
             columns = [row[1] for row in db.execute(f"PRAGMA table_info({table})")]
             originals = db.execute(f"SELECT * FROM {table}").fetchall()
