@@ -19,7 +19,7 @@ class Meter:
     whole budget. Jobs therefore reserve here, against their own run and every ancestor.
     """
 
-    __slots__ = ("_ancestors", "_limited", "_limits", "_used")
+    __slots__ = ("_ancestors", "_limited", "_limits", "_used", "counts")
 
     def __init__(self, limits: Limits, parent: "Meter | None") -> None:
         self._limits = limits
@@ -28,15 +28,12 @@ class Meter:
         shared = (*counts, limits.cost, limits.spend)
         self._limited = shared != (None,) * len(shared)
         self._ancestors: tuple[Meter, ...] = parent._binding() if parent else ()
+        self.counts = self._limited or bool(self._ancestors)
+        """Whether any limit depends on what is charged."""
 
     def _binding(self) -> "tuple[Meter, ...]":
         """The meters that have a limit. In a tree without one, nothing is counted."""
         return (self, *self._ancestors) if self._limited else self._ancestors
-
-    @property
-    def counts(self) -> bool:
-        """Whether any limit depends on what is charged."""
-        return self._limited or bool(self._ancestors)
 
     @property
     def used(self) -> Usage:
@@ -63,6 +60,8 @@ class Meter:
 
         To an ancestor, a child's closing call is an ordinary one.
         """
+        if not self.counts:
+            return None
         for meter in self._binding():
             own_closing = closing and meter is self
             if spent := budget_against_model_call(meter._limits, meter._used, closing=own_closing):
@@ -72,6 +71,8 @@ class Meter:
 
     def reserve_tool_call(self) -> bool:
         """Count a tool call if it fits, and say whether it did."""
+        if not self.counts:
+            return True
         for meter in self._binding():
             allowed = meter._limits.tool_calls
             if allowed is not None and meter._used.tool_calls >= allowed:

@@ -16,7 +16,10 @@ class Draft:
     If it `is_stopping`, the host has stopped its work, and nothing that is asked now will be done.
     """
 
-    __slots__ = ("effects", "is_stopping", "observations", "state", "transcript")
+    __slots__ = ("effects", "is_stopping", "observations", "run", "state", "transcript")
+
+    run: RunState
+    """The run in progress, for rules that admission lets through only during one."""
 
     def __init__(self, state: State, transcript: Transcript) -> None:
         self.state = state
@@ -24,13 +27,17 @@ class Draft:
         self.is_stopping = False
         self.effects: list[Effect] = []
         self.observations: list[Observation] = []
+        if state.run is not None:
+            self.run = state.run
 
-    @property
-    def run(self) -> RunState:
-        """The run in progress, for rules that admission lets through only during one."""
-        run = self.state.run
-        assert run is not None
-        return run
+    def begin_run(self, run: RunState) -> None:
+        """Make `run` the one in progress."""
+        self.run = self.state.run = run
+
+    def end_run(self) -> None:
+        """Leave the session with no run."""
+        self.state.run = None
+        del self.run
 
     def next_effect_id(self) -> str:
         """The id of the next effect of this step."""

@@ -78,9 +78,9 @@ def resume(draft: Draft, event: Resume) -> None:
 
 def _begin(draft: Draft, event: Resume | StartRun, own_criteria: tuple[str, ...]) -> RunState:
     state = draft.state
-    state.run = RunState(id=event.run_id, limits=event.limits, started_ms=state.now_ms)
+    draft.begin_run(RunState(id=event.run_id, limits=event.limits, started_ms=state.now_ms))
     criteria.adopt(draft, state.config.loop.criteria + own_criteria)
-    return state.run
+    return draft.run
 
 
 def complete(draft: Draft, event: CompleteRun) -> None:
@@ -149,7 +149,7 @@ def _finish(draft: Draft, ending: Ending) -> None:
     )
     if run.grant is not None:
         _report_usage(draft, run.grant.reservation_id)
-    state.run = None
+    draft.end_run()
     state.last_termination = ending.termination
     draft.observe(RunFinished(result=result))
     draft.effects.append(Done(id=draft.next_effect_id(), result=result))

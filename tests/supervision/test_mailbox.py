@@ -4,6 +4,9 @@ import math
 import attrs
 import pytest
 import trio
+import trio.testing
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from trio.testing import wait_all_tasks_blocked
 
 from greenroom.supervision import ActorStopped, Mailbox, MailboxStatistics, Request
@@ -178,3 +181,44 @@ async def test_bad_sizes_are_refused():
             Mailbox(capacity)
     with pytest.raises(ValueError, match="limit"):
         await Mailbox(1).receive_batch(limit=0)
+
+
+async def _play(steps, send, receive, waiting):
+    """What each task got, in order, and how many messages waited after each step."""
+    log, scopes = [], []
+
+    async def attempt(number, scope, function, *args):
+        with scope:
+            log.append((number, await function(*args)))
+
+    async with trio.open_nursery() as nursery:
+        for number, step in enumerate(steps):
+            if isinstance(step, str):
+                scopes.append(trio.CancelScope())
+                call = (send, number) if step == "send" else (receive,)
+                nursery.start_soon(attempt, number, scopes[-1], *call)
+            elif step < len(scopes):
+                scopes[step].cancel()
+            await trio.testing.wait_all_tasks_blocked()
+            log.sort()
+            log.append((number + 0.5, waiting()))
+        nursery.cancel_scope.cancel()
+    return log
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(
+    capacity=st.sampled_from([0, 1, 2, math.inf]),
+    steps=st.lists(st.sampled_from(["send", "receive"] * 3 + [0, 1, 2, 3]), max_size=12),
+)
+def test_it_delivers_and_blocks_as_a_trio_channel_does(capacity, steps):
+    async def main():
+        mailbox = Mailbox(capacity)
+        sender, receiver = trio.open_memory_channel(capacity)
+        ours = _play(steps, mailbox.tell, mailbox.receive, lambda: mailbox.statistics().waiting)
+        theirs = _play(
+            steps, sender.send, receiver.receive, lambda: sender.statistics().current_buffer_used
+        )
+        assert await ours == await theirs
+
+    trio.run(main)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from attrs import Factory, define, evolve
+from attrs import Factory, define
 
 from greenroom.effects._idempotency.records import BeginKey, Claim, EndKey, Key
 from greenroom.effects._idempotency.table import KeyTable
@@ -121,7 +121,7 @@ class MemoryTables:
 
     def end_run(self, run_id: str, result: RunResult) -> None:
         if run := self.runs.get(run_id):
-            self.runs[run_id] = evolve(run, result=result)
+            self.runs[run_id] = StoredRun(run.request, result)
 
     def add_record(self, session: SessionHead, record: Record) -> None:
         contents = self.sessions[session.key]

@@ -56,7 +56,7 @@ def write_batch(
 
 def _sessions_in(batch: Sequence[Write]) -> Iterator[SessionKey]:
     for write in batch:
-        if isinstance(write, Append | Intend | Subscribe):
+        if isinstance(write, (Append, Intend, Subscribe)):
             yield write.session
         elif isinstance(write, Submit):
             yield from (write.run.session, write.run.root)
