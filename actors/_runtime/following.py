@@ -125,6 +125,8 @@ async def _prod(core: Core, request: RunRequest, tree: Tree, *, is_watching: boo
     if core.sessions.closed:
         return math.inf  # A caller that was sent away during the grace would cancel its run.
     if (actor := core.sessions.actor_of(tree.root)) is not None:
+        if request.parent_id is not None and services.placement is not None:
+            return POLL_SECONDS  # It is a remote child, or is below one.
         await actor.read_inbox()
         return math.inf
     if tree.agent is None:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import aclosing, asynccontextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import trio
 
@@ -23,6 +23,9 @@ from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.urls import open_store
 from greenroom.supervision import cleanup_scope
 
+if TYPE_CHECKING:
+    from greenroom.cluster import Cluster
+
 
 @bridged_context
 @asynccontextmanager
@@ -39,6 +42,7 @@ async def open_runtime(
     lease: float = 20.0,
     unload_after: float | None = 1.0,
     ledger_key: bytes | None = None,
+    cluster: "Cluster | None" = None,
 ) -> AsyncIterator[Runtime]:
     """Start a runtime for the length of an `async with` block. Nothing of it outlives the block.
 
@@ -59,7 +63,12 @@ async def open_runtime(
             sessions, and it stops working on them.
         unload_after: With a store, the seconds after which a tree that only waits leaves memory.
         ledger_key: With this secret, each intent in the ledger has a keyed digest of its input.
+        cluster: Its workers run the sessions, and this runtime only sends and watches.
     """
+    if cluster is not None:
+        if not hasattr(cluster, "_join"):
+            raise TypeError(f"cluster={cluster!r}: give greenroom.cluster.Cluster({cluster!r}).")
+        cluster._check_options(approve=approve, models=models, tools=tools)
     roster = Roster(agents, models or {}, tools or {})
     options = Options(
         roster=roster,
@@ -74,8 +83,10 @@ async def open_runtime(
     host = Host()
     opened = routed(store, host) if isinstance(store, Store) else await open_store(store)
     try:
-        async with aclosing(host.loops), _serving(Core(options, opened, host)) as core:
-            yield Runtime(Link(core))
+        parts = (options, opened, host)
+        link = Link(Core(*parts)) if cluster is None else cluster._join(*parts)
+        async with aclosing(host.loops), _serving(link.core):
+            yield Runtime(link)
     finally:
         if not isinstance(store, Store):
             with cleanup_scope(CLEANUP_SECONDS):

@@ -73,9 +73,11 @@ def inside(command):
     sys.path.insert(0, str(Path(__file__).parents[1]))
     from support.postgres import running_server
 
-    with running_server() as postgres, postgres.database() as url, _running_ray() as address:
-        found = {"RAY_ADDRESS": address, "DATABASE_URL": url, "GREENROOM_WITH_RAY": "1"}
-        return subprocess.run(command, env=os.environ | found).returncode
+    with running_server() as postgres, postgres.database() as url:
+        os.environ["DATABASE_URL"] = url  # For Ray's workers too.
+        with _running_ray() as address:
+            found = {"RAY_ADDRESS": address, "GREENROOM_WITH_RAY": "1"}
+            return subprocess.run(command, env=os.environ | found).returncode
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""The limits of providers, held by all workers together."""

@@ -1,0 +1,1 @@
+"""What the workers of the cluster benchmarks import."""
