@@ -5,8 +5,8 @@ import contextvars
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from types import FrameType
 from typing import Any, Protocol
 
@@ -33,6 +33,16 @@ def present_guest() -> "Guest | None":
     """That of this thread."""
     guest: Guest | None = getattr(_this_thread, "guest", None)
     return guest
+
+
+@contextmanager
+def being_the_guest(guest: Any) -> Iterator[None]:
+    """For the simulator, whose trio run shares a thread with a loop in a way of its own."""
+    _this_thread.guest = guest
+    try:
+        yield
+    finally:
+        _this_thread.guest = None
 
 
 class Guest:

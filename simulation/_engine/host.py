@@ -11,11 +11,10 @@ from typing import Any, TypeVar
 import trio
 from attrs import define, evolve
 
-from greenroom._agent import Agent
 from greenroom.actors._runs.events import HIDDEN
+from greenroom.effects._bridge.blocking import run_blocking
 from greenroom.effects._bridge.libraries import Library
 from greenroom.effects._groups import first_leaf
-from greenroom.effects._host import Host
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
 from greenroom.effects._models.model import Model, ModelRequest
@@ -23,11 +22,12 @@ from greenroom.effects._requests.request import Custom, EffectRequest
 from greenroom.effects._tools.errors import ToolError
 from greenroom.kernel import Reply, ToolCall
 from greenroom.kernel._values.tools import usage_of
+from greenroom.simulation._asyncio.host import VirtualHost
 from greenroom.simulation._checks.facts import CallFacts, RunFacts
+from greenroom.simulation._engine.setup import Setup
 from greenroom.simulation._engine.world import World
 from greenroom.simulation._errors import SimulationError
 from greenroom.simulation._faults.delays import between
-from greenroom.simulation._recording import Playback
 from greenroom.simulation._trace import EventKind, plain
 
 T = TypeVar("T")
@@ -45,14 +45,17 @@ class _Span:
     detail: str = ""
 
 
-class SimulatedHost(Host):
+class SimulatedHost(VirtualHost):
     """One host serves every life of the runtime, as one world outlasts its processes."""
 
-    def __init__(self, world: World, seed: int, playback: Playback) -> None:
-        super().__init__()
+    def __init__(
+        self, world: World, seed: int, setup: Setup, mark_as_mortal: Callable[[], None]
+    ) -> None:
+        super().__init__(setup.libraries, world.give_up)
         self.random = random.Random(f"host {seed}")
         self._world = world
-        self._playback = playback
+        self._playback = setup.playback()
+        self._mark_as_mortal = mark_as_mortal
         self._counts: Counter[str] = Counter()
 
     def now(self) -> float:
@@ -67,11 +70,15 @@ class SimulatedHost(Host):
     def has_ended(self, process: str) -> bool:
         return process != f"life {self._counts['life']}"
 
+    async def call(self, function: Callable[[], Awaitable[T]], runs_on: Library | None = None) -> T:
+        self._mark_as_mortal()
+        return await super().call(function, runs_on)
+
     async def call_blocking(self, function: Callable[[], T]) -> T:
         """Inline. As with a thread, a cancel can be too late to stop it yet lose its value."""
         await trio.lowlevel.checkpoint()
         try:
-            value = function()
+            value = self.call_inline(function)
         except RuntimeError as error:
             with self._ending_the_simulation():
                 _refuse_if_it_needs_a_thread(error)
@@ -224,7 +231,7 @@ class SimulatedHost(Host):
         connections: Connections,
     ) -> Reply:
         if model.endpoint is None:
-            return await model.reply(request, show, connections)
+            return await self.local_reply(model, request, show, connections)
         await trio.lowlevel.checkpoint()
         with self._ending_the_simulation():
             reply = self._playback.reply(run.place, model, request)
@@ -238,7 +245,7 @@ class SimulatedHost(Host):
         try:
             yield
         except SimulationError as error:
-            self._world.broke("setup", str(error), error)
+            self._world.give_up(error)
             raise
 
     @contextmanager
@@ -290,7 +297,7 @@ def _refuse_if_it_needs_a_thread(error: RuntimeError) -> None:
     """It works in production, so as the tool's own failure it would leave the tool untested."""
     *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
     module = frame.f_globals.get("__name__", "")
-    if module.startswith("trio.") or module == Agent.__module__:
+    if module.startswith("trio.") or module == run_blocking.__module__:
         raise SimulationError(
             "Sync code runs inline in a simulation, where it cannot use trio.from_thread, "
             "trio.run or run_sync. Make it async, or swap it with tools={...}."

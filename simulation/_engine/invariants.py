@@ -7,7 +7,7 @@ from contextvars import ContextVar
 
 from greenroom.effects._groups import first_leaf
 from greenroom.simulation._checks.check import Violation
-from greenroom.simulation._engine.stacks import is_users, place
+from greenroom.simulation._places import place, users_place
 
 each_step: ContextVar[list[Callable[[], object]]] = ContextVar("each_step")
 
@@ -43,7 +43,6 @@ def violation_of(check: Callable[..., object], *arguments: object) -> Violation 
 def violation_from(error: BaseException, who: str) -> Violation:
     """An exception from user code, named by its type and by the user's line that raised it."""
     error = first_leaf(error)
-    frames = [(f, line) for f, line in traceback.walk_tb(error.__traceback__) if is_users(f)]
-    where = place(frames[-1][0].f_code.co_filename, frames[-1][1]) if frames else "its start"
+    where = users_place(traceback.walk_tb(error.__traceback__)) or "its start"
     what = f"{type(error).__name__}: {error}".removesuffix(": ")
     return Violation(f"{type(error).__name__} {where}", f"{who} raised {what}\nat {where}", error)

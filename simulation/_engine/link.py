@@ -1,6 +1,7 @@
 """The link from a scenario's handles to whichever life of the runtime is the current one."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import trio
@@ -23,9 +24,16 @@ Operation = Callable[..., Awaitable[Any]]
 class SimulatedLink(Link):
     """Repeats on the new core whatever a crash interrupted, and checks what is acknowledged."""
 
-    def __init__(self, core: Core, world: World, roster: RememberingRoster, people: People) -> None:
+    def __init__(
+        self,
+        core: Core,
+        world: World,
+        roster: RememberingRoster,
+        people: People,
+        request_waiters: RequestWaiters,
+    ) -> None:
         super().__init__(core)
-        self.request_waiters = RequestWaiters()
+        self.request_waiters = request_waiters
         self._world = world
         self._roster = roster
         self._people = people
@@ -48,6 +56,8 @@ class SimulatedLink(Link):
 
     async def call(self, operation: Operation, /, *args: Any, **kwargs: Any) -> Any:
         """Run an operation, on as many cores as it takes."""
+        if not trio.lowlevel.in_trio_task():
+            return await self.on_trio(partial(self.call, operation, *args, **kwargs))
         watcher = self._watchers.get(operation)
         return await (
             watcher(*args, **kwargs) if watcher else self._call(operation, *args, **kwargs)

@@ -12,6 +12,7 @@ from greenroom.actors._runtime.options import Options
 from greenroom.actors._sessions.actor import SessionActor
 from greenroom.effects._stores.writes import Decide
 from greenroom.kernel import CancelReason
+from greenroom.simulation._asyncio.origins import Life, current_life
 from greenroom.simulation._engine.host import SimulatedHost
 from greenroom.simulation._engine.link import SimulatedLink
 from greenroom.simulation._engine.people import People
@@ -20,6 +21,7 @@ from greenroom.simulation._engine.scheduler import Scheduler
 from greenroom.simulation._engine.setup import Setup
 from greenroom.simulation._engine.stacks import descends_from
 from greenroom.simulation._engine.store import SimulatedStore
+from greenroom.simulation._engine.stranding import RequestWaiters
 from greenroom.simulation._engine.witness import Witness
 from greenroom.simulation._engine.world import World
 from greenroom.supervision import ActorState
@@ -38,7 +40,7 @@ class Process:
         self._nursery = nursery
         self._witness = witness = Witness(world)
         self._people = People(world, witness)
-        self._host = SimulatedHost(world, seed, setup.playback())
+        self._host = SimulatedHost(world, seed, setup, self._mark_as_mortal)
         self.store = SimulatedStore(world, seed, witness, self._decided)
         roster = RememberingRoster(
             setup.agents, setup.models, setup.tools, keep_deps=setup.deps is None
@@ -54,17 +56,13 @@ class Process:
         self._options = evolve(options, approve=approve)
         self._lives: list[Core] = []
         self._root: trio.lowlevel.Task | None = None
-        self.link = SimulatedLink(self._start_life(), world, roster, self._people)
+        waiters = RequestWaiters(scheduler)
+        self.link = SimulatedLink(self._start_life(), world, roster, self._people, waiters)
 
     @property
     def core(self) -> Core:
         """The current life."""
         return self._lives[-1]
-
-    def tasks(self) -> list[trio.lowlevel.Task]:
-        """The tasks of the current life."""
-        root = self._root
-        return [task for task in self._scheduler.tasks if root and descends_from(task, root)]
 
     def inject(self, kind: str, site: str) -> None:
         """Let a fault that can strike between any two steps do so, if the plan has it."""
@@ -107,7 +105,7 @@ class Process:
     def _start_life(self) -> Core:
         core = Core(self._options, self.store, self._host)
         self._lives.append(core)
-        self._root = None
+        self._root, self._life = None, Life()
         self._resumed, self._ended = trio.Event(), trio.Event()
         self._nursery.start_soon(self._live, core, self._resumed, self._ended, name="process")
         return core
@@ -128,6 +126,17 @@ class Process:
         finally:
             ended.set()
 
+    def _has(self, task: trio.lowlevel.Task) -> bool:
+        """Whether a task is of the current life. One that acts for asyncio code is in no tree."""
+        if task.context.get(current_life) is self._life:
+            return True
+        return self._root is not None and descends_from(task, self._root)
+
+    def _mark_as_mortal(self) -> None:
+        """Whatever the current task starts on asyncio dies with it."""
+        if self._has(trio.lowlevel.current_task()):
+            current_life.set(self._life)
+
     def _cancellable(self, *, roots_only: bool) -> list[str]:
         # One that is stopping is cancelled through its inbox, which takes more than an instant.
         runs = [run for run in self.core.services.runs.values() if not run.stopping]
@@ -141,7 +150,8 @@ class Process:
         return ["runtime"] if has_work else []
 
     def _crash(self) -> None:
-        self._scheduler.freeze(self.tasks())
+        self._scheduler.freeze(filter(self._has, self._scheduler.tasks))
+        self._life.frozen = True
         self._world.record("crashed")
         facts = self._world.facts
         for run in facts.unfinished.values():

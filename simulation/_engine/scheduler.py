@@ -1,10 +1,11 @@
 """A seeded scheduler on virtual time, which can freeze tasks."""
 
+import asyncio
 import gc
 import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Protocol
+from typing import Any, Protocol
 from zlib import crc32
 
 import trio
@@ -12,12 +13,15 @@ from attrs import define
 from trio.lowlevel import Task
 from trio.testing import MockClock
 
-from greenroom.simulation._engine.trio_internals import scheduling_by
+from greenroom.simulation._asyncio.loop import LOOP
+from greenroom.simulation._asyncio.origins import AnyTask, Origin
+from greenroom.simulation._trio_internals import scheduling_by
 
 _TRIOS_OWN_TASKS = ("<init>", "<TrioToken.run_sync_soon task>")
 # Addresses, module names and the ids of a runtime opened inside a tool differ between runs.
 _ADDRESS_OR_ID = re.compile(r" object at 0x[0-9a-f]+>$| at 0x[0-9a-f]+|(?<=session)_[0-9a-f]{24}")
 _MODULE = re.compile(r"^[\w.<>]+\.(?=[\w<>]+$)")
+_UNNAMED = re.compile(r"Task-\d+")
 _IDLE_PASSES_TO_BE_SURE = 3
 # Thirty days beside a heartbeat of one second would be millions of steps.
 _JUMPS_PER_DELAY = 1000
@@ -36,6 +40,8 @@ class TaskInfo:
     steps: int = 0
     frozen: bool = False
     detour: str = ""
+    origin: Origin = Origin()
+    """Of an asyncio task, or of a trio task that makes a call for one."""
 
     @property
     def site(self) -> str:
@@ -64,8 +70,10 @@ class Scheduler(trio.abc.Instrument):
 
     def __init__(self, seed: int) -> None:
         self.now = 0.0
-        self._clock = MockClock(autojump_threshold=0)
+        self.clock = MockClock(autojump_threshold=0)
         self.tasks: dict[Task, TaskInfo] = {}
+        self.asyncio_tasks: dict[asyncio.Task[Any], TaskInfo] = {}
+        """Those that have begun. One trio task takes the steps of all, in asyncio's order."""
         self.step = 1
         """The number of the step that is running, or has just run."""
         self.fingerprint = 0
@@ -76,6 +84,7 @@ class Scheduler(trio.abc.Instrument):
         self._any_frozen = False
         self._thawing = False
         self._exited: TaskInfo | None = None
+        self._stepped_for: TaskInfo | None = None
         self._idle_passes = 0
         self._detour_sites: set[str] = set()
         self._jumps = 0
@@ -96,7 +105,7 @@ class Scheduler(trio.abc.Instrument):
         gc.disable()
         try:
             with scheduling_by(self._arrange):
-                trio.run(scenario, clock=self._clock, instruments=[self])
+                trio.run(scenario, clock=self.clock, instruments=[self])
         except trio.TrioInternalError as error:
             if not isinstance(error.__cause__, Abandoned):
                 raise
@@ -136,15 +145,38 @@ class Scheduler(trio.abc.Instrument):
             info.frozen = False
         self._thawing = True
 
+    def all_tasks(self) -> list[AnyTask]:
+        """The live tasks of both libraries."""
+        return [*self.tasks, *self.asyncio_tasks]
+
+    def info_of(self, task: AnyTask) -> TaskInfo | None:
+        """What is known of a live task of either library."""
+        return self.tasks.get(task) if isinstance(task, Task) else self.asyncio_tasks.get(task)
+
+    def is_frozen(self, task: AnyTask) -> bool:
+        """Whether a crash has stopped a task of either library."""
+        info = self.info_of(task)
+        return info is not None and (info.frozen or info.origin.is_frozen)
+
+    def asyncio_task_stepped(self, task: asyncio.Task[Any], origin: Origin) -> None:
+        """Count the step that is running as this task's, so that a fault there is named for it."""
+        if (info := self.asyncio_tasks.get(task)) is None:
+            name = task.get_name()
+            if _UNNAMED.fullmatch(name):
+                name = getattr(task.get_coro(), "__name__", "task")
+            info = self.asyncio_tasks[task] = self._new_info(name)
+            info.origin = origin
+        info.steps += 1
+        self._stepped_for = info
+        if task.done():
+            del self.asyncio_tasks[task]
+
     def task_spawned(self, task: Task) -> None:
         """Label a task, unless it is trio's own."""
         if task.name not in _TRIOS_OWN_TASKS:
-            name = _MODULE.sub("", _ADDRESS_OR_ID.sub("", task.name))
-            self._names[name] += 1
-            label = f"{name}#{self._names[name]}"
-            # Of integers alone, since the hash of a str differs between processes.
-            key = hash((self._seed, crc32(label.encode(errors="replace"))))
-            info = self.tasks[task] = TaskInfo(label, key)
+            info = self.tasks[task] = self._new_info(task.name)
+            if not trio.lowlevel.in_trio_task():
+                info.origin = Origin(asyncio.current_task(LOOP))
             # A caller that was inside a runtime as it died can still start a task there.
             parent = task.parent_nursery and self.tasks.get(task.parent_nursery.parent_task)
             info.frozen = bool(parent and parent.frozen)
@@ -160,11 +192,19 @@ class Scheduler(trio.abc.Instrument):
         if info is not None:
             info.steps += 1
             self.fingerprint = hash((self.fingerprint, info.key))
+            info, self._stepped_for = self._stepped_for or info, None
             try:
                 self._listener.after_step(info)
             except BaseException as error:
                 self._error = self._error or error
             self.step += 1
+
+    def _new_info(self, name: str) -> TaskInfo:
+        name = _MODULE.sub("", _ADDRESS_OR_ID.sub("", name))
+        self._names[name] += 1
+        label = f"{name}#{self._names[name]}"
+        # Of integers alone, since the hash of a str differs between processes.
+        return TaskInfo(label, hash((self._seed, crc32(label.encode(errors="replace")))))
 
     def _arrange(self, batch: list[Task]) -> None:
         if self._error is not None:
@@ -184,7 +224,7 @@ class Scheduler(trio.abc.Instrument):
 
     def _idle(self) -> None:
         """The clock moves only when no task can run."""
-        before, self.now = self.now, self._clock.current_time()
+        before, self.now = self.now, self.clock.current_time()
         self._idle_passes = 0 if self.now != before else self._idle_passes + 1
         if self.now != before:
             self._end_overlong_delays()

@@ -4,13 +4,15 @@ import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, Self, TypeAlias, TypedDict, TypeVar
 
-from attrs import Factory, field, frozen
+from attrs import Factory, evolve, field, frozen
 
 from greenroom.actors._agents.definition import Definition
 from greenroom.actors._approvals.requests import Approver
 from greenroom.actors._runs.caller import DepsFactory
 from greenroom.actors._runtime.runtime import Runtime
+from greenroom.effects._bridge.libraries import Library
 from greenroom.effects._models.model import Model
+from greenroom.simulation._asyncio.libraries import Libraries, until_settled
 from greenroom.simulation._recording import Playback, Recording
 from greenroom.simulation._trace import Trace
 
@@ -35,6 +37,8 @@ class SimulationOptions(TypedDict, total=False):
     """Where the replies of network models come from."""
     max_steps: int
     """After this many scheduler steps a run is taken never to end. A million by default."""
+    runs_on: Library
+    """The library of unmarked tools, hooks and callbacks. By default, the one that they use."""
 
 
 @frozen
@@ -51,6 +55,7 @@ class Setup:
     invariants: tuple[Invariant, ...] = field(default=(), converter=tuple)
     recording: Recording | None = None
     max_steps: int = 1_000_000
+    libraries: Libraries = Libraries()
     option_names: tuple[str, ...] = ()
 
     @classmethod
@@ -73,7 +78,18 @@ class Setup:
                 raise TypeError(f"{name} must be a list, even of one: {name}=[...].")
         if type(steps := given.get("max_steps", 1)) is not int or steps < 1:
             raise ValueError(f"max_steps={steps!r}: give a whole number from 1 up.")
-        return cls(scenario, **given, option_names=tuple(given))
+        libraries = Libraries.from_option(given.pop("runs_on", None))
+        return cls(scenario, **given, libraries=libraries, option_names=tuple(given))
+
+    def search(self, attempt: Callable[[Self], T]) -> T:
+        """What `attempt` gives, once each part of the scenario is on the library that it uses."""
+        __tracebackhide__ = True
+
+        def attempt_on(libraries: Libraries) -> T:
+            __tracebackhide__ = True
+            return attempt(evolve(self, libraries=libraries))
+
+        return until_settled(attempt_on, self.libraries)
 
     def playback(self) -> Playback:
         """The recorded replies, from the start."""

@@ -1,16 +1,22 @@
 """One run of a scenario, from the first step to the verdict."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
 from typing import Any
 
 import trio
 from attrs import frozen
 
 from greenroom.actors._runtime.runtime import Runtime
+from greenroom.effects._bridge.callers import stand_ins
+from greenroom.effects._bridge.errors import WrongLibrary
+from greenroom.effects._bridge.loops import Loops
 from greenroom.effects._groups import first_leaf
 from greenroom.effects._stores.errors import ApprovalClosed
+from greenroom.simulation._asyncio.detection import Watched
+from greenroom.simulation._asyncio.driver import Driver
+from greenroom.simulation._asyncio.loop import LOOP
 from greenroom.simulation._checks.check import Broken, Check, Violation
 from greenroom.simulation._checks.g7_isolation import check_nothing_held_up
 from greenroom.simulation._checks.g8_progress import waits
@@ -25,15 +31,22 @@ from greenroom.simulation._engine.stacks import (
     waits_on_the_real_world,
 )
 from greenroom.simulation._engine.stranding import no_request_is_coming
-from greenroom.simulation._engine.trio_internals import drop_shields
 from greenroom.simulation._engine.world import World
+from greenroom.simulation._errors import SimulationError
 from greenroom.simulation._faults.plans import Plan
+from greenroom.simulation._nesting import outside_any_loop
 from greenroom.simulation._trace import Trace, TracedRun
+from greenroom.simulation._trio_internals import drop_shields
 
 NOT_DETERMINISTIC = "determinism"
 
 _STEPS_TO_WIND_UP = 100_000
 _TIMES_TO_DROP_SHIELDS = 100
+_SECONDS_FOR_LEFTOVERS = 60
+_LEFT_BEHIND = (
+    "A minute after the runtime has closed, a task that a tool left on asyncio still runs. Have "
+    "the tool await or cancel it, or start it in the scenario if it is meant to stay."
+)
 _AFTER_A_CRASH = (
     "A crash runs no `finally`, so what a frozen task holds stays held. If that would die with the "
     "process, build it with deps=, or leave crashes out with Faults.typical(crash=0)."
@@ -51,12 +64,7 @@ class Verdict:
 
 def run_once(setup: Setup, seed: int, plan: Plan, *, explain: bool = False) -> Verdict:
     """Simulate one seed. Raises `SimulationError` if the scenario cannot be simulated."""
-    simulation = _Simulation(setup, seed, plan, explain)
-    if not trio.lowlevel.in_trio_run():
-        return simulation.run()
-    # trio runs do not nest, and an async test may well call us.
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(simulation.run).result()
+    return outside_any_loop(lambda: _Simulation(setup, seed, plan, explain).run())
 
 
 class _Simulation:
@@ -66,6 +74,9 @@ class _Simulation:
         self._plan = plan
         self._scheduler = Scheduler(seed)
         self._world = World(self._scheduler, plan, explain=explain)
+        self._driver = Driver(
+            seed, self._scheduler.clock, self._world.give_up, self._scheduler.asyncio_task_stepped
+        )
         self._process: Process | None = None
         self._scenario_scope = trio.CancelScope()
         self._each_step: list[Callable[[], object]] = []
@@ -78,7 +89,7 @@ class _Simulation:
 
     def run(self) -> Verdict:
         try:
-            with watching_logs(self._world):
+            with self._driver.owning_the_loop(), watching_logs(self._world):
                 self._scheduler.run(self._main, self)
         except BaseExceptionGroup as group:
             error = first_leaf(group)
@@ -91,7 +102,7 @@ class _Simulation:
     async def _main(self) -> None:
         invariants.each_step.set(self._each_step)
         self._main_task = trio.lowlevel.current_task()
-        async with trio.open_nursery() as nursery:
+        async with self._driver.serving(), trio.open_nursery() as nursery:
             process = Process(self._setup, self._seed, self._world, self._scheduler, nursery)
             self._process = process
             try:
@@ -105,10 +116,7 @@ class _Simulation:
 
     async def _play(self, runtime: Runtime) -> None:
         try:
-            playing = self._setup.scenario(runtime)
-            if not inspect.isawaitable(playing):
-                raise TypeError("A scenario is an async function: `async def scenario(runtime)`.")
-            self._result = await playing
+            self._result = await self._on_its_library(partial(self._begin, runtime))
         except* (trio.Cancelled, KeyboardInterrupt, GeneratorExit):
             raise
         except* BaseException as errors:
@@ -116,21 +124,55 @@ class _Simulation:
             if isinstance(violation.cause, ApprovalClosed) and self._plan.fired:
                 self._cut_short = True
             else:
-                self._world.broke(violation.name, violation.message, violation.cause)
+                left = standings(self._scheduler, self._driver.left_behind())
+                lines = [violation.message, *(f"A tool has left {line}" for line in left)]
+                self._world.broke(violation.name, "\n".join(lines), violation.cause)
+
+    def _begin(self, runtime: Runtime) -> Awaitable[object]:
+        playing = self._setup.scenario(runtime)
+        if not inspect.isawaitable(playing):
+            raise TypeError("A scenario is an async function: `async def scenario(runtime)`.")
+        return playing
+
+    def _on_its_library(self, play: Callable[[], Awaitable[object]]) -> Awaitable[object]:
+        libraries = self._setup.libraries
+        if libraries.is_unsure_of("scenario"):
+            return Watched(play, "scenario", self._world.give_up)
+        return self._on_asyncio(play) if libraries.of("scenario") == "asyncio" else play()
+
+    async def _on_asyncio(self, play: Callable[[], Awaitable[object]]) -> object:
+        try:
+            return await Loops("asyncio", LOOP).call_asyncio(play)
+        except WrongLibrary as error:
+            refusal = SimulationError("The scenario uses both asyncio and trio. Keep to one.")
+            refusal.__cause__ = error.__cause__
+            self._world.give_up(refusal)
+            raise
 
     async def _close_and_judge(self, process: Process) -> None:
-        world, tasks = self._world, self._scheduler.tasks
+        world = self._world
         await process.close()
         await trio.lowlevel.checkpoint()
-        me = trio.lowlevel.current_task()
-        if left := [info.label for t, info in tasks.items() if t is not me and not info.frozen]:
-            world.broke("G1", f"The runtime has closed, and {', '.join(left)} still runs.")
+        await self._expect_nothing_left()
         sessions = dict.fromkeys(run.request.session for run in world.facts.runs.values())
         histories = {str(session): await process.store.history(session) for session in sessions}
         world.judge(Check.closed, histories)
         for invariant in self._setup.invariants if not self._cut_short else ():
             if violation := invariants.violation_of(invariant, self._build_trace()):
                 world.broke(violation.name, violation.message, violation.cause)
+
+    async def _expect_nothing_left(self) -> None:
+        """In production nothing cancels what a tool leaves on asyncio, so it may take its time."""
+        for _ in range(_SECONDS_FOR_LEFTOVERS):
+            if self._driver.left_behind():
+                await trio.sleep(1)
+        if left_behind := self._driver.left_behind():
+            lines = standings(self._scheduler, left_behind)
+            self._world.broke("G1", "\n  ".join([_LEFT_BEHIND, *lines]))
+        ours = {self._main_task, self._driver.trio_task, *stand_ins}
+        tasks = self._scheduler.tasks.items()
+        if left := [info.label for task, info in tasks if task not in ours and not info.frozen]:
+            self._world.broke("G1", f"The runtime has closed, and {', '.join(left)} still runs.")
 
     def _conclude(self) -> Trace[Any]:
         """Fix the trace. What follows is only the clearing away of tasks."""
@@ -165,6 +207,7 @@ class _Simulation:
             self._halt("G8", f"{headline} If it is only long, raise max_steps=.")
         if world.over or self._process is None:
             return
+        world.explain_cancels()
         for check in self._each_step:
             if violation := invariants.violation_of(check):
                 world.broke(violation.name, violation.message, violation.cause)
@@ -178,6 +221,7 @@ class _Simulation:
         world = self._world
         if world.over or self._process is None:
             return
+        self._driver.check_for_threads()
         if waits_on_the_real_world():
             self._halt_for_the_real_world()
         elif self._process.link.request_waiters.polling:
@@ -195,7 +239,8 @@ class _Simulation:
             world.broke("G7", str(broken))
 
     def stuck(self) -> None:
-        tasks = self._scheduler.tasks
+        scheduler, tasks = self._scheduler, self._scheduler.tasks
+        self._driver.check_for_threads()
         if waits_on_the_real_world() or any(map(waits_for_a_thread, tasks)):
             if not self._world.over:
                 self._halt_for_the_real_world()
@@ -205,8 +250,8 @@ class _Simulation:
             for task in list(tasks):
                 drop_shields(task)
         elif not self._cut_short_if_stranded():
-            frozen = {task: info for task, info in tasks.items() if info.frozen}
-            advice = [_AFTER_A_CRASH] if standings(frozen) else []
+            frozen = filter(scheduler.is_frozen, scheduler.all_tasks())
+            advice = [_AFTER_A_CRASH] if standings(scheduler, frozen) else []
             self._halt("G8", "Deadlock: no task can run, and no timer is set.", *advice)
 
     def _cut_short_if_stranded(self) -> bool:
@@ -229,7 +274,7 @@ class _Simulation:
     def _halt(self, name: str, headline: str, *advice: str) -> None:
         if self._world.over:
             raise Abandoned
-        lines = [*standings(self._scheduler.tasks), *waits(self._world.facts), *advice]
+        lines = [*standings(self._scheduler), *waits(self._world.facts), *advice]
         self._world.broke(name, "\n  ".join([headline, *lines]))
         self._stop()
 
@@ -238,3 +283,4 @@ class _Simulation:
         self._scenario_scope.cancel()
         assert self._process is not None
         self._process.bury()
+        self._driver.wind_up()

@@ -1,16 +1,16 @@
 """Where tasks stand, in the user's own code."""
 
-import linecache
-import os
-from collections.abc import Iterator, Mapping
+import asyncio
+from collections.abc import Iterable, Iterator
 from types import FrameType
 
 import trio
 from trio.lowlevel import Task
 
-from greenroom.simulation._engine.scheduler import TaskInfo
+from greenroom.simulation._asyncio.origins import AnyTask
+from greenroom.simulation._engine.scheduler import Scheduler
+from greenroom.simulation._places import is_users, users_place
 
-_NOT_THE_USERS = ("greenroom", "trio", "contextlib")
 _TASKS_SHOWN = 20
 _WAIT_FOR_A_THREAD = "to_thread_run_sync"
 
@@ -24,45 +24,47 @@ def descends_from(task: Task, ancestor: Task) -> bool:
     return True
 
 
-def place(filename: str, line: int) -> str:
-    """A file and line, with the code that stands there."""
-    code = linecache.getline(filename, line).strip()
-    relative = os.path.relpath(filename) if filename.startswith(os.getcwd()) else filename
-    return f"{relative}:{line}" + (f": {code}" if code else "")
+def frames_of(task: AnyTask) -> Iterator[tuple[FrameType, int]]:
+    """From its own coroutine down to the await at which it stands."""
+    if isinstance(task, Task):
+        yield from task.iter_await_frames()
+        return
+    coroutine: object = task.get_coro()
+    while frame := getattr(coroutine, "cr_frame", None):
+        yield frame, frame.f_lineno
+        coroutine = getattr(coroutine, "cr_await", None)
 
 
-def is_users(frame: FrameType) -> bool:
-    """Whether a frame is outside Greenroom and trio."""
-    return frame.f_globals.get("__name__", "").partition(".")[0] not in _NOT_THE_USERS
-
-
-def standings(tasks: Mapping[Task, TaskInfo]) -> list[str]:
+def standings(scheduler: Scheduler, tasks: Iterable[AnyTask] | None = None) -> list[str]:
     """A line for each task that is in user code: where, and what it waits for if that shows."""
     lines = []
-    for task, info in tasks.items():
-        frames = list(task.iter_await_frames())
-        users = [(frame, line) for frame, line in frames if is_users(frame)]
-        if users:
-            frame, line = users[-1]
-            notes = [*_waits(frames, tasks), *(["frozen by a crash"] if info.frozen else [])]
+    for task in scheduler.all_tasks() if tasks is None else tasks:
+        frames, info = list(frames_of(task)), scheduler.info_of(task)
+        if info and (where := users_place(frames)):
+            # Its call on the runtime is made by a trio task.
+            stand_ins = (t for t, each in scheduler.tasks.items() if each.origin.starter is task)
+            frames += [frame for each in stand_ins for frame in frames_of(each)]
+            notes = list(_waits(frames, scheduler))
+            notes += ["frozen by a crash"] if scheduler.is_frozen(task) else []
             note = f" ({', '.join(notes)})" if notes else ""
-            lines.append(f"{info.label}{note} at {place(frame.f_code.co_filename, line)}")
+            lines.append(f"{info.label}{note} at {where}")
     if len(lines) > _TASKS_SHOWN:
         lines[_TASKS_SHOWN:] = [f"and {len(lines) - _TASKS_SHOWN} more"]
     return lines
 
 
-def _waits(frames: list[tuple[FrameType, int]], tasks: Mapping[Task, TaskInfo]) -> Iterator[str]:
+def _waits(frames: list[tuple[FrameType, int]], scheduler: Scheduler) -> Iterator[str]:
     for frame, _ in frames:
         if is_users(frame):
             continue
         name, variables = frame.f_code.co_name, frame.f_locals
         owner = variables.get("self")
         if isinstance(owner, trio.Lock | trio.StrictFIFOLock) and name == "acquire":
-            holder = owner.statistics().owner
-            if holder is not None:
-                label = tasks[holder].label if holder in tasks else "a task that has ended"
-                yield f"waits for a lock held by {label}"
+            if (holder := owner.statistics().owner) is not None:
+                info = scheduler.info_of(holder)
+                yield f"waits for a lock held by {info.label if info else 'a task that has ended'}"
+        elif isinstance(owner, asyncio.Lock) and name == "acquire":
+            yield "waits for a lock"  # asyncio does not note who holds one.
         elif name in ("wait", "advance") and "request" in variables:
             yield f"waits for {variables['request'].id}"
         elif name == "next_approval":

@@ -1,30 +1,47 @@
 """Tells a scenario whose approval request was taken away from one that is deadlocked."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from trio.lowlevel import Task, current_task
 
 from greenroom.kernel import Effect, RequestApproval, SetTimer, SpawnChild
+from greenroom.simulation._asyncio.origins import AnyTask
 from greenroom.simulation._checks.facts import Facts
-from greenroom.simulation._engine.trio_internals import awaited_nursery
+from greenroom.simulation._engine.scheduler import Scheduler
+from greenroom.simulation._engine.stacks import frames_of
+from greenroom.simulation._trio_internals import awaited_nursery
 
 _EMPTY_POLLS_THAT_MAKE_A_WAIT = 1000
+_WAITS_FOR_NO_TASK = {
+    wait.__code__
+    for wait in (
+        asyncio.sleep,
+        asyncio.Event.wait,
+        asyncio.Condition.wait,
+        asyncio.Lock.acquire,
+        asyncio.Semaphore.acquire,
+        asyncio.Queue.get,
+        asyncio.Queue.put,
+    )
+}
 
 
 class RequestWaiters:
     """The tasks that wait for an approval request, in `next()` or by polling `pending()`."""
 
-    def __init__(self) -> None:
-        self.polling: set[Task] = set()
-        self._in_next: set[Task] = set()
-        self._empty_polls: Counter[Task] = Counter()
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.polling: set[AnyTask] = set()
+        self._scheduler = scheduler
+        self._in_next: set[AnyTask] = set()
+        self._empty_polls: Counter[AnyTask] = Counter()
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
         """The current task is in `next()`."""
-        self._in_next.add(task := current_task())
+        self._in_next.add(task := self._caller())
         try:
             yield
         finally:
@@ -32,19 +49,33 @@ class RequestWaiters:
 
     def polled(self, *, found: bool) -> None:
         """The current task has called `pending()`."""
-        task = current_task()
+        task = self._caller()
         self._empty_polls[task] = 0 if found else self._empty_polls[task] + 1
         if self._empty_polls[task] >= _EMPTY_POLLS_THAT_MAKE_A_WAIT:
             self.polling.add(task)
         else:
             self.polling.discard(task)
 
-    def hold_up(self, task: Task) -> bool:
+    def hold_up(self, task: AnyTask) -> bool:
         """Whether `task` waits for nothing else. An idle approver beside it does not count."""
         if task in self._in_next or task in self.polling:
             return True
-        nursery = awaited_nursery(task)
-        return nursery is not None and all(map(self.hold_up, nursery.child_tasks))
+        children = self._awaited_children(task)
+        return bool(children) and all(map(self.hold_up, children))
+
+    def _caller(self) -> AnyTask:
+        task = current_task()
+        return self._scheduler.tasks[task].origin.starter or task
+
+    def _awaited_children(self, task: AnyTask) -> Collection[AnyTask]:
+        if isinstance(task, Task):
+            if nursery := awaited_nursery(task):
+                return nursery.child_tasks
+        elif any(frame.f_code in _WAITS_FOR_NO_TASK for frame, _ in frames_of(task)):
+            return ()
+        # A bare future does not tell what it stands for, so it is taken for the task's children.
+        started = self._scheduler.asyncio_tasks.items()
+        return [child for child, info in started if info.origin.starter is task]
 
 
 def no_request_is_coming(facts: Facts) -> bool:

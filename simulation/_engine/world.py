@@ -1,5 +1,6 @@
 """Keeps the facts and the trace of one simulated run, and puts each fact before the checks."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -26,6 +27,7 @@ from greenroom.simulation._checks.g7_isolation import Isolation
 from greenroom.simulation._checks.g8_progress import Progress
 from greenroom.simulation._engine.scheduler import Scheduler
 from greenroom.simulation._engine.stacks import standings
+from greenroom.simulation._errors import SimulationError
 from greenroom.simulation._faults.plans import Choices, Plan
 from greenroom.simulation._trace import EventKind, TraceEvent
 
@@ -72,6 +74,7 @@ class World:
         self._scheduler = scheduler
         self._plan = plan
         self._explain = explain
+        self._cancelling: list[asyncio.Task[Any]] = []
         self._checks: dict[type[Check], Check] = {kind: kind(self.facts) for kind in _CHECKS}
 
     def now(self) -> float:
@@ -99,9 +102,20 @@ class World:
         choice = self._plan.draw(kind, site, choices if callable(choices) else lambda: choices)
         if choice is not None:
             if self._explain:
-                self.standings[len(self.events)] = standings(self._scheduler.tasks)
+                self.standings[len(self.events)] = standings(self._scheduler)
             self.record("fault", run_id, subject=kind, status=choice, detail=self._plan.fired[-1])
         return choice
+
+    def explain_cancels(self) -> None:
+        """A cancel queues on the asyncio loop, so it may land later than where the fault struck."""
+        if not self.standings:
+            return
+        tasks = self._scheduler.asyncio_tasks
+        before, self._cancelling = self._cancelling, [each for each in tasks if each.cancelling()]
+        reached = [task for task in self._cancelling if task not in before]
+        if any(isinstance(tasks[task].origin.starter, trio.lowlevel.Task) for task in reached):
+            lines = standings(self._scheduler, reached)
+            self.standings[max(self.standings)] += [f"A cancel then reached {x}" for x in lines]
 
     async def delay(
         self, kind: str, site: str, seconds: Sequence[str], run_id: str | None = None
@@ -133,6 +147,10 @@ class World:
         """Note a violation. The first is the one that counts, since the rest follow from it."""
         if not self.over and self.violation is None:
             self.violation = Violation(name, message, cause)
+
+    def give_up(self, error: SimulationError) -> None:
+        """Note that the scenario cannot be simulated, so that there is no verdict."""
+        self.broke("setup", str(error), error)
 
     def run(self, run_id: str) -> RunFacts | None:
         """The facts of a run that is acting, which therefore must be stored."""

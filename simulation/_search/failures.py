@@ -114,6 +114,8 @@ def _replay_line(setup: Setup, trace: Trace[Any]) -> str:
     arguments = [name if name.isidentifier() else "scenario", f"seed={trace.seed}"]
     if trace.faults:
         arguments.append(f"faults={list(trace.faults)!r}")
+    if library := setup.libraries.option:
+        arguments.append(f"runs_on={library!r}")
     arguments += [f"{option}=..." for option in setup.option_names]
     return f"simulate({', '.join(arguments)})"
 

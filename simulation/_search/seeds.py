@@ -1,5 +1,6 @@
 """Running a scenario under one seed, or under many."""
 
+import itertools
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar, Unpack
@@ -31,7 +32,9 @@ def simulate(
     """
     __tracebackhide__ = True
     seed = overrides.seed_for(seed)
-    result = trial(Setup.of(scenario, options), seed, plan_for(faults, seed), twice=True)
+    result = Setup.of(scenario, options).search(
+        lambda setup: trial(setup, seed, plan_for(faults, seed), twice=True)
+    )
     if isinstance(result, SimulationFailure):
         raise result
     listed = faults if isinstance(faults, Sequence) else ()
@@ -57,9 +60,17 @@ def explore(
     them all, the first twenty shrunk.
     """
     __tracebackhide__ = True
-    setup = Setup.of(scenario, options)
-    trials = _trials(setup, overrides.seeds_for(seeds), faults)
-    return gather(trials, unit="seeds", check=check, if_none="give at least one seed.")
+    first_setup, untried = Setup.of(scenario, options), overrides.seeds_for(seeds)
+
+    def search(setup: Setup) -> Report:
+        __tracebackhide__ = True
+        nonlocal untried
+        # The search may begin again, and the seeds may be a generator.
+        these, untried = itertools.tee(untried)
+        trials = _trials(setup, these, faults)
+        return gather(trials, unit="seeds", check=check, if_none="give at least one seed.")
+
+    return first_setup.search(search)
 
 
 def _trials(

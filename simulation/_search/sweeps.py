@@ -75,10 +75,15 @@ def crash_everywhere(
     return _sweep(Setup.of(scenario, options), seed, "crash", check)
 
 
-def _sweep(setup: Setup, seed: int | None, name: str, check: bool) -> Report:
+def _sweep(first_setup: Setup, seed: int | None, name: str, check: bool) -> Report:
     __tracebackhide__ = True
-    results = trials(setup, overrides.seed_for(seed), KINDS[name])
-    return gather(results, unit="points", check=check, if_none=NO_POINTS)
+
+    def search(setup: Setup) -> Report:
+        __tracebackhide__ = True
+        results = trials(setup, overrides.seed_for(seed), KINDS[name])
+        return gather(results, unit="points", check=check, if_none=NO_POINTS)
+
+    return first_setup.search(search)
 
 
 def trials(setup: Setup, seed: int, kinds: Sequence[str], before: tuple[str, ...] = ()) -> Trials:

@@ -8,11 +8,13 @@ from typing import Self
 from attrs import evolve
 
 from greenroom.actors._agents.definition import Definition
+from greenroom.simulation._asyncio.libraries import Libraries, until_settled
 from greenroom.simulation._whatif.given.configuration import Configuration
 from greenroom.simulation._whatif.given.numbers import check_whole
 from greenroom.simulation._whatif.given.profiles import ModelProfile, People, ToolProfile
 from greenroom.simulation._whatif.report.forecast import Forecast
 from greenroom.simulation._whatif.report.summing import figures_of
+from greenroom.simulation._whatif.running.measurements import Measurements
 from greenroom.simulation._whatif.running.trial import run_trial
 
 _MOST_CONFIGURATIONS = 6
@@ -122,10 +124,13 @@ class WhatIf:
                 done = (number + share) / len(self._configurations)
                 progress(done, self._configurations[number].name)
 
-        trials = [
-            run_trial(each, arrivals, warm_up, seed, partial(report, number))
-            for number, each in enumerate(self._configurations)
-        ]
+        def run_all(libraries: Libraries) -> list[Measurements]:
+            return [
+                run_trial(each, arrivals, warm_up, seed, libraries, partial(report, number))
+                for number, each in enumerate(self._configurations)
+            ]
+
+        trials = until_settled(run_all, Libraries())
         figures = tuple(figures_of(trial, trials[0]) for trial in trials)
         return Forecast(seed=seed, arrivals=arrivals, warm_up=warm_up, configurations=figures)
 

@@ -9,6 +9,7 @@ import trio
 from support.manual import ROOT, fake_provider
 
 EXAMPLES = {
+    "asyncio_teller.py": "A cancel then reached tool transfer on asyncio",
     "cancel_and_continue.py": "tool: The call had started when it was interrupted",
     "capacity_study.py": "There is no steady state",
     "coding_agent.py": "+    return cents * (100 - percent) // 100",

@@ -94,7 +94,7 @@ def test_trios_private_switches_are_used_in_one_module_and_put_back():
     failure_of(lambda runtime: trio.sleep_forever())
     assert before == (_run._r, _run._ALLOW_DETERMINISTIC_SCHEDULING)
     sources = Path(greenroom.simulation.__file__).parent.rglob("*.py")
-    assert [p.name for p in sources if "trio._core" in p.read_text()] == ["trio_internals.py"]
+    assert [p.name for p in sources if "trio._core" in p.read_text()] == ["_trio_internals.py"]
 
 
 def test_a_day_of_waiting_is_virtual_and_sync_tools_run_inline():

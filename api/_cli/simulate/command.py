@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from typing import Literal
 
 import click
 
@@ -48,6 +49,11 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option(
     "--approve", type=click.Choice(["yes", "no"]), help="Answer every approval request so."
 )
+@click.option(
+    "--runs-on",
+    type=click.Choice(["trio", "asyncio"]),
+    help="The library of unmarked tools. The default is the one that they use.",
+)
 @click.option("--recording", metavar="PATH", type=_FILE, help="Replay network models from here.")
 @click.option("--record", is_flag=True, help="Ask the real model for what the recording lacks.")
 @click.option(
@@ -71,6 +77,7 @@ def simulate(
     no_faults: bool,
     sweep: str | None,
     approve: str | None,
+    runs_on: Literal["trio", "asyncio"] | None,
     recording: Path | None,
     record: bool,
     html: Path | None,
@@ -101,6 +108,7 @@ def simulate(
 
     from greenroom._cli.simulate.search import run_study
     from greenroom._cli.simulate.study import Study
+    from greenroom.simulation._asyncio.libraries import Libraries
 
     study = Study(
         target=target,
@@ -109,6 +117,7 @@ def simulate(
         without=without,
         sweep=sweep,
         approve=approve,
+        libraries=Libraries.from_option(runs_on),
         recording=recording,
         record=record,
     )

@@ -4,6 +4,8 @@ import inspect
 from functools import cache
 from typing import Any
 
+from attrs import evolve
+
 from greenroom._cli.failures import Failure
 from greenroom._cli.loading import load
 from greenroom._cli.simulate.study import Study
@@ -29,9 +31,10 @@ def setup_of(study: Study) -> Setup:
         options["approve"] = lambda request: study.approve == "yes"
     if study.recording:
         options["recording"] = Recording(study.recording, record=study.record)
-    return Setup.of(_load_scenario(study.target), options)
+    return evolve(Setup.of(_load_scenario(study.target), options), libraries=study.libraries)
 
 
+@cache
 def _load_scenario(target: str) -> Scenario[object]:
     try:
         scenario: Scenario[object] = load(target, _ASYNC_FUNCTION)

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
+from attrs import evolve
 
 from greenroom._cli.failures import Failure
 from greenroom._cli.progress import showing_progress
@@ -15,6 +16,7 @@ from greenroom._cli.simulate.study import Cases, Study
 from greenroom._cli.simulate.tally import Tally
 from greenroom._cli.status import Status
 from greenroom._cli.text import safe_line
+from greenroom.simulation._asyncio.libraries import Libraries, until_settled
 
 # Enough to hide the cost of a call to a worker, and few enough for the bar to keep moving.
 _LARGEST_BATCH = 10
@@ -27,13 +29,18 @@ def run_study(study: Study, *, jobs: int, html: Path | None) -> Status:
         pages = Path(folder) if folder else None
         with open_pool(jobs) as pool:
             started = time.perf_counter()
-            cases = pool.run(partial(_list_cases, study, pages))
-            tally = cases if isinstance(cases, Tally) else _try_all(pool, study, cases, pages)
+            tally = until_settled(partial(_search, pool, study, pages), study.libraries)
             seconds = time.perf_counter() - started
         _report(study, tally, seconds)
         if html and tally.page:
             _keep(tally.page, html)
     return Status.FAILED if tally.story else Status.OK
+
+
+def _search(pool: Pool, study: Study, pages: Path | None, libraries: Libraries) -> Tally:
+    study = evolve(study, libraries=libraries)
+    cases = pool.run(partial(_list_cases, study, pages))
+    return cases if isinstance(cases, Tally) else _try_all(pool, study, cases, pages)
 
 
 def _try_all(pool: Pool, study: Study, cases: Cases, pages: Path | None) -> Tally:

@@ -8,6 +8,8 @@ from typing import TypeAlias
 
 from attrs import frozen
 
+from greenroom.simulation._asyncio.libraries import Libraries
+
 Cases: TypeAlias = Sequence[int | str]
 """Seeds, or the points of a sweep."""
 
@@ -25,6 +27,7 @@ class Study:
     without: tuple[str, ...]
     sweep: str | None
     approve: str | None
+    libraries: Libraries
     recording: Path | None
     record: bool
 
@@ -37,6 +40,8 @@ class Study:
             words.append("--no-faults")
         if self.approve:
             words += ["--approve", self.approve]
+        if self.libraries.option:
+            words += ["--runs-on", self.libraries.option]
         if self.recording:
             words += ["--recording", str(self.recording)]
         return " ".join(map(_quoted, words))

@@ -6,10 +6,11 @@ from collections.abc import Awaitable, Callable
 import trio
 from trio.testing import MockClock
 
+from greenroom.simulation._asyncio.driver import Driver
 from greenroom.simulation._engine.scheduler import Abandoned
 from greenroom.simulation._engine.stacks import waits_on_the_real_world
-from greenroom.simulation._engine.trio_internals import scheduling_by
 from greenroom.simulation._errors import SimulationError
+from greenroom.simulation._trio_internals import scheduling_by
 
 _IDLE_PASSES_TO_BE_SURE = 3
 _IDLE_PASSES_TO_ABANDON = 1000
@@ -26,9 +27,14 @@ _DEADLOCK = (
 def run_on_virtual_time(
     main: Callable[[], Awaitable[None]], seed: int, give_up: Callable[[SimulationError], None]
 ) -> None:
-    """Run `main`, which must wind up once `give_up` is called."""
+    """Run `main`, with a loop for asyncio code. It must wind up once `give_up` is called."""
     order, clock = random.Random(f"order {seed}"), MockClock(autojump_threshold=0)
     idle_passes, now = 0, 0.0
+    driver = Driver(seed, clock, give_up)
+
+    async def main_with_asyncio() -> None:
+        async with driver.serving():
+            await main()
 
     def arrange(batch: list[trio.lowlevel.Task]) -> None:
         nonlocal idle_passes, now
@@ -40,14 +46,15 @@ def run_on_virtual_time(
         idle_passes = idle_passes + 1 if now == before else 0
         if idle_passes > _IDLE_PASSES_TO_ABANDON:
             raise Abandoned
+        driver.check_for_threads()
         if waits_on_the_real_world():
             give_up(SimulationError(_REAL_WORLD))
         elif idle_passes >= _IDLE_PASSES_TO_BE_SURE:
             give_up(SimulationError(_DEADLOCK))
 
     try:
-        with scheduling_by(arrange):
-            trio.run(main, clock=clock)
+        with driver.owning_the_loop(), scheduling_by(arrange):
+            trio.run(main_with_asyncio, clock=clock)
     except trio.TrioInternalError as error:
         if not isinstance(error.__cause__, Abandoned):
             raise

@@ -1,6 +1,5 @@
 """The host of a study, where models, tools and people do as their profiles say."""
 
-import inspect
 import itertools
 import random
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -16,12 +15,13 @@ from greenroom.actors._approvals.requests import ApprovalRequest, Decision
 from greenroom.actors._executors.tools import ToolJob
 from greenroom.actors._runs.live import LiveRun
 from greenroom.effects._bridge.libraries import Library
-from greenroom.effects._host import Host
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
 from greenroom.effects._models.model import Model, ModelRequest
 from greenroom.effects._tools.errors import ToolError
 from greenroom.kernel import Reply
+from greenroom.simulation._asyncio.host import VirtualHost
+from greenroom.simulation._asyncio.libraries import Libraries
 from greenroom.simulation._errors import SimulationError
 from greenroom.simulation._whatif.given.configuration import Configuration
 from greenroom.simulation._whatif.given.distributions import drawn
@@ -39,8 +39,8 @@ _NO_PROFILE = ToolProfile()
 _latest_visit: ContextVar[Visit | None] = ContextVar("latest_visit", default=None)
 
 
-class SupposedHost(Host):
-    """`give_up` ends the study, since the runtime would make a mere outcome of an error."""
+class SupposedHost(VirtualHost):
+    """Only the user's hooks, callbacks, scripts and supposed results really run."""
 
     def __init__(
         self,
@@ -48,16 +48,16 @@ class SupposedHost(Host):
         seed: int,
         stations: Stations,
         steps: Steps,
+        libraries: Libraries,
         give_up: Callable[[SimulationError], None],
     ) -> None:
-        super().__init__()
+        super().__init__(libraries, give_up)
         self.random = random.Random(f"host {seed}")
         self.runs: Mapping[str, LiveRun] = {}
         """Those of its runtime, which is made after it."""
         self._configuration = configuration
         self._stations = stations
         self._steps = steps
-        self._give_up = give_up
         self._ids = itertools.count()
         self._thread_station = stations.station("other", "threads", configuration.threads)
         self._thread_station.only_admits = True
@@ -77,7 +77,7 @@ class SupposedHost(Host):
 
     async def call_blocking(self, function: Callable[[], T]) -> T:
         await trio.lowlevel.checkpoint()
-        return function()
+        return self.call_inline(function)
 
     async def ask_model(
         self,
@@ -95,7 +95,7 @@ class SupposedHost(Host):
         if luck.failure < (profile.failure_rate or 0):
             raise ModelError(f"{model.name} failed, as its failure_rate has it.", kind="server")
         try:
-            reply = await model.reply(request, show, connections)
+            reply = await self.local_reply(model.author_for(request), request, show, connections)
         except SimulationError as error:
             self._refuse(str(error))
         if profile.input_tokens is not None:
@@ -170,8 +170,9 @@ class SupposedHost(Host):
                 raise ToolError(f"{name} failed.", nothing_happened=True)
             if profile.result is None:
                 return "ok" if own is None else await own()
-            result = profile.result(**arguments) if callable(profile.result) else profile.result
-            return await result if inspect.isawaitable(result) else result
+            if callable(profile.result):
+                return await self.call_either(partial(profile.result, **arguments))
+            return profile.result
 
     def _refuse(self, message: str) -> NoReturn:
         error = SimulationError(message)

@@ -51,19 +51,22 @@ class StandIn(Model):
         is_turn = request.purpose == "turn"
         return self._by_agent.get(request.agent, self._profile) if is_turn else self._profile
 
+    def author_for(self, request: ModelRequest) -> Model:
+        """The script or function that writes the reply, or else this stand-in."""
+        supposed = self.profile_for(request).reply
+        if supposed is None and isinstance(self._real, ScriptedModel | FunctionModel):
+            return self._real
+        return supposed if isinstance(supposed, Model) else self
+
     async def reply(
         self, request: ModelRequest, show: Callable[[str], None], connections: Connections
     ) -> Reply:
-        """The supposed reply. Raises `SimulationError` if there is none."""
+        """The supposed text or recorded reply. Raises `SimulationError` if there is none."""
         match self.profile_for(request).reply:
             case str(text):
                 return Reply(text=text)
             case Recording() as recording:
                 return self._played_back(recording, request)
-            case Model() as model:
-                return await model.reply(request, show, connections)
-        if isinstance(self._real, ScriptedModel | FunctionModel):
-            return await self._real.reply(request, show, connections)
         raise SimulationError(
             f"Agent {request.agent!r} has asked {self.name}, which a study never calls. "
             "Give that model a ModelProfile(reply=...)."

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 
 import trio
 
@@ -13,7 +12,9 @@ from greenroom.actors._runtime.options import Options
 from greenroom.actors._runtime.runtime import Runtime
 from greenroom.effects._groups import first_leaf
 from greenroom.effects._stores.records import SessionKey
+from greenroom.simulation._asyncio.libraries import Libraries
 from greenroom.simulation._errors import SimulationError
+from greenroom.simulation._nesting import outside_any_loop
 from greenroom.simulation._whatif.given.configuration import Configuration
 from greenroom.simulation._whatif.running.arrivals import Arrival, current_arrival
 from greenroom.simulation._whatif.running.clock import run_on_virtual_time
@@ -34,14 +35,12 @@ def run_trial(
     arrivals: int,
     warm_up: int,
     seed: int,
+    libraries: Libraries,
     report: Callable[[float], None],
 ) -> Measurements:
     """Raises `SimulationError` if the configuration cannot be simulated."""
-    trial = _Trial(configuration, range(warm_up, warm_up + arrivals), seed, report)
-    if not trio.lowlevel.in_trio_run():
-        return trial.run()
-    with ThreadPoolExecutor(1) as thread:  # trio runs do not nest.
-        return thread.submit(trial.run).result()
+    trial = _Trial(configuration, range(warm_up, warm_up + arrivals), seed, libraries, report)
+    return outside_any_loop(trial.run)
 
 
 class _Trial:
@@ -50,8 +49,10 @@ class _Trial:
         configuration: Configuration,
         measured: range,
         seed: int,
+        libraries: Libraries,
         report: Callable[[float], None],
     ) -> None:
+        self._libraries = libraries
         self._report = report
         self._configuration = configuration
         self._measured = measured
@@ -80,7 +81,9 @@ class _Trial:
         # For a session that no arrival has started, such as one that a message wakes.
         current_arrival.set(Arrival(self._seed, -1, is_measured=False))
         roster = RosterOfStandIns(configuration, stations)
-        host = SupposedHost(configuration, self._seed, stations, self._steps, self._give_up)
+        host = SupposedHost(
+            configuration, self._seed, stations, self._steps, self._libraries, self._give_up
+        )
         options = Options(
             roster=roster, approve=host.approve, threads=configuration.threads, tracer=None
         )

@@ -200,6 +200,13 @@ async def test_a_sweep_finds_the_leak(shell):
     assert "--fault 'crash@tool transfer" in await replay(shell, result)
 
 
+async def test_a_sweep_finds_the_leak_of_an_asyncio_tool(shell):
+    teller = Path(__file__).parents[3] / "examples" / "asyncio_teller.py"
+    result = await shell.run("simulate", f"{teller}:scenario", "--sweep=cancel", "--jobs=1")
+    assert "the bank holds 90" in result.out
+    assert (await replay(shell, result)).endswith("--runs-on asyncio")
+
+
 async def test_a_sweep_of_a_scenario_that_fails_unprovoked(shell):
     result = await shell.run("simulate", "s.py:refunding", "--sweep=cancel")
     assert result.status == 1
@@ -360,5 +367,6 @@ async def test_the_crowd_passes(shell):
 
 @pytest.mark.parametrize("module", ["commands", "simulate.search"])
 def test_only_workers_load_the_simulator(module):
-    script = f"import sys, greenroom._cli.{module}; print('greenroom.simulation' in sys.modules)"
+    engine = "greenroom.simulation._engine"
+    script = f"import sys, greenroom._cli.{module}; print({engine!r} in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"

@@ -60,3 +60,16 @@ def drop_shields(task: trio.lowlevel.Task) -> None:
     while status is not None:
         status._scope.shield = False
         status = status.parent
+
+
+@contextmanager
+def between_tasks() -> Iterator[None]:
+    """During a block that does not await, trio looks as it does to a loop whose guest it is."""
+    context, sniffed = _internals.GLOBAL_RUN_CONTEXT, _internals.sniffio_library
+    task, library = context.task, sniffed.name
+    del context.task
+    sniffed.name = None
+    try:
+        yield
+    finally:
+        context.task, sniffed.name = task, library
