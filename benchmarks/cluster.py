@@ -14,6 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import psycopg
 import trio
 from attrs import asdict
 from clustered.agents import TOOL_SECONDS, TURNS, cruncher, open_worker
@@ -35,16 +36,28 @@ async def turns_per_second(runtime, runs):
     return turns / (trio.current_time() - began)
 
 
+async def sample_lock(samples):
+    """Writers hold one row from the start of a batch to its commit."""
+    query = "SELECT count(*) > 0 FROM pg_stat_activity WHERE backend_xid IS NOT NULL"
+    with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as db:
+        while True:
+            samples.append(db.execute(query).fetchone()[0])
+            await trio.sleep(0.05)
+
+
 async def scaling(cluster, runtime, repeats):
     rates = []
     for workers in (1, 2):
         await cluster.add_workers(open_worker)
         await turns_per_second(runtime, 8)  # To warm up.
-        runs = RUNS_PER_WORKER * workers
-        rates.append(
-            statistics.median([await turns_per_second(runtime, runs) for _ in range(repeats)])
-        )
-        print(f"{workers} worker(s): {rates[-1]:.1f} turns a second")
+        runs, locked = RUNS_PER_WORKER * workers, []
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(sample_lock, locked)
+            trials = [await turns_per_second(runtime, runs) for _ in range(repeats)]
+            nursery.cancel_scope.cancel()
+        rates.append(statistics.median(trials))
+        print(f"{workers} worker(s): {rates[-1]:.1f} turns a second,", end=" ")
+        print(f"with the store's write lock held {statistics.mean(locked):.0%} of the time")
     print(f"Two give {rates[1] / rates[0]:.2f} times as many as one; the target is {TARGET}.")
     print(f"Each turn's tool takes {TOOL_SECONDS * 1000:g} ms of CPU, on {os.cpu_count()} cores.")
     return rates[1] / rates[0] >= TARGET

@@ -1,7 +1,7 @@
 """A meter cannot be shared between processes, so a remote child is lent a part of what is left."""
 
-import math
 from collections.abc import Iterable
+from typing import Any
 from weakref import WeakSet
 
 from greenroom.actors._runs.live import LiveRun
@@ -33,17 +33,18 @@ class Loan:
         meters, ways = self._meter.readings(), _claimants(self._child)
         _borrowers.add(self._child)
 
-        def part(name: str, *, held_back: int = 0) -> float | None:
+        def left(name: str) -> Any:
             bounds = ((getattr(limits, name), getattr(used, name) or 0) for limits, used in meters)
-            left = [limit - used - held_back for limit, used in bounds if limit is not None]
-            return max(0, min(left)) / ways if left else None
+            return min((limit - used for limit, used in bounds if limit is not None), default=None)
 
         def count(name: str, *, held_back: int = 0) -> int | None:
+            """Rounded up, so that the last few go to somebody."""
             return (
-                None if (amount := part(name, held_back=held_back)) is None else math.ceil(amount)
+                None if left(name) is None else max(0, (left(name) - held_back + ways - 1) // ways)
             )
 
-        tokens, cost = count("tokens"), part("cost")
+        tokens = count("tokens")
+        cost = None if left("cost") is None else max(0, left("cost")) / ways
         model_calls = count("model_calls", held_back=1)  # For the ancestor's closing call.
         tool_calls, sub_agents = count("tool_calls"), count("sub_agents")
         spend = _part_of_spend(meters, ways)

@@ -1,9 +1,11 @@
 """A remote child runs on another worker, and all that holds of a local child holds of it."""
 
+import sys
+
 import pytest
 import trio
 
-from greenroom import Agent, Limits, Policy, tool
+from greenroom import Agent, Limits, Policy, Prices, tool
 from greenroom.events import ChildRequested, TextDelta
 from greenroom.simulation import Call, FunctionModel, ScriptedModel
 from greenroom.workflows import Spawn, Workflow
@@ -13,15 +15,22 @@ from support.agents import Gate, add, scripted
 def above(child, name="parent", *, copies=1, also=(), terms=None, **options):
     calls = [Call(child.name, task="Go.")] * copies + [Call(each.__name__) for each in also]
     tools = [child.as_tool(**{"isolation": "remote", **(terms or {})}), *also]
-    return Agent(ScriptedModel([calls, f"{name} done"]), name=name, tools=tools, **options)
+    return Agent(
+        ScriptedModel([calls, f"{name} done"], prices=PRICES), name=name, tools=tools, **options
+    )
+
+
+PRICES = Prices(input=1e6, output=1e6)  # One for each token.
 
 
 def looping(name, *, latency):
     async def reply(request):
         await trio.sleep(latency)
-        return Call("add", a=len(request.messages), b=1) if request.tools else "I ran out."
+        is_refused = request.messages[-1].code is not None
+        return "I ran out." if is_refused else Call("add", a=len(request.messages), b=1)
 
-    return Agent(FunctionModel(reply), name=name, tools=[add])
+    tools = [tool(add, cost={"credits": 1})]
+    return Agent(FunctionModel(reply, prices=PRICES), name=name, tools=tools)
 
 
 class Post:
@@ -122,16 +131,27 @@ async def test_the_policies_and_terms_of_every_ancestor_bind_it(open_cluster):
     assert ran == ["read"]
 
 
-@pytest.mark.parametrize("limits", [Limits(model_calls=17), Limits(tool_calls=13)])
-async def test_remote_siblings_share_the_root_s_budget(open_cluster, limits):
+@pytest.mark.parametrize(
+    ("limits", "is_kept"),
+    [
+        (Limits(model_calls=11, tokens=sys.maxsize), lambda used: used.model_calls == 11),
+        (Limits(tool_calls=7), lambda used: used.tool_calls == 7),
+        (Limits(spend={"credits": 6}), lambda used: used.spend == {"credits": 6}),
+        # Each child's last call and the root's closing call overshoot, by under 150 tokens each.
+        (Limits(tokens=900), lambda used: 900 <= used.tokens < 1500),
+        (Limits(cost=900), lambda used: 900 <= used.cost < 1500),
+    ],
+    ids=["model_calls", "tool_calls", "spend", "tokens", "cost"],
+)
+async def test_remote_siblings_share_the_root_s_budget(open_cluster, limits, is_kept):
     child = looping("child", latency=0.1)
     root = above(child, copies=3, limits=limits)
     async with open_cluster() as (cluster, client):
-        await cluster.add(root, count=3)
+        await cluster.add(root, count=2)
         usage = (await client.session(root).run("Go.")).usage
     assert usage.model_calls == len(child.model.requests) + len(root.model.requests)
     assert len({request.session_id for request in child.model.requests}) == 3
-    assert usage.model_calls == limits.model_calls or usage.tool_calls == limits.tool_calls
+    assert is_kept(usage), usage
 
 
 async def test_what_it_has_used_still_counts_after_its_parent_s_worker_dies(open_cluster):
