@@ -5,6 +5,7 @@ import click
 from greenroom._cli.demo import demo
 from greenroom._cli.failures import reporting_failures
 from greenroom._cli.ledger import ledger
+from greenroom._cli.mcp import mcp
 from greenroom._cli.run import run
 from greenroom._cli.serve import serve
 from greenroom._cli.simulate.command import simulate
@@ -26,7 +27,8 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[demo, ledger, run, serve, simulate, what_if, *_ON_SESSIONS, *_ON_RUNS]
+    cls=_Commands,
+    commands=[demo, ledger, mcp, run, serve, simulate, what_if, *_ON_SESSIONS, *_ON_RUNS],
 )
 @click.help_option("-h", "--help")
 @click.version_option(package_name="greenroom", message="%(prog)s %(version)s")

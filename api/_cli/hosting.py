@@ -58,7 +58,7 @@ def load_hosted(target: str, *, store: str | None, model: str | None) -> Hosted:
 
 
 def _offered(variables: dict[str, Any], file: str, names: str) -> list["Definition | Toolbox"]:
-    """Those that are named, or else all that no agent leads to."""
+    """Those that are named, or else all that no agent or toolbox leads to."""
     from greenroom._agent import Runnable
     from greenroom._serving.toolbox import Toolbox
     from greenroom.actors._agents.reach import agents_in
@@ -77,6 +77,9 @@ def _offered(variables: dict[str, Any], file: str, names: str) -> list["Definiti
     # A sub-agent that could be run alone would escape the policy of its parent.
     agents = [each for each in found.values() if isinstance(each, Runnable)]
     below = {each for agent in agents for each in agents_in(agent) if each is not agent}
+    # Likewise, a toolbox's agent would escape its grant.
+    boxed = [agent for each in found.values() if isinstance(each, Toolbox) for agent in each.agents]
+    below |= {each for agent in boxed for each in agents_in(agent)}
     return list(dict.fromkeys(each for each in found.values() if each not in below))
 
 

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import anyio
 from starlette.requests import ClientDisconnect, Request
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -49,7 +48,7 @@ class ToolsApp:
     async def _speak_mcp(self, caller: Identity, request: Request) -> ASGIApp:
         if self._mcp is None:
             try:
-                await anyio.to_thread.run_sync(load_extra, "mcp", "mcp.server")
+                await self._service.in_thread(partial(load_extra, "mcp", "mcp.server"))
             except ImportError as error:
                 raise HttpError(501, "not_installed", f"Serving MCP {error}") from None
             from greenroom._serving.mcp.streamable import StreamableHttp

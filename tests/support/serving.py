@@ -1,4 +1,4 @@
-"""A toolbox behind its routes, and clients for it."""
+"""A toolbox behind a server, and clients for it."""
 
 import json
 from contextlib import asynccontextmanager
@@ -7,13 +7,10 @@ import anyio
 import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
-from starlette.routing import Router
 
 from greenroom import open_runtime
-from greenroom._http.gate import Gate
-from greenroom._http.identity import Identity
 from greenroom._http.listening import bind, listen, url_of
-from greenroom._serving.app import ToolsApp
+from greenroom.server import Identity, Server
 
 
 async def by_header(request):
@@ -24,15 +21,12 @@ async def by_header(request):
     return Identity(tenant=tenant, name=name or None)
 
 
-def app_of(toolbox, runtime, authenticate=None):
-    return Router(ToolsApp(toolbox, Gate(authenticate), lambda: runtime).routes)
-
-
 @asynccontextmanager
 async def in_process(toolbox, *, authenticate=None, **options):
     """An HTTP client of a toolbox, with the `runtime` behind it."""
-    async with open_runtime(**options) as runtime:
-        transport = httpx2.ASGITransport(app_of(toolbox, runtime, authenticate))
+    server = Server(toolbox=toolbox, authenticate=authenticate)
+    async with open_runtime(**options) as runtime, server.serving(runtime):
+        transport = httpx2.ASGITransport(server)
         async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as client:
             client.runtime = runtime
             yield client
@@ -43,9 +37,13 @@ async def on_loopback(toolbox, *, authenticate=None, **options):
     """The URL of a toolbox, and the runtime behind it."""
     listener, done = bind("127.0.0.1", 0), anyio.Event()
     url = url_of(listener)
-    async with open_runtime(**options) as runtime, anyio.create_task_group() as group:
-        app = app_of(toolbox, runtime, authenticate)
-        group.start_soon(lambda: listen(app, listener, until=done.wait))
+    server = Server(toolbox=toolbox, authenticate=authenticate)
+    async with (
+        open_runtime(**options) as runtime,
+        server.serving(runtime),
+        anyio.create_task_group() as group,
+    ):
+        group.start_soon(lambda: listen(server, listener, until=done.wait))
         yield url, runtime
         done.set()
 

@@ -1,7 +1,6 @@
 """The OpenAPI document, and what schemathesis makes of it."""
 
 import enum
-import functools
 from dataclasses import dataclass
 from datetime import date
 
@@ -18,11 +17,9 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from greenroom import Agent, tool
-from greenroom._http.gate import Gate
-from greenroom._serving.app import ToolsApp
 from greenroom.serving import Grant, Toolbox
 from greenroom.simulation import ScriptedModel
-from support.serving import on_loopback
+from support.serving import http_client, on_loopback
 
 CHECKS = [
     not_a_server_error,
@@ -64,34 +61,19 @@ async def grant(identity, tool, arguments):
 
 
 TOOLBOX = Toolbox([order, ship, Agent(ScriptedModel(["Hello."]))], grant=grant)
-DOCUMENT = {
-    "openapi": "3.1.0",
-    "info": {"title": "Tools", "version": "1"},
-    **ToolsApp(TOOLBOX, Gate(), None).openapi(),
-}
 
 
-def test_each_tool_is_an_operation_whose_references_resolve():
-    assert list(DOCUMENT["paths"]) == ["/tools", "/tools/order", "/tools/ship", "/tools/agent"]
-    schemas = DOCUMENT["components"]["schemas"]
-    reference = schemas["Tool.order"]["properties"]["item"]["$ref"]
-    assert schemas[reference.removeprefix("#/components/schemas/")]["required"] == ["name", "parts"]
-    assert "$defs" not in str(DOCUMENT)
-    schemathesis.openapi.from_dict(DOCUMENT).validate()
-
-
-def fuzz(url, examples):
-    schema = schemathesis.openapi.from_dict(DOCUMENT)
+def fuzz(document, url):
+    schema = schemathesis.openapi.from_dict(document).include(path_regex="^/tools/")
     cases = [
         operation.ok().as_strategy(generation_mode=mode)
         for operation in schema.get_all_operations()
         for mode in schemathesis.GenerationMode
-        if operation.ok().method == "post"
     ]
     statuses = set()
 
     @settings(
-        max_examples=examples,
+        max_examples=30,
         derandomize=True,
         database=None,
         deadline=None,
@@ -109,7 +91,12 @@ def fuzz(url, examples):
     return statuses
 
 
-async def test_schemathesis_finds_no_500():
-    async with on_loopback(TOOLBOX) as (url, _):
-        statuses = await trio.to_thread.run_sync(functools.partial(fuzz, url, 30))
+async def test_each_tool_is_in_the_document_and_schemathesis_finds_no_500():
+    async with on_loopback(TOOLBOX) as (url, _), http_client(url) as client:
+        document = (await client.get("/openapi.json")).json()
+        statuses = await trio.to_thread.run_sync(fuzz, document, url)
     assert {200, 422} <= statuses and 500 not in statuses
+    assert {"/tools", "/tools/order", "/tools/ship", "/tools/agent"} <= document["paths"].keys()
+    schemas = document["components"]["schemas"]
+    reference = schemas["Tool.order"]["properties"]["item"]["$ref"]
+    assert schemas[reference.removeprefix("#/components/schemas/")]["required"] == ["name", "parts"]

@@ -8,11 +8,11 @@ import trio
 
 from greenroom import Runtime, open_runtime
 from greenroom.effects import Harness
+from greenroom.server import Server
 from greenroom.serving import Grant, Toolbox
 from support import admission
 from support.admission import BETTER, REFUSED_AT_DEFINITION, Stage, Turn, expectation
 from support.reference import needs_reference_data
-from support.serving import app_of
 
 # No request can reach a contract that is refused when it is defined.
 CASES = [case for case in admission.CASES if case["name"] != REFUSED_AT_DEFINITION]
@@ -57,7 +57,7 @@ class RemoteTurn(Turn):
         await trio.sleep_forever()
 
 
-def app_for(stage, turn, runtime):
+def toolbox_for(stage, turn):
     options, http = turn.options, turn.options.get("http", {})
     approval = options.get("approval", {})
     grant = Grant(
@@ -68,16 +68,13 @@ def app_for(stage, turn, runtime):
         budget=stage.budget if options.get("budget", True) else None,
         ledger=stage.ledger,
     )
-    toolbox = Toolbox(
+    return Toolbox(
         [stage.tool(turn)],
         grant=grant,
         harness=Harness(adapter=turn if "policy_adapter" in options else None),
         method=http.get("handler_method", "POST").upper(),
         **{name: http[name] for name in ["max_bytes"] if name in http},
     )
-    runtime = WithKeys(runtime._link)
-    runtime.idempotency = stage.keys
-    return app_of(toolbox, runtime), next(iter(toolbox.tools))
 
 
 async def play(stage, runtime, arguments, turn):
@@ -103,7 +100,8 @@ async def play(stage, runtime, arguments, turn):
     async def send(message):
         sent.append(message)
 
-    app, name = app_for(stage, turn, runtime)
+    toolbox = toolbox_for(stage, turn)
+    (name,) = toolbox.tools
     scope = {
         "type": "http",
         "method": http.get("method", "POST"),
@@ -111,7 +109,10 @@ async def play(stage, runtime, arguments, turn):
         "headers": [(name.encode(), value.encode()) for name, value in headers.items()],
         "client": ("127.0.0.1", 1),
     }
-    await app(scope, receive, send)
+    server, runtime = Server(toolbox=toolbox), WithKeys(runtime._link)
+    runtime.idempotency = stage.keys
+    async with server.serving(runtime):
+        await server(scope, receive, send)
     reply = json.loads(sent[1]["body"] or "{}")
     turn.seen = {
         "http_status": sent[0]["status"],

@@ -1,0 +1,70 @@
+"""`greenroom mcp`."""
+
+import os
+import signal
+import sys
+from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING
+
+import click
+
+from greenroom._cli.failures import Failure, refusing_bad_values
+from greenroom._cli.hosting import Hosted, load_hosted
+from greenroom._cli.options import model_option, runs_on_option
+
+if TYPE_CHECKING:
+    from greenroom.serving import Toolbox
+
+
+@click.command(short_help="Serve tools or agents over MCP, on stdin and stdout.")
+@click.argument("target", metavar="FILE.py[:NAME]")
+@click.option("--store", metavar="URL", help="Keep keys and sessions, as in sqlite:///desk.db.")
+@model_option
+@runs_on_option("asyncio")
+def mcp(target: str, store: str | None, model: str | None, runs_on: str) -> None:
+    """Serve the Toolbox of FILE.py to the MCP client that starts this, or else its agents.
+
+    The file may define runtime(), which opens the runtime. What it prints goes to stderr.
+    Closing stdin, SIGTERM or Ctrl-C cancels the calls under way, and then stops it.
+    """
+    from greenroom.effects._executors.extras import load_extra
+
+    try:
+        load_extra("mcp", "anyio", "mcp.server")
+    except ImportError as error:
+        raise Failure(f"This command {error}") from None
+    import anyio
+
+    from greenroom.serving import Toolbox
+
+    pipes = _take_pipes()
+    hosted = load_hosted(target, store=store, model=model)
+    with refusing_bad_values():
+        toolbox = hosted.toolbox or Toolbox(hosted.agents)
+    anyio.run(_serve, toolbox, hosted, pipes, backend=runs_on)
+
+
+def _take_pipes() -> tuple[int, int]:
+    """Keep the client's two from the user's code and its processes, which would garble them."""
+    pipes = os.dup(0), os.dup(1)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return pipes
+
+
+async def _serve(toolbox: "Toolbox", hosted: Hosted, pipes: tuple[int, int]) -> None:
+    import anyio
+
+    from greenroom._http.waiting import race
+    from greenroom._serving.mcp.stdio import serve_pipes
+
+    async def signalled() -> None:
+        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+            await anext(signals)
+
+    async with AsyncExitStack() as stack:
+        with refusing_bad_values():
+            runtime = await stack.enter_async_context(hosted.open())
+        await race(signalled, lambda: serve_pipes(toolbox, runtime, *pipes))
