@@ -1,7 +1,8 @@
 """What a file offers to a command that serves it."""
 
-from collections.abc import Callable, Iterable
-from contextlib import AbstractAsyncContextManager
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -91,13 +92,21 @@ def _function(name: str, variables: dict[str, Any], file: str) -> Callable[..., 
 
 
 def _checked(own: Callable[[], object], file: str) -> Opener:
-    def open_own() -> AbstractAsyncContextManager["Runtime"]:
-        if isinstance(opened := own(), AbstractAsyncContextManager):
-            return opened
-        if close := getattr(opened, "close", None):
-            close()  # A coroutine would be reported as never awaited.
-        fix = "Write `def runtime(): return open_runtime(...)`, or use @asynccontextmanager."
-        raise Failure(f"runtime() in {file} must give an async context manager. {fix}")
+    from greenroom import Runtime
+
+    problem = f"runtime() in {file} must give an async context manager that yields a Runtime."
+    fix = "Write `def runtime(): return open_runtime(...)`, or use @asynccontextmanager."
+
+    @asynccontextmanager
+    async def open_own() -> AsyncIterator[Runtime]:
+        if inspect.iscoroutinefunction(own):
+            raise Failure(f"{problem} {fix}")
+        if not isinstance(opening := own(), AbstractAsyncContextManager):
+            raise Failure(f"{problem} {fix}")
+        async with opening as runtime:
+            if not isinstance(runtime, Runtime):
+                raise Failure(f"{problem} {fix}")
+            yield runtime
 
     return open_own
 

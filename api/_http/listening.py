@@ -3,8 +3,9 @@
 import logging
 import signal
 import socket
-from collections.abc import Awaitable, Callable
-from typing import Any, cast
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
+from typing import Any
 
 import anyio
 import trio
@@ -73,7 +74,10 @@ async def listen(
     config.graceful_timeout = drain + 1
     config.include_server_header = False
     config.errorlog = logging.getLogger("greenroom.http")
-    await _hypercorn()(cast(Any, drained_app), config, shutdown_trigger=begin_draining, mode="asgi")
+    serve = partial(_hypercorn(), shutdown_trigger=begin_draining, mode="asgi")
+    # Before Python 3.13, hypercorn leaves its asyncio task marked as cancelled, so it gets its own.
+    async with anyio.create_task_group() as group:
+        group.start_soon(serve, drained_app, config)
 
 
 async def listen_until_signalled(
@@ -116,7 +120,7 @@ async def _serve_until(
         await interrupted().response()(scope, receive, send)
 
 
-def _hypercorn() -> Callable[..., Awaitable[None]]:
+def _hypercorn() -> Callable[..., Coroutine[Any, Any, None]]:
     if trio.lowlevel.in_trio_task():
         from hypercorn.trio import serve as serve_on_trio
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from functools import cached_property
+from urllib.parse import quote
 
 from attrs import frozen
 from starlette.requests import ClientDisconnect, Request
@@ -88,7 +89,7 @@ class Api:
         if path == "/health":
             self.service()
             return json_response(shapes.Health())
-        here = {"url": request.scope.get("root_path") or "/"}
+        here = {"url": quote(request.scope.get("root_path") or "/")}
         return json_response(self._document | {"servers": [here]})
 
     @cached_property

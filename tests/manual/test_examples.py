@@ -16,6 +16,7 @@ EXAMPLES = {
     "research_team.py": "Best supported: They still work at -20 degrees.",
     "resume_after_restart.py": "waits for approval.\nVersion 2.0 is out.",
     "support_desk.py": "Your refund is on its way.\nRefunds made: {12: 4900}",
+    "fastapi_shop.py": "approves: 404\nIts own manager approves: 200\nOrder 12 is refunded",
     "group_chat.py": "editor: Approved.",
     "handoffs.py": "repairs: Hold the button for ten seconds.",
     "market.py": "The replay gave the same result.",
