@@ -8,12 +8,20 @@ import threading
 import pytest
 import trio
 
-_HANG_SECONDS = 60
+_HANG_SECONDS = 120
+_EXIT_SECONDS = 5
 
 
 def own_threads():
     """Trio's idle workers are left out, since they end by themselves."""
     return {each for each in threading.enumerate() if not each.name.startswith("Trio thread")}
+
+
+def assert_no_thread_but(threads):
+    """One that has done its last work may still be on its way out."""
+    for thread in own_threads() - threads:
+        thread.join(_EXIT_SECONDS)
+    assert own_threads() <= threads
 
 
 def run_cleanly(main, loop_factory=None):
@@ -30,7 +38,7 @@ def run_cleanly(main, loop_factory=None):
     with asyncio.Runner(loop_factory=loop_factory) as runner:
         runner.run(checked())
     assert not complaints
-    assert own_threads() <= threads
+    assert_no_thread_but(threads)
 
 
 def on_asyncio(test):

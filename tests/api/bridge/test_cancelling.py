@@ -6,12 +6,13 @@ import logging
 
 import anyio
 import pytest
+import trio
 
 from greenroom import Agent, RuntimeClosed, Termination, open_runtime, tool
 from greenroom.effects._bridge import to_asyncio
 from greenroom.simulation import Call, FunctionModel
 from support.agents import above, add, assert_paired, scripted
-from support.loops import Teller, on_asyncio, turns
+from support.loops import Teller, on_asyncio, run_cleanly, turns
 
 
 def paying(teller):
@@ -194,6 +195,40 @@ async def test_closing_a_runtime_ends_its_tools_and_sends_its_waiters_away():
         await runtime.get_run(run.id)
 
 
+@on_asyncio
+async def test_with_a_store_closing_lets_a_tool_finish_and_the_run_resumes(tmp_path):
+    started, closing, payments = asyncio.Event(), asyncio.Event(), []
+
+    async def pay() -> None:
+        started.set()
+        await closing.wait()
+        await turns(50)
+        payments.append("paid")
+
+    agent, store = scripted(Call("pay"), "done", tools=[pay]), f"sqlite:///{tmp_path}/a.db"
+    async with open_runtime(store=store) as runtime:
+        await runtime.session(agent).start("go")
+        await started.wait()
+        closing.set()
+    async with open_runtime(store=store, agents=[agent]) as runtime:
+        [run] = await runtime.resume()
+        assert (await run.wait()).output == "done"
+        assert await runtime.doubts.pending() == []
+    assert payments == ["paid"]
+
+
+@on_asyncio
+async def test_a_runtime_that_fails_raises_its_failure_at_the_end_of_the_block():
+    @tool(runs_on="trio")
+    async def interrupt() -> None:
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as caught:
+        async with open_runtime() as runtime:
+            await runtime.session(scripted(Call("interrupt"), tools=[interrupt])).run("go")
+    assert isinstance(caught.value.__context__, RuntimeClosed)
+
+
 async def cancelled_after(count, call):
     """Whether a cancel after so many turns of the loop came in time, or else the result."""
     task = asyncio.ensure_future(call)
@@ -218,13 +253,17 @@ async def test_a_cancel_at_any_turn_of_the_loop_leaves_no_run():
         await run.cancel()
 
 
-@on_asyncio
-async def test_a_cancel_at_any_turn_of_the_loop_leaves_no_runtime():
+def test_a_cancel_at_any_turn_of_the_loop_leaves_no_runtime():
+    run_cleanly(cancel_a_whole_runtime_at_each_turn)
+
+
+async def cancel_a_whole_runtime_at_each_turn():
     agent = scripted(Call("add", a=1, b=2), "3", tools=[add])
     await agent.run("go")  # So that the turns do not go on imports.
     for count in itertools.count(1):
         was_cancelled, outcome = await cancelled_after(count, agent.run("go"))
         assert len(asyncio.all_tasks()) == 1
+        assert not trio.lowlevel.in_trio_run()
         if not was_cancelled:
             break
     assert outcome.output == "3"

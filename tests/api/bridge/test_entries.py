@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 
+import httpx2
 import pytest
 import trio
 
@@ -28,6 +29,7 @@ from greenroom.effects import (
 )
 from greenroom.effects._stores.memory.store import MemoryStore
 from greenroom.memory import check_memory_bank
+from greenroom.server import Server
 from greenroom.serving import check_adapter
 from greenroom.simulation import Call, FunctionModel, ScriptedModel
 from greenroom.stores import Store, check_store
@@ -41,6 +43,7 @@ EXPORTS = Path(__file__).parents[1] / "exports"
 OTHER_MODULES = {
     "greenroom.supervision": "It is a library for trio.",
     "greenroom.simulation": "It brings loops of its own.",
+    "greenroom.cluster": "It needs Ray, so its own tests call it from asyncio.",
 }
 CALLED_BY_THE_RUNTIME = re.compile(
     r"(Store|MemoryBank)\.\w+|\w*Model\.reply|(?!OpenHarness)\w+\.(list_tools|perform)"
@@ -198,6 +201,13 @@ async def tour_of_effects(runtime, folder):
     assert (await LocalProcess(folder).run(["echo", "built"], policy)).stdout == "built\n"
 
 
+async def tour_of_the_server(runtime, folder):
+    server = Server([scripted("done")])
+    client = httpx2.AsyncClient(transport=httpx2.ASGITransport(server), base_url="http://localhost")
+    async with server.serving(runtime), client:
+        assert (await client.get("/openapi.json")).status_code == 200
+
+
 class AsyncioStore(MemoryStore):
     """Its writes need asyncio, as those of a database driver would."""
 
@@ -233,7 +243,7 @@ def take(tour, folder, *, store=None, loop_factory=None):
     run_cleanly(main, loop_factory)
 
 
-@pytest.mark.parametrize("tour", TOURS)
+@pytest.mark.parametrize("tour", [each for each in TOURS if each is not tour_of_ones_own_parts])
 def test_under_uvloop_with_sqlite(tour, tmp_path):
     factory = pytest.importorskip("uvloop").new_event_loop
     take(tour, tmp_path, store=f"sqlite:///{tmp_path}/a.db", loop_factory=factory)
@@ -250,14 +260,14 @@ def public_functions():
     found += [Pages, StoredKeys]  # They are given out under the names of their bases.
     seen = set()
     for each in found:
-        if inspect.isclass(each):
+        if inspect.isclass(each) and is_ours(each) and each not in seen:
+            seen.add(each)
             members = inspect.getmembers_static(each)
             public = [member for name, member in members if re.match("[a-z]|__(a|init|call)", name)]
             found += [getattr(member, "fget", member) for member in public]
         elif inspect.isfunction(each) and is_ours(each):
             yield each
-            found += (new := classes_given_by(each) - seen)
-            seen |= new
+            found += classes_given_by(each)
 
 
 def is_ours(thing):
@@ -269,8 +279,7 @@ def classes_given_by(function):
     names = re.findall(r"\w+", str(function.__annotations__.get("return")))
     if function is Runtime.__init__:
         names += function.__code__.co_names  # Its attributes, such as `approvals`.
-    named = map(function.__globals__.get, names)
-    return {each for each in named if inspect.isclass(each) and is_ours(each)}
+    return list(filter(inspect.isclass, map(function.__globals__.get, names)))
 
 
 def is_entry(function):

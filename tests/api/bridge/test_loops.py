@@ -12,7 +12,7 @@ import trio
 from greenroom import RuntimeClosed, open_runtime, tool
 from greenroom.simulation import Call
 from support.agents import scripted
-from support.loops import Teller, on_asyncio, own_threads
+from support.loops import Teller, assert_no_thread_but, on_asyncio, own_threads
 
 # The first cell leaves the runtime open.
 CELLS = [
@@ -31,7 +31,7 @@ def _nothing_is_left():
     yield
     assert not trio.lowlevel.in_trio_run()
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    assert own_threads() <= threads
+    assert_no_thread_but(threads)
 
 
 @pytest.fixture
