@@ -64,6 +64,7 @@ class Journal:
         # Never full, since each session, job and caller awaits its write before the next.
         self.mailbox: Mailbox[Ticket] = Mailbox(math.inf)
         self._in_hand: list[Ticket] = []
+        self._ahead: list[Ticket] = []
         self._last: Ticket | None = None
 
     def submit(
@@ -88,6 +89,13 @@ class Journal:
         self.mailbox.tell_nowait(ticket)
         return ticket
 
+    def submit_ahead(self, write: Write) -> Ticket:
+        """As `submit`, but into the next commit, for a write that may overtake any other."""
+        if self.mailbox.closed or not self.mailbox.statistics().waiting:
+            return self.submit(write)
+        self._ahead.append(Ticket(write, None))
+        return self._ahead[-1]
+
     async def wait_settled(self) -> None:
         """Wait until every write submitted so far has its verdict."""
         if self._last is not None:
@@ -98,11 +106,14 @@ class Journal:
     async def serve(self) -> None:
         """The actor's loop. After a restart it repeats the batch in hand, which is safe."""
         while True:
-            self._in_hand = self._in_hand or await self.mailbox.receive_batch(_WRITES_PER_COMMIT)
+            if not self._in_hand:
+                queued = await self.mailbox.receive_batch(_WRITES_PER_COMMIT)
+                self._in_hand, self._ahead = [*self._ahead, *queued], []
             self._settle(await self._commit([ticket.write for ticket in self._in_hand]))
 
     def close(self) -> None:
         """Fail the writes that were in hand when the actor stopped for good."""
+        self._in_hand, self._ahead = [*self._ahead, *self._in_hand], []
         self._settle([RuntimeClosed()] * len(self._in_hand))
 
     def _settle(self, verdicts: Sequence[Exception | None]) -> None:

@@ -36,9 +36,9 @@ class Owners:
         return self._journal.submit(Acquire(lease, self._heartbeat))
 
     def beat(self) -> Ticket:
-        """Submit a heartbeat."""
+        """Submit a heartbeat. Behind a backlog it would be late, and every lease would go."""
         self.is_known = True
-        return self._journal.submit(self._heartbeat)
+        return self._journal.submit_ahead(self._heartbeat)
 
     def leave(self) -> Ticket:
         """Submit the write that gives up whatever this runtime still holds."""
