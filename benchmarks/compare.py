@@ -18,7 +18,7 @@ peers take turns, and the figures are medians. Compare figures only within one r
     http         1,000 sessions at once, on the peer's own client, against a provider on loopback
     cancel       2,000 sessions wait on the model, and are then cancelled
     import       importing the framework and building an agent
-    crowd        1,000 sessions in flight at once, and 100,000, which need 4 GB
+    crowd        1,000 sessions in flight at once, and 100,000, which need 3 GB
     fairness     a quiet session's turns, alone and beside one that starts 1,000 children
     asyncio      throughput from asyncio, with the tool on trio and on asyncio, against native
 
@@ -39,6 +39,7 @@ from pathlib import Path
 
 from harness import chart, report, venvs, verdicts
 from harness.catalogue import DEFAULT_PEERS, GREENROOM, PEERS, SCENARIOS, Peer, Row
+from harness.measures import OVER_HTTP
 from harness.results import Results
 
 HERE = Path(__file__).resolve().parent
@@ -46,7 +47,7 @@ PAGE = HERE.parent / "docs" / "performance.md"
 CHART = HERE.parent / "docs" / "images" / "benchmark.svg"
 MARK = "<!-- written by compare.py --publish -->"
 TIMEOUT_SECONDS = 600
-PEERS_GROWTH_SECONDS = 30
+PEERS_GROWTH_SECONDS = 25
 
 
 class NoFigures(Exception):
@@ -100,12 +101,23 @@ def measure(python: Path, peer: Peer, scenario: str) -> Row:
     return json.loads(process.stdout.splitlines()[-1])
 
 
+def is_worth_repeating(results: Results, peer: Peer, scenario: str) -> bool:
+    """The longest runs are made once, unless they are the figure that Greenroom is judged by."""
+    if results.failure(peer, scenario) or scenario == "crowd":
+        return False
+    if peer.is_rival and scenario == "http":
+        rivals = [each for each in results.peers if each.is_rival]
+        return peer == max(rivals, key=lambda each: results.figure(each, OVER_HTTP) or 0)
+    return not (peer.is_rival and scenario == "growth")
+
+
 def measure_all(pythons: dict[Peer, Path], scenarios: Iterable[str], repeat: int) -> Results:
     """Run the peers in turn, so that a change in the machine's load reaches them all."""
     results = Results(peers=tuple(pythons), repeat=repeat)
     for lap, scenario, peer in product(range(1, repeat + 1), scenarios, pythons):
-        is_done = results.failure(peer, scenario) or (lap > 1 and peer.runs_once_in(scenario))
-        if is_done or not peer.takes_part_in(scenario):
+        if not peer.takes_part_in(scenario):
+            continue
+        if lap > 1 and not is_worth_repeating(results, peer, scenario):
             continue
         began = time.monotonic()
         try:

@@ -56,10 +56,6 @@ class Peer(NamedTuple):
                 return not self.floor
         return True
 
-    def runs_once_in(self, scenario: str) -> bool:
-        """Whether that takes too long to repeat."""
-        return scenario == "crowd" or (scenario == "growth" and self != GREENROOM)
-
 
 GREENROOM = Peer(
     "greenroom",

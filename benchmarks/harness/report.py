@@ -65,7 +65,7 @@ def _notes(results: Results) -> str:
     ]
     figures = _figures(results)
     if _SINGLE_RUN in figures:
-        notes.append(f"{_SINGLE_RUN} One run, since it is long.")
+        notes.append(f"{_SINGLE_RUN} Not repeated as often, since it is long.")
     if _BY_TASKS in figures:
         notes.append(
             f"{_BY_TASKS} Its own cancel call did not interrupt a model call, so this is for "

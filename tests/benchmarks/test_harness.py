@@ -174,6 +174,22 @@ def test_verdicts_follow_the_figures(measure, figures, verdict):
     assert verdicts.passes(results) == ("missed" not in verdict)
 
 
+def test_only_the_fastest_peer_repeats_the_long_run_over_http(monkeypatch):
+    import compare
+    from harness.catalogue import PEERS
+
+    rates = {"greenroom": 9, "trio": 0, "agno": 1, "autogen": 3, "strands": None}
+
+    def measure(python, peer, scenario):
+        if rates[peer.name] is None:
+            raise compare.NoFigures("fails")
+        return {"turns_per_cpu_s": rates[peer.name]}
+
+    monkeypatch.setattr(compare, "measure", measure)
+    results = compare.measure_all({PEERS[name]: None for name in rates}, ["http"], repeat=5)
+    assert [len(results.rows(peer, "http")) for peer in results.peers] == [5, 0, 1, 5, 0]
+
+
 def test_publishing_replaces_the_table_and_draws_bars_to_scale(tmp_path, monkeypatch):
     import compare
 
