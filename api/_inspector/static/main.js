@@ -3,12 +3,13 @@ import { handleDialogs } from "./dialogs.js";
 import { handleKeys } from "./keys.js";
 import { follow } from "./live.js";
 import { searchFor } from "./route.js";
-import { showPage, showRefusal, toast } from "./screen.js";
+import { showLoading, showPage, showRefusal, toast } from "./screen.js";
 
 const TYPING_MS = 200;
 
 const refresh = follow({ onPage: showPage, onRefusal: showRefusal });
 
+addEventListener("hashchange", showLoading);
 handleKeys();
 handleDialogs({
   onDone(message) {

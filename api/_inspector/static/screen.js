@@ -38,6 +38,11 @@ export function showRefusal({ status, message }) {
   return true;
 }
 
+// Until the answer for a new address comes, the old view is dimmed.
+export function showLoading() {
+  main.ariaBusy = "true";
+}
+
 export function toast(message) {
   byId("toast").textContent = message;
   clearTimeout(toastTimer);
@@ -54,6 +59,7 @@ function showSignIn() {
 }
 
 function showFrame({ pulse: [words, tone], trouble = null, signIn = false }) {
+  main.ariaBusy = null;
   setText(byId("pulse"), words);
   byId("pulse").className = `badge ${tone}`;
   byId("sign-in").hidden = !signIn;

@@ -6,19 +6,19 @@ from xml.etree.ElementTree import Element
 
 from greenroom._http.identity import Identity
 from greenroom._inspector.reading.family import Family, Node
-from greenroom._inspector.reading.lists import REQUESTS_PER_PAGE
 from greenroom._inspector.views import parts
 from greenroom._inspector.views.inbox import add_question
 from greenroom._inspector.views.standings import SESSION_STATES
 from greenroom._inspector.views.tree import add_tree
 from greenroom._inspector.views.wording import counted, money, path_text
-from greenroom._inspector.visit import address, address_of
+from greenroom._inspector.visit import address_of
 from greenroom._timeline.markup import add
 from greenroom.kernel import Usage
 
 TABS = ("conversation", "runs", "ledger")
 Pane: TypeAlias = Callable[[Element, Family, Node], None]
 
+_MOST_REQUESTS = 3
 _MOST_DOUBTS = 10
 _STOPPED = "No process has it. It goes on when a runtime that has its agent calls resume()."
 _IN_DOUBT = (
@@ -40,11 +40,11 @@ def draw_session(family: Family, node: Node, tab: str, pane: Pane, identity: Ide
     _add_usage(add(column, "dl", "card figures", data_key="usage"), node.usage)
     beneath = {each.key.id for each in node.with_descendants()}
     questions = [each for each in family.glance.questions if each.request.session_id in beneath]
-    for question in questions[:REQUESTS_PER_PAGE]:
+    for question in questions[:_MOST_REQUESTS]:
         add_question(column, question, identity)
-    if more := len(questions[REQUESTS_PER_PAGE:]):
+    if more := len(questions[_MOST_REQUESTS:]):
         text = f"And {counted(more, 'more request')}"
-        add(column, "a", text=text, href=address("approvals"), data_key="more")
+        add(column, "p", "faint", f"{text}, shown as these are answered.", data_key="more")
 
     tabs = add(column, "nav", "tabs", aria_label="Parts of the session", data_key="tabs")
     for name in TABS:
