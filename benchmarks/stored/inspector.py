@@ -22,8 +22,9 @@ VIEWS = {
     "the inbox": "approvals",
     "a waiting session": f"session?id={dormant.SESSION.format(SESSIONS // 2)}",
     f"a session of {RUNS:,} runs": "session?id=long",
-    f"a tree of {CHILDREN:,} waiting sub-agents": "session?id=wide&tenant=acme",
 }
+# It loads each unfinished sub-agent, so it depends on the tree and not on the store.
+WIDE = f"a tree of {CHILDREN:,} waiting sub-agents", "session?id=wide&tenant=acme"
 
 
 async def add_long_and_wide(store):
@@ -54,15 +55,15 @@ async def measure(folder):
     await dormant.fill(path, SESSIONS)
     await add_long_and_wide(f"sqlite:///{path}")
     print(f"The inspector, among {SESSIONS:,} waiting sessions (SQL copies of one):")
-    seconds = []
+    seconds = {}
     async with open_runtime(store=f"sqlite:///{path}") as runtime:
         transport = httpx2.ASGITransport(inspector_app(lambda: runtime, Gate()))
         async with httpx2.AsyncClient(transport=transport, base_url="http://localhost") as client:
-            for name, view in VIEWS.items():
+            for name, view in (*VIEWS.items(), WIDE):
                 took, response = await time_of(client, view)
-                seconds.append(took.wall)
+                seconds[name] = took.wall
                 line = f"  {name}: {took}, {len(response.content) / 1000:,.0f} kB"
                 if stamp := response.json()["stamp"]:
                     line += f"; unchanged, {(await time_of(client, f'{view}&seen={stamp}'))[0]}"
                 print(line)
-    return judge("seconds for the slowest", max(seconds), at_most=2)
+    return judge("seconds for the slowest but that tree", max(map(seconds.get, VIEWS)), at_most=1)

@@ -5,8 +5,6 @@ from contextlib import asynccontextmanager
 from xml.etree.ElementTree import Element
 
 import httpx2
-from starlette.applications import Starlette
-from starlette.routing import Mount
 
 from greenroom import Agent, Prices, tool
 from greenroom._http.gate import Gate
@@ -15,7 +13,6 @@ from greenroom._inspector.app import inspector_app
 from greenroom.kernel import Reply, StopReason, ToolCall
 from greenroom.simulation import ScriptedModel
 
-PREFIX = "/deep/down/inspector"
 CALLERS = {
     "operator": Identity.operator(name="olga"),
     "acme": Identity(tenant="acme", name="ana", may_approve=True),
@@ -61,16 +58,12 @@ async def authenticate(request):
     return CALLERS.get(request.headers.get("authorization", "").removeprefix("Bearer "))
 
 
-def host_app(runtime):
-    inspector = inspector_app(lambda: runtime, Gate(authenticate))
-    return Starlette(routes=[Mount(PREFIX, inspector)])
-
-
 @asynccontextmanager
 async def visiting(runtime, caller="operator"):
+    app = inspector_app(lambda: runtime, Gate(authenticate))
     async with httpx2.AsyncClient(
-        transport=httpx2.ASGITransport(host_app(runtime)),
-        base_url=f"http://localhost{PREFIX}/",
+        transport=httpx2.ASGITransport(app),
+        base_url="http://localhost/",
         headers={"Authorization": f"Bearer {caller}"},
         verify=False,
         trust_env=False,

@@ -8,7 +8,7 @@ from greenroom.actors._past.listing import SessionInfo
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._watching.masking import masked_request
 from greenroom.effects._stores.browsing import SessionQuery
-from greenroom.effects._stores.records import OpenApproval
+from greenroom.effects._stores.records import OpenApproval, RunRequest
 
 SESSIONS_PER_PAGE = 50
 REQUESTS_PER_PAGE = 20
@@ -27,6 +27,7 @@ class Question:
     """An open `request`, without the values of a secret tool. It may outlast its time."""
 
     request: ApprovalRequest
+    run: RunRequest
     is_secret: bool
     has_expired: bool
 
@@ -61,6 +62,7 @@ def question_of(core: Core, approval: OpenApproval) -> Question:
     """A request as the inspector may show it."""
     return Question(
         request=masked_request(approval),
+        run=approval.run,
         is_secret=approval.request.call.secret,
         has_expired=core.services.approvals.expired(approval),
     )

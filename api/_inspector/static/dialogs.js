@@ -21,6 +21,14 @@ export function handleDialogs({ onDone }) {
     form.addEventListener("keydown", (event) => {
       if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
     });
+    // The held key or the double click that opened the dialog must not also confirm it.
+    const confirm = form.querySelector("[type=submit]");
+    confirm.addEventListener("keydown", (event) => {
+      if (event.repeat && event.key === "Enter") event.preventDefault();
+    });
+    confirm.addEventListener("click", (event) => {
+      if (event.detail > 1) event.preventDefault();
+    });
     form.addEventListener("submit", (event) => {
       event.preventDefault();
       if (!form.ariaBusy) send(dialog, form, onDone);

@@ -4,7 +4,10 @@ const UNITS = [["day", 86_400], ["hour", 3600], ["minute", 60]];
 
 const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
 const clock = new Intl.DateTimeFormat([], { timeStyle: "medium", hourCycle: "h23" });
-const dated = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short", hourCycle: "h23" });
+const dated = new Intl.DateTimeFormat([], {
+  month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23",
+});
+const old = new Intl.DateTimeFormat([], { dateStyle: "medium" });
 const whole = new Intl.DateTimeFormat([], { dateStyle: "full", timeStyle: "long" });
 
 export function wordTimes(root) {
@@ -26,5 +29,6 @@ function fromNow(moment, now) {
 }
 
 function onTheClock(moment, now) {
+  if (moment.getFullYear() !== now.getFullYear()) return old.format(moment);
   return (moment.toDateString() === now.toDateString() ? clock : dated).format(moment);
 }

@@ -1,5 +1,6 @@
 """The messages of a stretch of the journal, with each result and decision beside its call."""
 
+from itertools import pairwise
 from xml.etree.ElementTree import Element
 
 from attrs import frozen
@@ -56,7 +57,7 @@ class _Teller:
         self._family = family
         self._runs = {run.request.id: run for run in stretch.session.runs}
         self._session = stretch.session
-        self._speaker = ""
+        self._speaker = _speaker_before(stretch)
         self._calls: dict[str, _Call] = {}
         self._gated: dict[str, _Call] = {}
 
@@ -149,6 +150,15 @@ class _Teller:
         if result.failure:
             add(said, "p", "prose failure", shortened(result.failure.message, _LONGEST_TEXT))
         self._speaker = result.speaker
+
+
+def _speaker_before(stretch: Stretch) -> str:
+    """Whom the runs on earlier pages have handed the conversation to."""
+    first_run_id = stretch.records[stretch.session][0].run_id
+    for earlier, run in pairwise(stretch.session.runs):
+        if run.request.id == first_run_id and earlier.result:
+            return earlier.result.speaker
+    return ""
 
 
 def _add_decision(call: _Call, settled: kernel.ApprovalSettled) -> None:

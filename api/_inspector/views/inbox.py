@@ -11,7 +11,6 @@ from greenroom._inspector.views.wording import path_text, shortened
 from greenroom._inspector.visit import address, address_of
 from greenroom._timeline.markup import add
 from greenroom.actors._approvals.requests import ApprovalRequest
-from greenroom.effects._stores.records import SessionKey
 
 _SECRET = "The arguments of a secret tool are not shown here. `greenroom approvals` prints them."
 _LONGEST_FACT = 2000
@@ -68,7 +67,7 @@ def _add_facts(facts: Element, question: Question) -> None:
         return add(facts, "dd", text=text)
 
     request = question.request
-    href = address_of(SessionKey(request.tenant, request.root_session_id), request.session_id)
+    href = address_of(question.run.root, request.session_id)
     add(add_fact("Session"), "a", "id", request.root_session_id, href=href)
     for name, text in _texts(request, question.is_secret).items():
         if text:
@@ -100,4 +99,4 @@ def _add_answers(footer: Element, question: Question, identity: Identity) -> Non
             if not question.is_secret:
                 parts.add_action(footer, "edit", "Edit", request.id, subject)
         parts.add_action(footer, "deny", "Deny", request.id, subject)
-    parts.add_cancel(footer, request.run_id, request.path, request.root_session_id)
+    parts.add_cancel(footer, question.run)

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element
 from greenroom._inspector.views.standings import Standing
 from greenroom._inspector.views.wording import path_text
 from greenroom._timeline.markup import add
+from greenroom.effects._stores.records import RunRequest
 
 
 def new_view(name: str, title: str) -> Element:
@@ -70,8 +71,8 @@ def add_action(parent: Element, dialog: str, label: str, id: str, subject: str) 
     add(parent, "button", text=label, type="button", data_key=f"{dialog} {id}", **data)
 
 
-def add_cancel(parent: Element, run_id: str, path: tuple[str, ...], root_id: str) -> None:
+def add_cancel(parent: Element, run: RunRequest) -> None:
     """The button that cancels a run."""
-    label = "Cancel run" if len(path) == 1 else "Cancel sub-agent"
-    subject = f"The run of {path_text(path)} in {root_id}"
-    add_action(parent, "cancel", label, run_id, subject)
+    label = "Cancel sub-agent" if run.parent_id else "Cancel run"
+    subject = f"The run of {path_text(run.path)} in {run.root.id}"
+    add_action(parent, "cancel", label, run.id, subject)

@@ -42,7 +42,7 @@ def draw_runs(pane: Element, family: Family, node: Node, *, until: int, identity
         add(row, "td", "number", money(run.usage.cost))
         actions = add(row, "td", "number")
         if identity.may_approve and run.result is None:
-            parts.add_cancel(actions, request.id, request.path, root.id)
+            parts.add_cancel(actions, request)
     newest = address_of(root, node.key.id, tab="runs") if until < len(node.runs) else None
     older = address_of(root, node.key.id, tab="runs", until=after) if after else None
     parts.add_pager(pane, {"Newest": newest, "Older": older})

@@ -65,7 +65,7 @@ def _add_heading(header: Element, family: Family, identity: Identity) -> None:
         add(facts, "span", text=" · wakes ")
         parts.add_time(facts, info.wakes_at, relative=True)
     if identity.may_approve and (runs := family.root.unfinished):
-        parts.add_cancel(header, runs[0].request.id, runs[0].request.path, info.id)
+        parts.add_cancel(header, runs[0].request)
 
 
 def _add_notices(column: Element, family: Family, identity: Identity) -> None:

@@ -37,6 +37,16 @@ async def test_only_an_approver_may_act(runtime, shop, caller, status):
     assert await runtime.approvals.pending() == [request]
 
 
+async def test_the_operator_of_one_tenants_runtime_sees_no_other(runtime, shop):
+    """As with `greenroom inspect --tenant`."""
+    await shop.ask(runtime.for_tenant("acme"), "ours")
+    _, theirs = await shop.ask(runtime.for_tenant("globex"), "theirs")
+    async with visiting(runtime.for_tenant("acme")) as visitor:
+        assert (await visitor.see("sessions")).one("tbody").texts("a") == ["ours"]
+        assert (await visitor.get("session", id="theirs", tenant="globex")).status_code == 404
+        assert (await visitor.post("approve", id=theirs.id)).status_code == 404
+
+
 async def test_approving_takes_the_callers_level(runtime, visitor):
     shop = Shop(approval_level=2)
     run, request = await shop.ask(runtime.for_tenant("acme"))

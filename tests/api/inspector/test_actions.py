@@ -60,6 +60,14 @@ async def test_a_bad_edit_leaves_the_request_open(runtime, visitor, shop):
     assert await runtime.approvals.pending() == [request]
 
 
+async def test_an_edit_that_the_tool_does_not_take_fails_the_call(runtime, visitor, shop):
+    run, request = await shop.ask(runtime, agent=shop.clerk)
+    await visitor.do("approve", id=request.id, arguments='{"order": 12, "cents": "many"}')
+    await run.wait()
+    assert (await visitor.see("session", id="ticket-7")).one("call").texts("badge") == ["failed"]
+    assert shop.refunds == []
+
+
 async def test_cancelling_a_sub_agent_lets_its_parent_go_on(runtime, visitor, shop):
     run, request = await shop.ask(runtime)
     assert await visitor.do("cancel", id=request.run_id) == "Cancelled."

@@ -9,10 +9,13 @@ from contextlib import asynccontextmanager, contextmanager
 import anyio
 import pytest
 from anyio.from_thread import start_blocking_portal
+from starlette.applications import Starlette
+from starlette.routing import Mount
 
 from greenroom import Agent, open_runtime, tool
 from greenroom._http.listening import bind, listen, url_of
-from support.inspector import PREFIX, host_app, reply, scripted
+from greenroom.server import Server
+from support.inspector import authenticate, reply, scripted
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
@@ -53,9 +56,15 @@ def in_thread(library, manager):
 @asynccontextmanager
 async def hosting():
     listener, stop = bind("127.0.0.1", 0), anyio.Event()
-    url = f"{url_of(listener)}{PREFIX}"
-    async with open_runtime() as runtime, anyio.create_task_group() as group:
-        group.start_soon(lambda: listen(host_app(runtime), listener, until=stop.wait, drain=0))
+    url = f"{url_of(listener)}/deep/down/inspector"
+    server = Server(inspector=True, authenticate=authenticate)
+    app = Starlette(routes=[Mount("/deep/down", server)])
+    async with (
+        open_runtime() as runtime,
+        server.serving(runtime),
+        anyio.create_task_group() as group,
+    ):
+        group.start_soon(lambda: listen(app, listener, until=stop.wait, drain=0))
         try:
             yield runtime, url
         finally:
@@ -63,7 +72,7 @@ async def hosting():
 
 
 class Host:
-    """An asyncio app that has the inspector under a prefix, behind its own authenticate."""
+    """An asyncio app that has the server under a prefix, behind its own authenticate."""
 
     def __init__(self, page, call, runtime, url):
         self.page, self.call, self.runtime, self.url = page, call, runtime, url
@@ -143,7 +152,13 @@ def test_all_of_it_works_by_keyboard_after_signing_in(page, host, shop):
     page.keyboard.type("Ask again in spring")
     page.keyboard.press("Control+Enter")
     expect_inbox("first", "third")
-    page.keyboard.type("ja")
+    page.get_by_role("button", name="Approve").first.focus()
+    page.keyboard.down("Enter")
+    page.keyboard.down("Enter")
+    page.keyboard.up("Enter")
+    expect(page.locator("#approve[open] form:not([aria-busy])")).to_be_visible()
+    page.keyboard.press("Escape")
+    page.keyboard.press("a")
     page.keyboard.press("Enter")
     expect_inbox("third")
     page.keyboard.type("jc")

@@ -1,6 +1,7 @@
 import pytest
 
 from greenroom import Agent
+from greenroom.simulation import Call
 from support.inspector import Shop, scripted, visiting
 
 faq = Agent(scripted("Two days."), name="faq")
@@ -68,6 +69,13 @@ async def test_a_request_offers_the_answers_that_the_caller_may_give(
         card = (await visitor.see("approvals")).one("request")
     assert card.one("arguments").text == '{\n  "order": 12,\n  "cents": 8900\n}'
     assert card.texts("button") == buttons
+
+
+async def test_a_root_that_was_handed_off_is_not_taken_for_a_sub_agent(runtime, visitor, shop):
+    front = Agent(scripted(Call("transfer_to_clerk")), name="front", handoffs=[shop.clerk])
+    _, request = await shop.ask(runtime, agent=front)
+    assert request.path == ("front", "clerk")
+    assert (await visitor.see("approvals")).texts("button")[-1] == "Cancel run"
 
 
 @pytest.mark.parametrize(
