@@ -13,6 +13,7 @@ from hypercorn.config import Config
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from greenroom._http.errors import interrupted, shutting_down
+from greenroom._http.lingering import serve_lingering
 from greenroom._http.waiting import DRAINING, race
 
 DRAIN_SECONDS = 10.0
@@ -113,7 +114,7 @@ async def _serve_until(
         return True
 
     async def answer() -> bool:
-        await app(scope, receive, noting_send)
+        await serve_lingering(app, scope, receive, noting_send)
         return False
 
     if await race(answer, cut_short) and not has_begun:

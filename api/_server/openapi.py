@@ -14,7 +14,11 @@ from greenroom._server.routing import Route
 
 Json: TypeAlias = dict[str, Any]
 
-_EVENTS = {"schema": {"type": "string", "description": "Server-sent events, each with JSON data."}}
+_EVENT = {
+    "description": "Each server-sent event. Its data is JSON, but for the [DONE] of a chat.",
+    "type": "object",
+    "properties": {name: {"type": "string"} for name in ("id", "event", "data")},
+}
 
 
 def document_of(routes: Sequence[Route]) -> Json:
@@ -87,7 +91,7 @@ def _parameters(route: Route, schemas: _Schemas) -> list[Json]:
 def _responses(route: Route, schemas: _Schemas) -> Json:
     contents = {status: schemas.content(k) if k else {} for status, k in route.replies.items()}
     if route.streams:
-        contents.setdefault(200, {})[streams.MEDIA_TYPE] = _EVENTS
+        contents.setdefault(200, {})[streams.MEDIA_TYPE] = {"schema": _EVENT}
     replies = {
         str(status): {"description": HTTPStatus(status).phrase, "content": content}
         for status, content in sorted(contents.items())
