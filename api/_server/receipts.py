@@ -6,8 +6,7 @@ that finds no receipt acts again.
 """
 
 import hashlib
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 from weakref import WeakValueDictionary
 
@@ -17,6 +16,7 @@ import msgspec
 from greenroom._http.errors import HttpError, refusal_for
 from greenroom._server.exchange import Exchange
 from greenroom.actors._runtime.core import Core
+from greenroom.actors._runtime.link import Link
 from greenroom.effects._idempotency.records import (
     KEY_FORM,
     BeginKey,
@@ -34,7 +34,7 @@ Act: TypeAlias = Callable[[str | None], Awaitable[str]]
 """Takes the token, if there is a key, and gives a receipt: the id of what it made or changed."""
 
 _LIFETIME_MS = 24 * 3600 * 1000
-_turns: WeakValueDictionary[Key, anyio.Lock] = WeakValueDictionary()
+_turns: WeakValueDictionary[tuple[Link, Key], anyio.Lock] = WeakValueDictionary()
 
 
 async def once(exchange: Exchange, operation: str, act: Act) -> str:
@@ -42,7 +42,8 @@ async def once(exchange: Exchange, operation: str, act: Act) -> str:
     if (claim := _claim_of(exchange, operation)) is None:
         return await act(None)
     link = exchange.runtime._link
-    async with _turn_of(claim.key):
+    # A duplicate that comes while the first is acting waits for its receipt.
+    async with _turns.setdefault((link, claim.key), anyio.Lock()):
         if (receipt := await link.call(_begin, claim)) is not None:
             return receipt
         try:
@@ -56,13 +57,6 @@ async def once(exchange: Exchange, operation: str, act: Act) -> str:
     return receipt
 
 
-@asynccontextmanager
-async def _turn_of(key: Key) -> AsyncIterator[None]:
-    """A duplicate that comes while the first is acting waits for its receipt."""
-    async with _turns.setdefault(key, anyio.Lock()):
-        yield
-
-
 def _claim_of(exchange: Exchange, operation: str) -> Claim | None:
     if (value := exchange.request.headers.get(HEADER)) is None:
         return None
@@ -70,14 +64,21 @@ def _claim_of(exchange: Exchange, operation: str) -> Claim | None:
         message = f"An {HEADER} is 1 to 255 ASCII characters without spaces, such as a UUID."
         raise HttpError(400, "idempotency_key_invalid", message)
     key = Key(tenant=exchange.runtime.tenant, namespace="http", tool="(request)", value=value)
-    digest = _digest(operation, exchange.id, msgspec.json.decode(exchange.body or b"{}"))
+    digest = _digest(operation, exchange.id, _canonical(exchange.body))
     token = _digest(key.tenant, value, digest)
     return Claim(key=key, token=token, digest=digest, lifetime_ms=_LIFETIME_MS)
 
 
-def _digest(*values: object) -> str:
+def _canonical(body: bytes) -> bytes:
     """The same for the same JSON, however it was laid out."""
-    return hashlib.blake2b(msgspec.json.encode(values, order="sorted"), digest_size=16).hexdigest()
+    try:
+        return msgspec.json.encode(msgspec.json.decode(body or b"{}"), order="sorted")
+    except (ValueError, RecursionError):
+        return body  # A field that its route ignores may hold anything.
+
+
+def _digest(*values: str | bytes | None) -> str:
+    return hashlib.blake2b(msgspec.json.encode(values), digest_size=16).hexdigest()
 
 
 async def _begin(core: Core, claim: Claim) -> str | None:

@@ -50,7 +50,7 @@ class EventWriter:
 
     async def _write(self, text: str) -> None:
         async with self._turn:
-            await _deliver(self._send, _body(text.encode(), more=True))
+            await _deliver(self._send, _body(_on_one_line(text).encode(), more=True))
 
 
 class EventStream:
@@ -90,6 +90,13 @@ def last_event_id(request: Request) -> int | None:
     if not (text.isascii() and text.isdigit() and len(text) <= 18):
         raise HttpError(400, "invalid_request", "Last-Event-ID must be the id of an event.")
     return int(text)
+
+
+def _on_one_line(text: str) -> str:
+    """JSON may hold three characters at which `splitlines`, and so some clients, end a line."""
+    if text.isascii():
+        return text
+    return text.replace("\x85", r"\u0085").replace("\u2028", r"\u2028").replace("\u2029", r"\u2029")
 
 
 def _body(data: bytes, *, more: bool) -> Message:

@@ -113,3 +113,26 @@ async def test_a_refusal_leaves_the_key_free_and_a_retry_needs_no_room():
         assert (await client.run(mode="start", headers=keyed("a")))["id"] == run["id"]
         await client.post(f"/v1/runs/{run['id']}/cancel")
         assert (await client.run("other", mode="start", headers=keyed("b")))["id"] != run["id"]
+
+
+async def test_any_server_of_a_store_takes_the_retry_and_the_approval(tmp_path):
+    till, store = Till(), f"sqlite:///{tmp_path}/s.db"
+    agent = till.agent()
+    async with served(agent, store=store) as first, served(agent, store=store) as second:
+        async with first.stream_run(headers=keyed("k")) as stream:
+            request = await stream.until("approval_requested")
+        seen = {"Last-Event-ID": str(request["id"])}
+        async with second.stream_run(headers=keyed("k") | seen) as stream:
+            await second.post(f"/v1/approvals/{request['request_id']}/approve")
+            assert (await stream.rest())[-1]["run_id"] == request["run_id"]
+    assert till.paid == [500]
+
+
+async def test_a_field_that_is_ignored_may_hold_what_cannot_be_read():
+    chat = b'{"model": "agent", "messages": [{"role": "user", "content": "Hi"}], "seed": %s}'
+    async with served(scripted("Hello.")) as client:
+        for key, value in {"huge": b"1e999", "bytes": b'"\xff"'}.items():
+            sent = await client.post(
+                "/v1/chat/completions", content=chat % value, headers=keyed(key)
+            )
+            assert sent.status_code == 200

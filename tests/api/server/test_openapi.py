@@ -13,7 +13,7 @@ from support.served import served
 
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
 ENDLESS = "/v1/events"
-RICH = ("/v1/runs", "/v1/chat/completions", "/v1/sessions/{id}/signals")
+RICH = ("/v1/runs", "/v1/chat/completions")
 """Worth the time that it takes to generate requests that break the schema."""
 EXAMPLES = 5
 

@@ -48,7 +48,7 @@ async def test_a_client_that_returns_in_the_middle_of_a_reply_shows_it_once(by):
     go_on = trio.Event()
 
     async def reply(request):
-        yield "One\n\nid: 9 "
+        yield "One\u2028\n\nid: 9 "
         await go_on.wait()
         yield "two."
 
@@ -63,7 +63,7 @@ async def test_a_client_that_returns_in_the_middle_of_a_reply_shows_it_once(by):
         async with again as stream:
             go_on.set()
             events = await stream.rest()
-        assert text_in(events, delta["text"]) == "One\n\nid: 9 two."
+        assert text_in(events, delta["text"]) == "One\u2028\n\nid: 9 two."
         assert "run_started" not in [event["kind"] for event in events]
 
 
