@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 import trio
 from attrs import frozen
 
+from greenroom._http.identity import check_may_approve
 from greenroom._inspector.reading.family import read_family
 from greenroom._inspector.reading.glance import glance_at
 from greenroom._inspector.reading.ledger import read_chain
@@ -50,11 +51,10 @@ class _Reading:
 async def page_of(view: str, visit: Visit) -> Page:
     """One of the `VIEWS`."""
     link, reading = visit.runtime._link, await VIEWS[view](visit)
-    inbox = await link.call(read_inbox, visit.runtime.tenant, 0)
     return Page(
         tree=await link.on_trio(_drawn, reading.draw) if reading.draw else None,
         stamp=reading.stamp,
-        waiting=f"{REQUESTS_PER_PAGE}+" if inbox.newer else str(len(inbox.questions) or ""),
+        waiting=await _count_waiting(visit) if visit.identity.may_approve else "",
         viewer=_viewer(visit),
     )
 
@@ -70,6 +70,7 @@ async def _sessions(visit: Visit) -> _Reading:
 
 
 async def _approvals(visit: Visit) -> _Reading:
+    check_may_approve(visit.identity)
     after = visit.number("after", 0)
     found = await visit.runtime._link.call(read_inbox, visit.runtime.tenant, after)
     return _Reading(partial(draw_inbox, found, after, visit.identity))
@@ -115,6 +116,11 @@ async def _drawn(draw: Callable[[], Element]) -> Tree:
 
 def _tree(element: Element) -> Tree:
     return element.tag, element.attrib, element.text or "", [_tree(child) for child in element]
+
+
+async def _count_waiting(visit: Visit) -> str:
+    inbox = await visit.runtime._link.call(read_inbox, visit.runtime.tenant, 0)
+    return f"{REQUESTS_PER_PAGE}+" if inbox.newer else str(len(inbox.questions) or "")
 
 
 def _viewer(visit: Visit) -> str:

@@ -26,7 +26,7 @@ export function handleKeys() {
 
 function shortcutFor({ key, target }) {
   if (target.id === "search" && (key === "Enter" || key === "ArrowDown")) return SHORTCUTS.j;
-  return target.closest("input, dialog") ? null : SHORTCUTS[key];
+  return target.closest("input, dialog[open]") ? null : SHORTCUTS[key];
 }
 
 function step(direction) {

@@ -62,6 +62,7 @@ function showFrame({ pulse: [words, tone], trouble = null, signIn = false }) {
   main.ariaBusy = null;
   setText(byId("pulse"), words);
   byId("pulse").className = `badge ${tone}`;
+  if (!signIn && byId("sign-in").matches(":focus-within")) main.focus({ preventScroll: true });
   byId("sign-in").hidden = !signIn;
   byId("trouble").hidden = !trouble;
   trouble?.forEach((text, place) => setText(byId("trouble").children[place], text));

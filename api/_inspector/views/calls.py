@@ -8,11 +8,7 @@ from attrs import evolve
 
 from greenroom.actors._runs.events import HIDDEN
 from greenroom.actors._watching.masking import masked_call
-from greenroom.kernel import (
-    ApprovalSettled,
-    RequestApproval,
-    ToolCall,
-)
+from greenroom.kernel import ApprovalSettled, RequestApproval, ToolCall
 from greenroom.kernel._values.messages import parse_object
 
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7e]")

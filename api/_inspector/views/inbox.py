@@ -57,8 +57,7 @@ def add_question(parent: Element, question: Question, identity: Identity) -> Non
     else:
         add(body, "pre", "arguments", json_text(request.arguments))
     _add_facts(add(body, "dl", "facts"), question)
-    if identity.may_approve:
-        _add_answers(add(card, "footer"), question, identity)
+    _add_answers(add(card, "footer"), question, identity)
 
 
 def _add_facts(facts: Element, question: Question) -> None:

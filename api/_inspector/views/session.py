@@ -38,13 +38,8 @@ def draw_session(family: Family, node: Node, tab: str, pane: Pane, identity: Ide
     column = add(view, "div", "column", data_key=address_of(root, node.key.id))
     _add_notices(column, family, identity)
     _add_usage(add(column, "dl", "card figures", data_key="usage"), node.usage)
-    beneath = {each.key.id for each in node.with_descendants()}
-    questions = [each for each in family.glance.questions if each.request.session_id in beneath]
-    for question in questions[:_MOST_REQUESTS]:
-        add_question(column, question, identity)
-    if more := len(questions[_MOST_REQUESTS:]):
-        text = f"And {counted(more, 'more request')}"
-        add(column, "p", "faint", f"{text}, shown as these are answered.", data_key="more")
+    if identity.may_approve:
+        _add_requests(column, family, node, identity)
 
     tabs = add(column, "nav", "tabs", aria_label="Parts of the session", data_key="tabs")
     for name in TABS:
@@ -84,6 +79,16 @@ def _add_notices(column: Element, family: Family, identity: Identity) -> None:
             line = add(notice, "p", data_key=each.doubt.id)
             add(line, "span", text=f"{each.doubt.call.name} by {path_text(each.run.path)}: ")
             add(line, "code", text=f"greenroom settle STORE {each.doubt.id}")
+
+
+def _add_requests(column: Element, family: Family, node: Node, identity: Identity) -> None:
+    beneath = {each.key.id for each in node.with_descendants()}
+    questions = [each for each in family.glance.questions if each.request.session_id in beneath]
+    for question in questions[:_MOST_REQUESTS]:
+        add_question(column, question, identity)
+    if more := len(questions[_MOST_REQUESTS:]):
+        text = f"And {counted(more, 'more request')}"
+        add(column, "p", "faint", f"{text}, shown as these are answered.", data_key="more")
 
 
 def _add_usage(figures: Element, usage: Usage) -> None:

@@ -1,9 +1,6 @@
 """How figures and long texts are put."""
 
-from greenroom.kernel import (
-    ProviderResult,
-    Usage,
-)
+from greenroom.kernel import ProviderResult, Usage
 
 
 def path_text(path: tuple[str, ...]) -> str:

@@ -37,6 +37,16 @@ async def test_only_an_approver_may_act(runtime, shop, caller, status):
     assert await runtime.approvals.pending() == [request]
 
 
+async def test_one_who_may_not_approve_sees_the_sessions_without_their_requests(runtime, shop):
+    await shop.ask(runtime.for_tenant("acme"))
+    async with visiting(runtime, "acme-reader") as visitor:
+        assert (await visitor.get("approvals")).status_code == 403
+        assert (await visitor.get("sessions")).json()["waiting"] == ""
+        view = await visitor.see("session", id="ticket-7", tab="runs")
+    assert "needs approval" in view.one("tree").text
+    assert view.all("request") == view.all("button") == []
+
+
 async def test_the_operator_of_one_tenants_runtime_sees_no_other(runtime, shop):
     """As with `greenroom inspect --tenant`."""
     await shop.ask(runtime.for_tenant("acme"), "ours")

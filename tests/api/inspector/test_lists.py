@@ -54,18 +54,15 @@ async def test_the_inbox_comes_oldest_first_a_page_at_a_time(runtime, visitor, s
 
 
 @pytest.mark.parametrize(
-    ("caller", "terms", "buttons"),
+    ("terms", "buttons"),
     [
-        ("acme", {}, ["Approve", "Edit", "Deny", "Cancel sub-agent"]),
-        ("acme", {"approval_level": 2}, ["Deny", "Cancel sub-agent"]),
-        ("acme-reader", {}, []),
+        ({}, ["Approve", "Edit", "Deny", "Cancel sub-agent"]),
+        ({"approval_level": 2}, ["Deny", "Cancel sub-agent"]),
     ],
 )
-async def test_a_request_offers_the_answers_that_the_caller_may_give(
-    runtime, caller, terms, buttons
-):
+async def test_a_request_offers_the_answers_that_the_caller_may_give(runtime, terms, buttons):
     await Shop(**terms).ask(runtime.for_tenant("acme"))
-    async with visiting(runtime, caller) as visitor:
+    async with visiting(runtime, "acme") as visitor:
         card = (await visitor.see("approvals")).one("request")
     assert card.one("arguments").text == '{\n  "order": 12,\n  "cents": 8900\n}'
     assert card.texts("button") == buttons
