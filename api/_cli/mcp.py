@@ -10,7 +10,8 @@ import click
 
 from greenroom._cli.failures import Failure, refusing_bad_values
 from greenroom._cli.hosting import Hosted, load_hosted
-from greenroom._cli.options import model_option, runs_on_option
+from greenroom._cli.libraries import library_of, runs_on_option
+from greenroom._cli.options import model_option
 
 if TYPE_CHECKING:
     from greenroom.serving import Toolbox
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
 @click.argument("target", metavar="FILE.py[:NAME]")
 @click.option("--store", metavar="URL", help="Keep keys and sessions, as in sqlite:///desk.db.")
 @model_option
-@runs_on_option("asyncio")
-def mcp(target: str, store: str | None, model: str | None, runs_on: str) -> None:
+@runs_on_option
+def mcp(target: str, store: str | None, model: str | None, runs_on: str | None) -> None:
     """Serve the Toolbox of FILE.py to the MCP client that starts this, or else its agents.
 
     The file may define runtime(), which opens the runtime. What it prints goes to stderr.
@@ -41,7 +42,7 @@ def mcp(target: str, store: str | None, model: str | None, runs_on: str) -> None
     hosted = load_hosted(target, store=store, model=model)
     with refusing_bad_values():
         toolbox = hosted.toolbox or Toolbox(hosted.agents)
-    anyio.run(_serve, toolbox, hosted, pipes, backend=runs_on)
+    anyio.run(_serve, toolbox, hosted, pipes, backend=runs_on or library_of(target))
 
 
 def _take_pipes() -> tuple[int, int]:

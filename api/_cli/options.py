@@ -1,13 +1,8 @@
 """The options that commands share."""
 
-from collections.abc import Callable
-from typing import TypeVar
-
 import click
 
 from greenroom._cli.failures import refusing_bad_values
-
-F = TypeVar("F", bound=Callable[..., object])
 
 
 def _checked_model(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
@@ -25,14 +20,3 @@ model_option = click.option(
     callback=_checked_model,
     help="Use this model, such as openai:gpt-5-mini, for every agent and sub-agent.",
 )
-
-
-def runs_on_option(default: str) -> Callable[[F], F]:
-    """`--runs-on`, for a command that opens a runtime."""
-    return click.option(
-        "--runs-on",
-        type=click.Choice(["trio", "asyncio"]),
-        default=default,
-        show_default=True,
-        help="The library of async tools and hooks that are not marked.",
-    )

@@ -6,8 +6,9 @@ from contextlib import redirect_stdout
 import click
 
 from greenroom._cli.failures import Failure
+from greenroom._cli.libraries import library_of, runs_on_option
 from greenroom._cli.loading import load_agent
-from greenroom._cli.options import model_option, runs_on_option
+from greenroom._cli.options import model_option
 
 
 @click.command(short_help="Run an agent once, or chat with it.")
@@ -22,7 +23,7 @@ from greenroom._cli.options import model_option, runs_on_option
     type=click.FloatRange(min=0, min_open=True),
     help="Cancel a run that takes longer, waits for approval included.",
 )
-@runs_on_option("trio")
+@runs_on_option
 def run(
     target: str,
     prompt: str | None,
@@ -30,7 +31,7 @@ def run(
     session: str | None,
     model: str | None,
     timeout: float | None,
-    runs_on: str,
+    runs_on: str | None,
 ) -> None:
     """Run the agent in the variable AGENT of FILE.py on PROMPT, or chat with it.
 
@@ -53,7 +54,7 @@ def run(
     with redirect_stdout(sys.stderr):
         agent = load_agent(target)
         settings = Settings(store=store, session=session, model=model, timeout=timeout)
-        if runs_on == "trio":
+        if (runs_on or library_of(target)) == "trio":
             sys.exit(trio.run(converse, agent, prompt, settings))
         import asyncio
 

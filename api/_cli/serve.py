@@ -8,8 +8,9 @@ import click
 
 from greenroom._cli.failures import refusing_bad_values
 from greenroom._cli.hosting import Hosted, load_hosted
+from greenroom._cli.libraries import library_of, runs_on_option
 from greenroom._cli.listening import Listening, listening_options, serve_until_signalled
-from greenroom._cli.options import model_option, runs_on_option
+from greenroom._cli.options import model_option
 
 if TYPE_CHECKING:
     from greenroom.server import Server
@@ -27,14 +28,14 @@ _COUNT = click.IntRange(min=1)
 @click.option("--max-per-tenant", type=_COUNT, metavar="N", help="One tenant's share of each.")
 @click.option("--max-body-bytes", type=_COUNT, metavar="N", help="Answer 413 to a longer body.")
 @click.option("--inspector/--no-inspector", default=True, help="Serve it at /inspector/, or not.")
-@runs_on_option("asyncio")
+@runs_on_option
 def serve(
     target: str,
     store: str | None,
     model: str | None,
     listening: Listening,
     inspector: bool,
-    runs_on: str,
+    runs_on: str | None,
     **limits: int | None,
 ) -> None:
     """Serve the named agents and Toolbox of FILE.py, or all that are not sub-agents.
@@ -59,7 +60,7 @@ def serve(
             **{name: limit for name, limit in limits.items() if limit is not None},
         )
     with listening.bind() as listener:
-        anyio.run(_serve, server, hosted, listener, backend=runs_on)
+        anyio.run(_serve, server, hosted, listener, backend=runs_on or library_of(target))
 
 
 async def _serve(server: "Server", hosted: Hosted, listener: socket.socket) -> None:

@@ -12,7 +12,7 @@ from greenroom._cli.hosting import load_hosted
 from support.serving import reply_in
 
 SHOP = """
-import anyio, os, subprocess
+import anyio, asyncio, os, subprocess
 from greenroom.serving import Toolbox
 
 print("Loading")
