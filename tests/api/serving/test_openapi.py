@@ -8,7 +8,6 @@ import pydantic
 import schemathesis
 import trio
 from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import (
     content_type_conformance,
@@ -63,23 +62,17 @@ async def grant(identity, tool, arguments):
 TOOLBOX = Toolbox([order, ship, Agent(ScriptedModel(["Hello."]))], grant=grant)
 
 
-def fuzz(document, url):
-    schema = schemathesis.openapi.from_dict(document).include(path_regex="^/tools/")
-    cases = [
-        operation.ok().as_strategy(generation_mode=mode)
-        for operation in schema.get_all_operations()
-        for mode in schemathesis.GenerationMode
-    ]
+def statuses_of(cases, url):
     statuses = set()
 
     @settings(
-        max_examples=30,
+        max_examples=6,
         derandomize=True,
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-    @given(st.one_of(cases))
+    @given(cases)
     def call(case):
         response = case.call(base_url=url)
         statuses.add(response.status_code)
@@ -89,6 +82,16 @@ def fuzz(document, url):
 
     call()
     return statuses
+
+
+def fuzz(document, url):
+    schema = schemathesis.openapi.from_dict(document).include(path_regex="^/tools/")
+    return {
+        status
+        for operation in schema.get_all_operations()
+        for mode in schemathesis.GenerationMode
+        for status in statuses_of(operation.ok().as_strategy(generation_mode=mode), url)
+    }
 
 
 async def test_each_tool_is_in_the_document_and_schemathesis_finds_no_500():
