@@ -11,10 +11,13 @@ from contextlib import contextmanager
 from typing import Any
 
 import trio
-from trio._core import _run
+from trio._core import _mock_clock, _run
 
 _internals: Any = _run
 _one_at_a_time = threading.RLock()
+
+# Its public home, `trio.testing`, imports pytest, which every worker process would wait for.
+MockClock = _mock_clock.MockClock
 
 
 class _Arranger:

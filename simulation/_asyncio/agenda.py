@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextvars import Context
 from typing import Any
 
+import trio
 from attrs import frozen
 
 
@@ -20,6 +21,11 @@ class Callback:
     function: Callable[..., object]
     arguments: tuple[object, ...]
     context: Context
+
+    @trio.lowlevel.disable_ki_protection
+    def run(self) -> None:
+        """Ctrl-C can break into it, as it can on a real loop."""
+        self.context.run(self.function, *self.arguments)
 
     @property
     def task(self) -> asyncio.Task[Any] | None:

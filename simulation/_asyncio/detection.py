@@ -19,16 +19,17 @@ T = TypeVar("T")
 
 
 class _StandInTask:
-    """Lets `asyncio.timeout` and `TaskGroup` get as far as making a timer or a task."""
+    """What `asyncio.current_task()` gives. To use it is to use asyncio."""
 
     def get_name(self) -> str:
+        """All but this, which `logging` asks for."""
         return "trio"
 
-    def cancelling(self) -> int:
-        return 0
-
-    def uncancel(self) -> int:
-        return 0
+    def __getattr__(self, name: str) -> Callable[..., int]:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        LOOP.uses += 1
+        return lambda *arguments, **options: 0
 
 
 _STAND_IN: Any = _StandInTask()

@@ -58,6 +58,7 @@ class Driver:
         self._nursery: trio.Nursery | None = None
         self._has_started = False
         self._pause: trio.CancelScope | None = None
+        self._exit: BaseException | None = None
         self._cancels = 0
         self._steps_until_a_cancel = 0
 
@@ -80,6 +81,8 @@ class Driver:
             finally:
                 self._nursery = None
                 self.wind_up()
+        if self._exit is not None:
+            raise self._exit
 
     def wind_up(self) -> None:
         """Thaw every task, and cancel it until it ends."""
@@ -89,14 +92,6 @@ class Driver:
             self._agenda.add(callback)
         if self._pause is not None:
             self._pause.cancel()
-
-    def left_behind(self) -> list[asyncio.Task[Any]]:
-        """The tasks that a runtime's calls have started, and that still run though those do not."""
-        return [
-            task
-            for task, origin in self.tasks.items()
-            if origin.life is not None and not origin.life.frozen and not self._is_in_a_call(task)
-        ]
 
     def check_for_threads(self) -> None:
         """Give up if a real thread takes part. For moments at which nothing can run."""
@@ -139,12 +134,6 @@ class Driver:
         self._give_up(error)
         raise error
 
-    def _is_in_a_call(self, task: asyncio.Task[Any]) -> bool:
-        starter: object = task
-        while isinstance(starter, asyncio.Task) and starter in self.tasks:
-            starter = self.tasks[starter].starter
-        return isinstance(starter, trio.lowlevel.Task)
-
     def _meet(self, task: asyncio.Task[Any], context: Context) -> None:
         life = context.get(current_life) or current_life.get()
         if trio.lowlevel.in_trio_task():
@@ -158,6 +147,7 @@ class Driver:
         # In an empty context, so that it belongs to no life and no crash freezes it.
         Context().run(lambda: nursery.start_soon(self._run, name="event loop"))
 
+    @trio.lowlevel.enable_ki_protection
     async def _run(self) -> None:
         self.trio_task = trio.lowlevel.current_task()
         # A cancelled tool needs the loop to clean up. Winding up bounds the shield.
@@ -176,10 +166,9 @@ class Driver:
 
     def _next_unfrozen(self) -> Callback | None:
         while callback := self._agenda.take(self.now()):
-            task = callback.task
-            life = (
-                self.tasks[task].life if task in self.tasks else callback.context.get(current_life)
-            )
+            life = callback.context.get(current_life)
+            if (task := callback.task) in self.tasks:
+                life = self.tasks[task].life
             if life is None or not life.frozen or self.is_winding_up:
                 return callback
             self._held.append(callback)
@@ -188,9 +177,13 @@ class Driver:
     def _call(self, callback: Callback) -> None:
         with self._as_the_loop():
             try:
-                callback.context.run(callback.function, *callback.arguments)
-            except (KeyboardInterrupt, SystemExit):
-                raise
+                callback.run()
+            except (KeyboardInterrupt, SystemExit) as error:
+                # These end a real loop. This one must first serve those that wait for its tasks.
+                self._exit = self._exit or error
+                self.wind_up()
+                if self._nursery is not None:
+                    self._nursery.cancel_scope.cancel()
             except BaseException as error:
                 message = f"Exception in callback {callback.function!r}"
                 LOOP.call_exception_handler({"message": message, "exception": error})

@@ -72,7 +72,7 @@ class VirtualLoop(asyncio.BaseEventLoop):
     def __init__(self) -> None:
         self.runner: Runner | None = None
         self.uses = 0
-        """How many tasks and timers have been made, which only code written for asyncio does."""
+        """Counts what only code written for asyncio does, such as making a task or a timer."""
         super().__init__()
 
     def open(self, runner: Runner) -> None:

@@ -11,11 +11,10 @@ from zlib import crc32
 import trio
 from attrs import define
 from trio.lowlevel import Task
-from trio.testing import MockClock
 
 from greenroom.simulation._asyncio.loop import LOOP
 from greenroom.simulation._asyncio.origins import AnyTask, Origin
-from greenroom.simulation._trio_internals import scheduling_by
+from greenroom.simulation._trio_internals import MockClock, scheduling_by
 
 _TRIOS_OWN_TASKS = ("<init>", "<TrioToken.run_sync_soon task>")
 # Addresses, module names and the ids of a runtime opened inside a tool differ between runs.

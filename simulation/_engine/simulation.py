@@ -9,18 +9,15 @@ import trio
 from attrs import frozen
 
 from greenroom.actors._runtime.runtime import Runtime
-from greenroom.effects._bridge.callers import stand_ins
-from greenroom.effects._bridge.errors import WrongLibrary
-from greenroom.effects._bridge.loops import Loops
 from greenroom.effects._groups import first_leaf
 from greenroom.effects._stores.errors import ApprovalClosed
-from greenroom.simulation._asyncio.detection import Watched
 from greenroom.simulation._asyncio.driver import Driver
-from greenroom.simulation._asyncio.loop import LOOP
+from greenroom.simulation._asyncio.playing import play
 from greenroom.simulation._checks.check import Broken, Check, Violation
 from greenroom.simulation._checks.g7_isolation import check_nothing_held_up
 from greenroom.simulation._checks.g8_progress import waits
 from greenroom.simulation._engine import invariants
+from greenroom.simulation._engine.leftovers import expect_nothing_left, left_by_tools
 from greenroom.simulation._engine.logs import watching_logs
 from greenroom.simulation._engine.process import Process
 from greenroom.simulation._engine.scheduler import Abandoned, Scheduler, TaskInfo
@@ -32,7 +29,6 @@ from greenroom.simulation._engine.stacks import (
 )
 from greenroom.simulation._engine.stranding import no_request_is_coming
 from greenroom.simulation._engine.world import World
-from greenroom.simulation._errors import SimulationError
 from greenroom.simulation._faults.plans import Plan
 from greenroom.simulation._nesting import outside_any_loop
 from greenroom.simulation._trace import Trace, TracedRun
@@ -42,11 +38,6 @@ NOT_DETERMINISTIC = "determinism"
 
 _STEPS_TO_WIND_UP = 100_000
 _TIMES_TO_DROP_SHIELDS = 100
-_SECONDS_FOR_LEFTOVERS = 60
-_LEFT_BEHIND = (
-    "A minute after the runtime has closed, a task that a tool left on asyncio still runs. Have "
-    "the tool await or cancel it, or start it in the scenario if it is meant to stay."
-)
 _AFTER_A_CRASH = (
     "A crash runs no `finally`, so what a frozen task holds stays held. If that would die with the "
     "process, build it with deps=, or leave crashes out with Faults.typical(crash=0)."
@@ -116,7 +107,8 @@ class _Simulation:
 
     async def _play(self, runtime: Runtime) -> None:
         try:
-            self._result = await self._on_its_library(partial(self._begin, runtime))
+            scenario = partial(self._begin, runtime)
+            self._result = await play(scenario, self._setup.libraries, self._world.give_up)
         except* (trio.Cancelled, KeyboardInterrupt, GeneratorExit):
             raise
         except* BaseException as errors:
@@ -124,7 +116,7 @@ class _Simulation:
             if isinstance(violation.cause, ApprovalClosed) and self._plan.fired:
                 self._cut_short = True
             else:
-                left = standings(self._scheduler, self._driver.left_behind())
+                left = standings(self._scheduler, left_by_tools(self._driver))
                 lines = [violation.message, *(f"A tool has left {line}" for line in left)]
                 self._world.broke(violation.name, "\n".join(lines), violation.cause)
 
@@ -134,45 +126,17 @@ class _Simulation:
             raise TypeError("A scenario is an async function: `async def scenario(runtime)`.")
         return playing
 
-    def _on_its_library(self, play: Callable[[], Awaitable[object]]) -> Awaitable[object]:
-        libraries = self._setup.libraries
-        if libraries.is_unsure_of("scenario"):
-            return Watched(play, "scenario", self._world.give_up)
-        return self._on_asyncio(play) if libraries.of("scenario") == "asyncio" else play()
-
-    async def _on_asyncio(self, play: Callable[[], Awaitable[object]]) -> object:
-        try:
-            return await Loops("asyncio", LOOP).call_asyncio(play)
-        except WrongLibrary as error:
-            refusal = SimulationError("The scenario uses both asyncio and trio. Keep to one.")
-            refusal.__cause__ = error.__cause__
-            self._world.give_up(refusal)
-            raise
-
     async def _close_and_judge(self, process: Process) -> None:
         world = self._world
         await process.close()
         await trio.lowlevel.checkpoint()
-        await self._expect_nothing_left()
+        await expect_nothing_left(world, self._scheduler, self._driver)
         sessions = dict.fromkeys(run.request.session for run in world.facts.runs.values())
         histories = {str(session): await process.store.history(session) for session in sessions}
         world.judge(Check.closed, histories)
         for invariant in self._setup.invariants if not self._cut_short else ():
             if violation := invariants.violation_of(invariant, self._build_trace()):
                 world.broke(violation.name, violation.message, violation.cause)
-
-    async def _expect_nothing_left(self) -> None:
-        """In production nothing cancels what a tool leaves on asyncio, so it may take its time."""
-        for _ in range(_SECONDS_FOR_LEFTOVERS):
-            if self._driver.left_behind():
-                await trio.sleep(1)
-        if left_behind := self._driver.left_behind():
-            lines = standings(self._scheduler, left_behind)
-            self._world.broke("G1", "\n  ".join([_LEFT_BEHIND, *lines]))
-        ours = {self._main_task, self._driver.trio_task, *stand_ins}
-        tasks = self._scheduler.tasks.items()
-        if left := [info.label for task, info in tasks if task not in ours and not info.frozen]:
-            self._world.broke("G1", f"The runtime has closed, and {', '.join(left)} still runs.")
 
     def _conclude(self) -> Trace[Any]:
         """Fix the trace. What follows is only the clearing away of tasks."""

@@ -67,7 +67,8 @@ def _not_deterministic(first: Verdict, second: Verdict) -> Violation:
         "The scenario is not deterministic: the same seed ran differently twice.\n"
         f"{difference}\n"
         "Build its state inside the scenario, take time and randomness from the runtime or "
-        "Context, and swap real I/O and threads for fakes."
+        "Context, and swap real I/O and threads for fakes. A set of objects, such as the one that "
+        "asyncio.as_completed makes of coroutines, has another order each time."
         + (f"\nIt also failed: {violation.message}" if violation else ""),
         violation.cause if violation else None,
     )

@@ -4,13 +4,12 @@ import random
 from collections.abc import Awaitable, Callable
 
 import trio
-from trio.testing import MockClock
 
 from greenroom.simulation._asyncio.driver import Driver
 from greenroom.simulation._engine.scheduler import Abandoned
 from greenroom.simulation._engine.stacks import waits_on_the_real_world
 from greenroom.simulation._errors import SimulationError
-from greenroom.simulation._trio_internals import scheduling_by
+from greenroom.simulation._trio_internals import MockClock, scheduling_by
 
 _IDLE_PASSES_TO_BE_SURE = 3
 _IDLE_PASSES_TO_ABANDON = 1000

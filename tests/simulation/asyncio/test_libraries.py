@@ -35,7 +35,12 @@ async def in_a_group():
         group.create_task(asyncio.sleep(1))
 
 
+async def by_its_task():
+    asyncio.current_task().uncancel()
+
+
 FIRST_USES = {
+    "its task": by_its_task,
     "a bare yield": lambda: asyncio.sleep(0),
     "sleep": lambda: asyncio.sleep(1),
     "timeout": in_a_timeout,

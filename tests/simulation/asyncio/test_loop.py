@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import signal
+import threading
 
-import aiosqlite
 import pytest
 
 from greenroom.simulation import SimulationError, explore, simulate
@@ -81,6 +82,19 @@ def test_an_error_in_a_callback_is_logged_as_asyncio_does(caplog):
     assert {record.exc_info[0] for record in caplog.records} == {ValueError}
 
 
+@pytest.mark.parametrize("in_a_child", [False, True])
+def test_ctrl_c_in_a_tool_ends_the_simulation_and_leaves_nothing(in_a_child):
+    async def press():
+        await asyncio.sleep(1)
+        signal.raise_signal(signal.SIGINT)
+
+    async def work() -> None:
+        await (asyncio.create_task(press()) if in_a_child else press())
+
+    with pytest.raises(KeyboardInterrupt):
+        simulate(using(work))
+
+
 async def connect() -> None:
     with contextlib.suppress(Exception):
         await asyncio.open_connection("127.0.0.1", 9)
@@ -98,8 +112,11 @@ async def call_back() -> None:
 
 
 async def query() -> None:
-    async with aiosqlite.connect(":memory:") as database:
-        await database.execute("select 1")
+    """As aiosqlite does."""
+    loop, answered = asyncio.get_running_loop(), asyncio.Event()
+    async with asyncio.timeout(5):
+        threading.Thread(target=loop.call_soon_threadsafe, args=[answered.set]).start()
+        await answered.wait()
 
 
 @pytest.mark.parametrize(
