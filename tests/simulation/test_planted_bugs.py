@@ -16,6 +16,7 @@ from greenroom.effects._stores.records import SessionKey
 from greenroom.kernel import Grant, Interrupted, Kernel
 from greenroom.kernel._loop import grants, turns
 from greenroom.simulation import Call, Faults, SimulationFailure, explore
+from greenroom.simulation._search import trials
 from support.agents import Till, scripted
 from support.crowd import scenario
 
@@ -249,6 +250,7 @@ def a_cancel_does_not_reach_children(patch):
 @pytest.mark.parametrize(("guarantee", "scenario", "plant"), BUGS)
 def test_a_planted_bug_is_caught_within_200_seeds(guarantee, scenario, plant, monkeypatch):
     plant(monkeypatch)
+    monkeypatch.setattr(trials, "_RUNS_PER_SHRINK", 0)  # It is most of the cost, and no check.
     with pytest.raises(SimulationFailure) as caught:
         explore(scenario, seeds=200, faults=Faults.typical())
     assert caught.value.guarantee == guarantee, caught.value.message

@@ -17,6 +17,7 @@ from greenroom.kernel._loop import children, handoffs, limits, signals
 from greenroom.kernel._loop.governance import gate, mounts, offers
 from greenroom.kernel._workflows.engine import Engine
 from greenroom.simulation import Call, Faults, ScriptedModel, SimulationFailure, explore
+from greenroom.simulation._search import trials
 from greenroom.teams import message_tools
 from greenroom.workflows import Spawn, Workflow
 
@@ -224,6 +225,7 @@ def test_a_scenario_passes_until_its_lapse_is_planted(
     options = {"approve": lambda request: True} if scenario is not handing_off else {}
     assert explore(scenario, seeds=5, faults=FAULTS, **options).runs == 5
     plant(monkeypatch)
+    monkeypatch.setattr(trials, "_RUNS_PER_SHRINK", 0)  # It is most of the cost, and no check.
     with pytest.raises(SimulationFailure, match=says) as caught:
         explore(scenario, seeds=200, faults=FAULTS, **options)
     assert caught.value.guarantee == guarantee

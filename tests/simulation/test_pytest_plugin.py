@@ -2,6 +2,10 @@ import shlex
 
 import pytest
 
+# Loaded now, since pytester forgets the modules that a run in this process imports.
+import greenroom.simulation._search.seeds
+import greenroom.simulation._search.sweeps  # noqa: F401
+
 pytest_plugins = ["pytester"]
 
 PRELUDE = """
@@ -27,10 +31,12 @@ def run(pytester, monkeypatch):
     # Others' plugins are slow to load, and import what ours must not.
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
-    def run(source, *arguments):
+    def run(source, *arguments, afresh=False):
         pytester.makepyfile(test_it=source)
         options = ["-p", "greenroom", "-W", "error"]
-        return pytester.runpytest_subprocess(*options, *arguments, timeout=120)
+        if afresh:
+            return pytester.runpytest_subprocess(*options, *arguments, timeout=120)
+        return pytester.runpytest_inprocess("--assert=plain", *options, *arguments)
 
     return run
 
@@ -97,7 +103,7 @@ def test_the_rerun_line_works_from_where_pytest_was_started(pytester, monkeypatc
     pytester.makeini("[pytest]")
     pytester.makepyfile(**{"below/test_it": PRELUDE + "def test_it(): explore(unlucky)"})
     monkeypatch.chdir("below")
-    result = pytester.runpytest_subprocess(timeout=120)
+    result = pytester.runpytest_inprocess("--assert=plain")  # The plugin loads by itself.
     result.stdout.fnmatch_lines(["* pytest test_it.py::test_it --greenroom-seed=*"])
 
 
@@ -156,14 +162,17 @@ async def test_async_hypothesis(number):
     await trio.lowlevel.checkpoint()
     assert simulate(greet, seed=3).digest == DIGEST
 """
-    run(
-        PRELUDE + source, "-p", "trio", "-p", "hypothesispytest", "-o", f"trio_mode={trio_mode}"
-    ).assert_outcomes(passed=10)
+    plugins = "-p", "trio", "-p", "hypothesispytest"
+    run(PRELUDE + source, *plugins, "-o", f"trio_mode={trio_mode}", afresh=True).assert_outcomes(
+        passed=10
+    )
 
 
 def test_it_needs_no_pytest_trio(run):
     source = "def test_it(): assert seeds_explored() == [5]"
-    run(PRELUDE + source, "-p", "no:trio", "--greenroom-seed=5").assert_outcomes(passed=1)
+    run(PRELUDE + source, "-p", "no:trio", "--greenroom-seed=5", afresh=True).assert_outcomes(
+        passed=1
+    )
 
 
 def test_loading_it_loads_nothing_else_even_when_a_test_fails(run):
@@ -177,5 +186,5 @@ def test_modules():
     loaded = {name for name in sys.modules if name.startswith(("greenroom", "trio", "msgspec"))}
     assert loaded == {"greenroom", "greenroom._logs", "greenroom._pytest_plugin"}
 """
-    result = run(source)
+    result = run(source, afresh=True)
     result.assert_outcomes(failed=1, passed=1)

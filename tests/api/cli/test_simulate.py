@@ -20,6 +20,9 @@ from greenroom.simulation import (
 )
 from support.provider import finish_chunk, open_provider, text_chunk
 
+# Each worker takes a second to start, so only the tests of sharing work out have several.
+ALONE = "--jobs=1"
+
 SCENARIOS = """
 import os
 
@@ -116,7 +119,7 @@ async def replay(shell, result):
 
 
 async def test_it_explores_as_the_library_does(shell, scenarios):
-    result = await shell.run("simulate", "s.py:greet", "--seeds", "35")
+    result = await shell.run("simulate", "s.py:greet", "--seeds", "35", ALONE)
     report = explore(scenarios["greet"], seeds=35, faults=Faults.typical())
     assert result.status == 0
     assert untimed(result.out) == f"35 seeds tried with {report.faults} faults: none failed.\n"
@@ -163,7 +166,7 @@ async def test_a_fault_that_no_longer_strikes_is_pointed_out(shell):
 
 async def test_kinds_of_fault_can_be_left_out(shell):
     others = [f"--without={kind}" for kind in attrs.fields_dict(Faults)]
-    result = await shell.run("simulate", "s.py:greet", "--seeds=20", *others)
+    result = await shell.run("simulate", "s.py:greet", "--seeds=20", ALONE, *others)
     assert (result.status, "20 seeds tried with 0 faults" in result.out) == (0, True)
     result = await shell.run("simulate", "s.py:greet", "--without=crashes")
     assert (result.status, "There is no fault 'crashes'" in result.err) == (1, True)
@@ -195,14 +198,14 @@ async def test_a_sweep_tries_the_points_that_the_library_does(shell, scenarios, 
 
 
 async def test_a_sweep_finds_the_leak(shell):
-    result = await shell.run("simulate", "s.py:leaky", "--sweep", "crash")
+    result = await shell.run("simulate", "s.py:leaky", "--sweep", "crash", ALONE)
     assert result.status == 1
     assert "--fault 'crash@tool transfer" in await replay(shell, result)
 
 
 async def test_a_sweep_finds_the_leak_of_an_asyncio_tool(shell):
     teller = Path(__file__).parents[3] / "examples" / "asyncio_teller.py"
-    result = await shell.run("simulate", f"{teller}:scenario", "--sweep=cancel", "--jobs=1")
+    result = await shell.run("simulate", f"{teller}:scenario", "--sweep=cancel", ALONE)
     assert "the bank holds 90" in result.out
     assert (await replay(shell, result)).endswith("--runs-on asyncio")
 
@@ -214,7 +217,7 @@ async def test_a_sweep_of_a_scenario_that_fails_unprovoked(shell):
 
 
 async def test_approvals_are_answered_as_asked(shell):
-    command = "simulate", "s.py:refunding", "--seeds=2", "--no-faults", "--approve"
+    command = "simulate", "s.py:refunding", "--seeds=2", ALONE, "--no-faults", "--approve"
     assert (await shell.run(*command, "yes")).status == 0
     denied = await shell.run(*command, "no")
     assert "denied" in denied.out
@@ -225,9 +228,9 @@ async def test_the_timeline_is_of_the_failure_or_else_of_the_first_run(shell):
     page = shell.folder / "page.html"
     shell.env["TMPDIR"] = str(scratch := shell.folder / "scratch")
     scratch.mkdir()
-    await shell.run("simulate", "s.py:leaky", "--html", "page.html")
+    await shell.run("simulate", "s.py:leaky", ALONE, "--html", "page.html")
     assert "greenroom simulate s.py:leaky --seed" in page.read_text()
-    result = await shell.run("simulate", "s.py:greet", "--seeds=30", "--html", "page.html")
+    result = await shell.run("simulate", "s.py:greet", "--seeds=30", ALONE, "--html", "page.html")
     assert result.status == 0
     assert "Seed 0" in page.read_text() and "leaky" not in page.read_text()
     assert list(scratch.iterdir()) == []
@@ -242,8 +245,10 @@ async def test_a_reply_is_paid_for_once_and_then_replayed(shell):
         shell.env["OPENAI_BASE_URL"] = provider.url
         assert (await shell.run(*command, "--recording=r.jsonl", "--record")).status == 0
     assert len(provider.requests) == 1
-    assert (await shell.run(*command, "--recording=r.jsonl")).status == 0
-    failed = await shell.run("simulate", "s.py:online", "--sweep=cancel", "--recording=r.jsonl")
+    assert (await shell.run(*command, ALONE, "--recording=r.jsonl")).status == 0
+    failed = await shell.run(
+        "simulate", "s.py:online", "--sweep=cancel", ALONE, "--recording=r.jsonl"
+    )
     assert (await replay(shell, failed)).endswith("--recording r.jsonl")
 
 
@@ -272,7 +277,7 @@ async def test_a_reply_is_paid_for_once_and_then_replayed(shell):
 )
 async def test_what_cannot_be_simulated_is_one_clear_line(shell, arguments, message):
     shell.write("exits.py", "sys.exit(0)")
-    result = await shell.run("simulate", *arguments.split())
+    result = await shell.run("simulate", *arguments.split(), ALONE)
     assert (result.status, result.out) == (1, "")
     [line] = result.err.splitlines()
     assert message in line
@@ -361,7 +366,7 @@ async def test_a_worker_that_is_killed_ends_the_command_and_the_others(shell, pi
 
 async def test_the_crowd_passes(shell):
     crowd = Path(__file__).parents[2] / "support" / "crowd.py"
-    result = await shell.run("simulate", f"{crowd}:scenario", "--seeds=10")
+    result = await shell.run("simulate", f"{crowd}:scenario", "--seeds=10", ALONE)
     assert result.status == 0, result.out
 
 
@@ -370,3 +375,8 @@ def test_only_workers_load_the_simulator(module):
     engine = "greenroom.simulation._engine"
     script = f"import sys, greenroom._cli.{module}; print({engine!r} in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def test_a_worker_does_not_load_pytest():
+    script = "import sys, greenroom._cli.simulate.worker; sys.exit('pytest' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
