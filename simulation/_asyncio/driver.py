@@ -47,7 +47,6 @@ class Driver:
         self.tasks: dict[asyncio.Task[Any], Origin] = {}
         """The live tasks, oldest first."""
         self.trio_task: trio.lowlevel.Task | None = None
-        self.is_winding_up = False
         self._clock = clock
         self._give_up = give_up
         self._stepped = stepped
@@ -57,6 +56,8 @@ class Driver:
         self._held: list[Callback] = []
         self._nursery: trio.Nursery | None = None
         self._has_started = False
+        self._is_in_a_callback = False
+        self._is_winding_up = False
         self._pause: trio.CancelScope | None = None
         self._exit: BaseException | None = None
         self._cancels = 0
@@ -86,7 +87,7 @@ class Driver:
 
     def wind_up(self) -> None:
         """Thaw every task, and cancel it until it ends."""
-        self.is_winding_up = True
+        self._is_winding_up = True
         held, self._held = self._held, []
         for callback in held:
             self._agenda.add(callback)
@@ -95,9 +96,14 @@ class Driver:
 
     def check_for_threads(self) -> None:
         """Give up if a real thread takes part. For moments at which nothing can run."""
-        if self._has_started and not self.is_winding_up and self._threads.has_met_one():
+        if self._has_started and not self._is_winding_up and self._threads.has_met_one():
             problem = "Code on asyncio waits for a thread of its own, which no seed controls."
             self._give_up(SimulationError(f"{problem} {_USE_A_FAKE}"))
+
+    @property
+    def is_at_work(self) -> bool:
+        """Whether a callback is running, and for more than the clearing away of tasks."""
+        return self._is_in_a_callback and not self._is_winding_up
 
     def now(self) -> float:
         """Virtual time."""
@@ -153,7 +159,7 @@ class Driver:
         # A cancelled tool needs the loop to clean up. Winding up bounds the shield.
         with trio.CancelScope(shield=True):
             while True:
-                if self.is_winding_up:
+                if self._is_winding_up:
                     self._press_for_an_end()
                 if callback := self._next_unfrozen():
                     self._call(callback)
@@ -169,7 +175,7 @@ class Driver:
             life = callback.context.get(current_life)
             if (task := callback.task) in self.tasks:
                 life = self.tasks[task].life
-            if life is None or not life.frozen or self.is_winding_up:
+            if life is None or not life.frozen or self._is_winding_up:
                 return callback
             self._held.append(callback)
         return None
@@ -195,7 +201,7 @@ class Driver:
     async def _wait(self) -> None:
         self.check_for_threads()
         deadline = self._agenda.next_deadline()
-        if self.is_winding_up and self.tasks and deadline == math.inf:
+        if self._is_winding_up and self.tasks and deadline == math.inf:
             deadline = self.now() + 1  # A task may be waiting for trio, which so goes first.
             self._steps_until_a_cancel = 0
         with trio.move_on_at(deadline) as self._pause:
@@ -220,10 +226,12 @@ class Driver:
     def _as_the_loop(self) -> Iterator[None]:
         trios_hooks = sys.get_asyncgen_hooks()
         sys.set_asyncgen_hooks(None, self._close_later)
+        self._is_in_a_callback = True
         try:
             with between_tasks():
                 yield
         finally:
+            self._is_in_a_callback = False
             sys.set_asyncgen_hooks(*trios_hooks)
 
     def _close_later(self, generator: AsyncGenerator[Any, Any]) -> None:

@@ -1,5 +1,6 @@
 """Which library each part of a simulated program runs on."""
 
+import gc
 from collections.abc import Callable
 from typing import Literal, Self, TypeAlias, TypeVar
 
@@ -62,3 +63,4 @@ def until_settled(attempt: Callable[[Libraries], T], libraries: Libraries) -> T:
             return attempt(libraries)
         except UsesAsyncio as found:
             libraries = libraries.moving(found.part)
+        gc.collect(1)  # Or its futures would complain, in the next attempt, that nobody read them.

@@ -43,8 +43,8 @@ class Runner(Protocol):
         """End the simulation, because the code that is running does this."""
 
     @property
-    def is_winding_up(self) -> bool:
-        """Whether the simulation is over, and only clears its tasks away."""
+    def is_at_work(self) -> bool:
+        """Whether a callback is running, and for more than the clearing away of tasks."""
 
 
 class _SeededHash:
@@ -141,7 +141,8 @@ class VirtualLoop(asyncio.BaseEventLoop):
         return future
 
     def default_exception_handler(self, context: dict[str, Any]) -> None:
-        if self.runner is not None and not self.runner.is_winding_up:
+        # At any other time it is about the garbage of an earlier run.
+        if self.runner is not None and self.runner.is_at_work:
             super().default_exception_handler(context)
 
     def _work_as_a_thread(
