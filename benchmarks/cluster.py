@@ -24,40 +24,42 @@ from greenroom import open_runtime
 from greenroom.cluster import Cluster
 
 TARGET = 1.5
-RUNS_IN_FLIGHT = 24
-RUNS_PER_WORKER = 40
+RUNS_PER_WORKER = 16
+WARM_UP_SECONDS = 3
 
 
-async def turns_per_second(runtime, runs):
-    began = trio.current_time()
-    async with runtime.map(cruncher, ["Go."] * runs, concurrency=RUNS_IN_FLIGHT) as results:
-        turns = sum([result.outcome.usage.tool_calls async for result in results])
-    assert turns == runs * TURNS
-    return turns / (trio.current_time() - began)
+async def keep_running(runtime):
+    while True:
+        outcome = await runtime.session(cruncher).run("Go.")
+        assert outcome.usage.tool_calls == TURNS
 
 
-async def sample_lock(samples):
-    """Writers hold one row from the start of a batch to its commit."""
-    query = "SELECT count(*) > 0 FROM pg_stat_activity WHERE backend_xid IS NOT NULL"
+async def measure(seconds):
+    """The turns that are stored in a second, and the share of the time that a writer is at it."""
+    # The ledger has an intent and an outcome for each call, and a turn has one call.
+    turns = "SELECT count(*) / 2.0 FROM greenroom.ledger"
+    is_writing = "SELECT count(*) > 0 FROM pg_stat_activity WHERE backend_xid IS NOT NULL"
     with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as db:
-        while True:
-            samples.append(db.execute(query).fetchone()[0])
-            await trio.sleep(0.05)
+        (before,), began, samples = db.execute(turns).fetchone(), trio.current_time(), []
+        while trio.current_time() < began + seconds:
+            await trio.sleep(0.1)
+            samples += db.execute(is_writing).fetchone()
+        (after,) = db.execute(turns).fetchone()
+    return float(after - before) / (trio.current_time() - began), statistics.mean(samples)
 
 
-async def scaling(cluster, runtime, repeats):
+async def scaling(cluster, runtime, seconds):
     rates = []
     for workers in (1, 2):
         await cluster.add_workers(open_worker)
-        await turns_per_second(runtime, 8)  # To warm up.
-        runs, locked = RUNS_PER_WORKER * workers, []
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(sample_lock, locked)
-            trials = [await turns_per_second(runtime, runs) for _ in range(repeats)]
+            for _ in range(RUNS_PER_WORKER * workers):
+                nursery.start_soon(keep_running, runtime)
+            await trio.sleep(WARM_UP_SECONDS)
+            rate, writing = await measure(seconds)
             nursery.cancel_scope.cancel()
-        rates.append(statistics.median(trials))
-        print(f"{workers} worker(s): {rates[-1]:.1f} turns a second,", end=" ")
-        print(f"with the store's write lock held {statistics.mean(locked):.0%} of the time")
+        rates.append(rate)
+        print(f"{workers} worker(s): {rate:.1f} turns a second, write lock held {writing:.0%}")
     print(f"Two give {rates[1] / rates[0]:.2f} times as many as one; the target is {TARGET}.")
     print(f"Each turn's tool takes {TOOL_SECONDS * 1000:g} ms of CPU, on {os.cpu_count()} cores.")
     return rates[1] / rates[0] >= TARGET
@@ -76,7 +78,7 @@ async def main(options):
     cluster = Cluster("benchmark")
     async with open_runtime(store=os.environ["DATABASE_URL"], cluster=cluster) as runtime:
         if options.trial == "scaling":
-            passed = await scaling(cluster, runtime, options.repeats)
+            passed = await scaling(cluster, runtime, options.seconds)
         else:
             passed = await faults(cluster, runtime, options.sessions)
     await cluster.drain(*(worker.name for worker in await cluster.workers()))
@@ -88,7 +90,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("trial", choices=["scaling", "faults"])
-    parser.add_argument("--repeats", type=int, default=3, help="scaling takes the median of these")
+    parser.add_argument("--seconds", type=float, default=15, help="how long scaling measures each")
     parser.add_argument("--sessions", type=int, default=300, help="how many faults begins with")
     options = parser.parse_args()
     if not os.environ.get("GREENROOM_WITH_RAY"):

@@ -3,23 +3,19 @@
 import os
 import pickle
 import re
-import socket
 from collections.abc import Mapping
-from contextlib import suppress
 from copy import copy
 from functools import partial
 from typing import Any, get_args
 
 import trio
-from attrs import evolve, frozen
 
-from greenroom._cluster.errors import ClusterError
+from greenroom._cluster.fleet import Fleet, WorkerInfo
 from greenroom._cluster.link import ClusterLink
 from greenroom._cluster.member import Member
-from greenroom._cluster.on_ray import ALLOTTER, RayPeers
+from greenroom._cluster.on_ray import RayPeers
 from greenroom._cluster.peers import Peers
-from greenroom._cluster.worker import Opener, Worker
-from greenroom.actors._runtime.core import CLEANUP_SECONDS, Core
+from greenroom._cluster.worker import Opener, Recipe
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.options import Options
 from greenroom.effects._bridge.entries import on_trio
@@ -27,24 +23,9 @@ from greenroom.effects._bridge.libraries import Library
 from greenroom.effects._host import Host
 from greenroom.effects._seconds import checked_seconds
 from greenroom.effects._stores.store import Store
-from greenroom.supervision import cleanup_scope
 
 _NAME = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _MOST_WORKERS_AT_ONCE = 1000
-_ANSWERING_SECONDS = 5.0
-
-
-@frozen(kw_only=True)
-class WorkerInfo:
-    """A worker, with the `machine` and `pid` of its process and its live `runs`.
-
-    These are None if it did not answer, as when it is paused or being restarted.
-    """
-
-    name: str
-    machine: str | None = None
-    pid: int | None = None
-    runs: int | None = None
 
 
 class Cluster:
@@ -87,13 +68,14 @@ class Cluster:
             raise ValueError(f"timeout={timeout!r}: give a number of seconds above 0.")
         library = library or ("trio" if trio.lowlevel.in_trio_task() else "asyncio")
         names = [f"worker-{os.urandom(4).hex()}" for _ in range(count)]
-        start = partial(self._start, names, _by_name(opener), library, ray_options or {})
-        await on_trio(None, start, timeout)
+        pickled = _by_name(opener)
+        recipes = {name: Recipe(self._seat(name), pickled, library) for name in names}
+        await on_trio(None, Fleet(self.name).add, recipes, ray_options or {}, timeout)
         return names
 
     async def workers(self) -> list[WorkerInfo]:
         """Those that have been added and not drained."""
-        return await on_trio(None, self._describe_all)
+        return await on_trio(None, Fleet(self.name).workers)
 
     async def drain(self, *names: str, timeout: float = 120.0) -> None:
         """Have workers close their runtimes, so that others take their sessions, and remove them.
@@ -103,84 +85,7 @@ class Cluster:
         """
         if checked_seconds("timeout", timeout) is None:
             raise ValueError("timeout=None: give a number of seconds, so that draining ends.")
-        await on_trio(None, self._drain, names, timeout)
-
-    async def _start(
-        self,
-        names: list[str],
-        opener: bytes,
-        library: Library,
-        options: Mapping[str, Any],
-        timeout: float,
-    ) -> None:
-        ray = RayPeers(self.name)
-        try:
-            with trio.move_on_after(timeout):
-                await ray.start_allotter()
-                for name in names:
-                    await ray.start_worker(
-                        name, Worker, (self._seat(name), opener, library), options
-                    )
-                for name in names:
-                    if failure := await ray.ask(name, "wait_open"):
-                        raise ClusterError(f"A worker could not open its runtime:\n{failure}")
-                return
-            raise ClusterError(
-                f"The workers did not start within {timeout:g} seconds. If `ray status` shows no "
-                "CPU free, add a machine, or pass ray_options={'num_cpus': 0}."
-            )
-        except BaseException:
-            # One that did open may have taken sessions already.
-            with cleanup_scope(2 * CLEANUP_SECONDS):
-                opened = [each.name for each in await self._describe(ray, names) if each.pid]
-                await self._close(ray, opened, CLEANUP_SECONDS)
-                await self._remove(ray, names)
-            raise
-
-    async def _describe_all(self) -> list[WorkerInfo]:
-        ray = RayPeers(self.name)
-        return await self._describe(ray, await ray.workers())
-
-    async def _describe(self, ray: RayPeers, names: list[str]) -> list[WorkerInfo]:
-        found = {name: WorkerInfo(name=name) for name in names}
-
-        async def ask(name: str) -> None:
-            with suppress(ClusterError):
-                if info := await ray.ask(name, "call", None, _info_of, (found[name],)):
-                    found[name] = info
-
-        with trio.move_on_after(_ANSWERING_SECONDS):
-            async with trio.open_nursery() as nursery:
-                for name in names:
-                    nursery.start_soon(ask, name)
-        return list(found.values())
-
-    async def _drain(self, names: tuple[str, ...], timeout: float) -> None:
-        ray = RayPeers(self.name)
-        known = await ray.workers()
-        for name in names:
-            if name not in known:
-                raise ClusterError(
-                    f"Cluster {self.name!r} has no worker {name!r}. It has: {known or 'none'}."
-                )
-        await self._close(ray, list(names), timeout)
-        await self._remove(ray, list(names))
-
-    async def _close(self, ray: RayPeers, names: list[str], timeout: float) -> None:
-        async def close(name: str) -> None:
-            with suppress(ClusterError):  # One that has died has nothing to finish.
-                await ray.ask(name, "drain")
-
-        with trio.move_on_after(timeout):
-            async with trio.open_nursery() as nursery:
-                for name in names:
-                    nursery.start_soon(close, name)
-
-    async def _remove(self, ray: RayPeers, names: list[str]) -> None:
-        for name in names:
-            await ray.remove(name)
-        if not set(await ray.workers()).difference(names):
-            await ray.remove(ALLOTTER)
+        await on_trio(None, Fleet(self.name).drain, names, timeout)
 
     def _seat(self, worker: str) -> "Cluster":
         """The cluster as one worker is given it."""
@@ -208,11 +113,6 @@ class Cluster:
 
     def __repr__(self) -> str:
         return f"Cluster({self.name!r})"
-
-
-async def _info_of(core: Core, worker: WorkerInfo) -> WorkerInfo:
-    runs = len(core.services.runs)
-    return evolve(worker, machine=socket.gethostname(), pid=os.getpid(), runs=runs)
 
 
 def _by_name(opener: Opener) -> bytes:

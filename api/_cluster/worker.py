@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import pickle
+import sys
 import threading
 import traceback
 from collections.abc import Awaitable, Callable
@@ -11,6 +12,7 @@ from contextlib import AbstractAsyncContextManager, suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import trio
+from attrs import frozen
 
 from greenroom._cluster.member import Member
 from greenroom.actors._ownership.steward import POLL_SECONDS
@@ -27,15 +29,26 @@ _logger = logging.getLogger("greenroom.cluster")
 Opener: TypeAlias = Callable[["Cluster"], AbstractAsyncContextManager[Runtime]]
 
 _REOPENING_SECONDS = 5.0
+# The store's writer holds up every other worker while it waits for the interpreter's lock, which it
+# does after each round trip. Python's usual 5 ms for each busy thread would add up to seconds.
+_SWITCH_SECONDS = 0.001
+
+
+@frozen
+class Recipe:
+    """A worker calls its `opener` with its `seat`. It unpickles that, to report a failure."""
+
+    seat: "Cluster"
+    opener: bytes
+    library: Library
 
 
 class Worker:
     """Ray calls its methods on an asyncio loop, which no tool can hold up."""
 
-    def __init__(self, seat: "Cluster", opener: bytes, library: Library) -> None:
-        self._seat = seat
-        self._opener = opener
-        self._library = library
+    def __init__(self, recipe: Recipe) -> None:
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        self._recipe = recipe
         self._open: Member | None = None
         self._first_failure: Future[str | None] = Future()
         self._draining = threading.Event()
@@ -84,24 +97,26 @@ class Worker:
         """Ray restarts a process that dies. A runtime that cannot open is tried again here."""
         while not self._draining.is_set():
             try:
-                if self._library == "trio":
+                if self._recipe.library == "trio":
                     trio.run(self._serve, trio.sleep)
                 else:
                     asyncio.run(self._serve(asyncio.sleep))
             except BaseException as error:
-                _logger.exception("The runtime of worker %s has failed", self._seat._worker)
+                logging.basicConfig()
+                _logger.exception("The runtime of this worker has failed")
                 if not self._first_failure.done():
                     lines = traceback.format_exception(first_leaf(error))
                     self._first_failure.set_result("".join(lines))
                 self._draining.wait(_REOPENING_SECONDS)
 
     async def _serve(self, sleep: Callable[[float], Awaitable[None]]) -> None:
-        opener: Opener = pickle.loads(self._opener)
+        opener: Opener = pickle.loads(self._recipe.opener)
         try:
-            async with opener(self._seat) as runtime:
+            async with opener(self._recipe.seat) as runtime:
                 member = runtime._link.core.services.placement
                 if not isinstance(member, Member) or not member.is_worker:
                     raise TypeError("Pass the function's argument on, as open_runtime(cluster=).")
+                logging.basicConfig()  # Unless the opener has set logging up.
                 self._open = member
                 await runtime.resume()
                 if not self._first_failure.done():

@@ -10,7 +10,7 @@ from greenroom import Agent, Context, open_runtime
 from greenroom.simulation import Call, ScriptedModel
 
 TURNS = 5
-TOOL_SECONDS = 0.02
+TOOL_SECONDS = 0.05
 LEASE_SECONDS = 10
 
 

@@ -31,7 +31,8 @@ _RAY_SETTINGS = {
     "RAY_prestart_worker_first_driver": "0",
 }
 _RAY_START = """start --head --block --node-ip-address=127.0.0.1 --port=6379 --num-cpus=8
-    --include-dashboard=false --disable-usage-stats --no-monitor --object-store-memory=100000000"""
+    --include-dashboard=false --disable-usage-stats --no-monitor --include-log-monitor=false
+    --object-store-memory=100000000"""
 
 
 def _unshare():

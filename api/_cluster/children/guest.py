@@ -14,7 +14,7 @@ from greenroom.actors._sessions.actor import SessionActor
 from greenroom.actors._sessions.children import attach_children
 from greenroom.actors._sessions.driver import RunDriver
 from greenroom.actors._sessions.recovery import Recovered, recover
-from greenroom.effects._stores.errors import StoreUnavailable
+from greenroom.effects._stores.errors import StoreError, StoreUnavailable
 from greenroom.effects._stores.records import Lease, RunRequest
 from greenroom.kernel import CancelReason, Command, Usage
 
@@ -30,6 +30,7 @@ class Guest(SessionActor):
     ) -> None:
         super().__init__(session, core.services, core.sessions.casting, self._depart)
         self.is_clean = True
+        self._failure: str | None = None
         self._core = core
         self._briefed = assignment.briefed
         self._departed = trio.Event()
@@ -79,13 +80,13 @@ class Guest(SessionActor):
             due_ms=self.due_ms,
             inputs_seen=self.inputs_seen,
             is_clean=self.is_clean,
+            failure=self._failure,
         )
 
     async def _serve(self) -> None:
         session, self._recovered = self._recovered, None
-        if session is None:  # It has crashed, so the whole tree restarts.
-            self.is_clean = False
-            return
+        if session is None:  # Only its tree's owner can restart it.
+            raise StoreError(f"Session {str(self.key)!r} crashed on {self._services.owners.id}.")
         await self.read_inbox()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._follow_tree)
@@ -103,6 +104,8 @@ class Guest(SessionActor):
 
     def _depart(self, _: SessionActor, cause: Exception | None) -> None:
         self.is_clean &= isinstance(cause, Unloaded | None)
+        if not isinstance(cause, Unloaded | StoreUnavailable | None):
+            self._failure = str(cause)
         self._core.sessions.drop(self)
         self._departed.set()
 

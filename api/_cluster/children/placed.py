@@ -20,7 +20,7 @@ from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._sessions.actor import SessionActor
 from greenroom.actors._sessions.recovery import Recovered
-from greenroom.effects._stores.errors import LeaseLost
+from greenroom.effects._stores.errors import LeaseLost, StoreError
 from greenroom.kernel import Command, RunResult
 
 
@@ -56,6 +56,8 @@ class PlacedChild:
                 self._loan.settle(stored.result.usage)
                 run.finish(stored.result)
                 return stored.result
+            if departure is not None and departure.failure is not None:
+                raise StoreError(departure.failure)  # The tree rests, as for a local child.
             if departure is None or not departure.is_clean:
                 self._start_afresh()
             else:

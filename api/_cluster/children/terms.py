@@ -41,3 +41,5 @@ class Departure:
     inputs_seen: int
     is_clean: bool
     """False if a write may still be on its way, or a descendant's host has not given its word."""
+    failure: str | None = None
+    """What would go wrong again if it were placed again at once."""

@@ -6,6 +6,7 @@ import pytest
 import trio
 
 from greenroom import Agent, Limits, Policy, Prices, tool
+from greenroom.effects._stores.errors import StoreError
 from greenroom.events import ChildRequested, TextDelta
 from greenroom.simulation import Call, FunctionModel, ScriptedModel
 from greenroom.workflows import Spawn, Workflow
@@ -269,3 +270,21 @@ async def test_draining_either_side_leaves_nothing_in_doubt(open_cluster, leaver
         post.gate.open()
         assert (await run.wait()).output == "parent done"
         assert (post.gate.entries, await client.doubts.pending()) == (1, [])
+
+
+async def test_a_child_that_cannot_be_stored_is_not_tried_over_and_over(open_cluster):
+    child = scripted("Poison.", name="child")
+    async with open_cluster() as (cluster, client):
+        write = cluster.store.write
+
+        async def refuse_poison(batch):
+            return [
+                StoreError("Too big.") if "Poison." in repr(each) else (await write([each]))[0]
+                for each in batch
+            ]
+
+        cluster.store.write = refuse_poison
+        await cluster.add(root := above(child), count=2)
+        await client.session(root).start("Go.")
+        await trio.sleep(4)
+    assert len(child.model.requests) == 2  # Once for each worker that may take the tree.

@@ -19,7 +19,9 @@ def test_on_a_real_ray():
     give_up = pytest.fail if os.environ.get("GREENROOM_REQUIRE_RAY") else pytest.skip
     if not (find_spec("ray") and find_binaries()):
         give_up("It needs Ray and PostgreSQL")
-    tests = [sys.executable, "-m", "pytest", "-x", "-p", "no:cacheprovider", HERE / "on_ray"]
+    tests = [sys.executable, "-m", "pytest", "-x", HERE / "on_ray"]
+    # Ray leaves files for the garbage collector to close.
+    tests += ["-p", "no:cacheprovider", "-W", "ignore::ResourceWarning"]
     importable = os.pathsep.join(map(str, [HERE / "on_ray", ROOT / "benchmarks"]))
     done = subprocess.run(
         [sys.executable, with_ray.__file__, *tests],

@@ -14,18 +14,13 @@ from greenroom import open_runtime
 from greenroom.cluster import Cluster, ClusterError
 from greenroom.events import TextDelta
 
-# Ray leaves files for the garbage collector to close.
-pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
-
 STORE = os.environ["DATABASE_URL"]
 CLUSTER = Cluster("office")
 
 
 @pytest.fixture(scope="module", autouse=True)
 def workers():
-    ray.init(address="auto")
-    yield trio.run(CLUSTER.add_workers, office.open_office, 3)
-    ray.shutdown()
+    return trio.run(CLUSTER.add_workers, office.open_office, 3)
 
 
 @asynccontextmanager
@@ -75,14 +70,6 @@ async def test_remote_children_are_approved_and_cancelled(tmp_path):
     assert (outcome.usage.sub_agents, outcome.usage.tool_calls) == (2, 2)
 
 
-async def test_max_concurrency_holds_across_processes(tmp_path):
-    async with open_client() as client:
-        runs = [await client.session(office.limited).start(str(tmp_path)) for _ in range(20)]
-        seen = [(await run.wait()).output.split() for run in runs]
-    assert max(int(callers) for callers, _ in seen) <= 2
-    assert len({pid for _, pid in seen}) > 1
-
-
 def test_from_asyncio_a_worker_is_added_runs_an_asyncio_tool_and_is_drained(workers):
     async def main():
         (added,) = await CLUSTER.add_workers(office.open_annex)
@@ -108,6 +95,16 @@ async def test_workers_that_cannot_start_say_why_and_are_removed(workers):
 
 
 async def test_one_killed_and_one_paused_past_its_lease_repeat_nothing(tmp_path):
+    # For the next test, which would otherwise wait out a lease of its own.
+    ray.kill(ray.get_actor("limits", namespace="greenroom.office"), no_restart=False)
     async with open_client() as client:
         findings = await drill(CLUSTER, client, tmp_path, sessions=60)
     assert findings.passed, findings
+
+
+async def test_max_concurrency_holds_across_processes_after_all_that(tmp_path):
+    async with open_client() as client:
+        runs = [await client.session(office.limited).start(str(tmp_path)) for _ in range(20)]
+        seen = [(await run.wait()).output.split() for run in runs]
+    assert max(int(callers) for callers, _ in seen) <= 2
+    assert len({pid for _, pid in seen}) > 1
