@@ -63,6 +63,8 @@ class Adoption:
 
         Gives the runs that were woken.
         """
+        if tree.due_ms is not None and self._is_left_to_others(tree):
+            return []  # Any rest goes on, for when its turn comes.
         due_ms, rest = tree.due_ms, self._resting.pop(tree.root, None)
         if due_ms is None or self._sessions.closed or not self.wants(tree):
             return []
@@ -94,7 +96,7 @@ class Adoption:
                     return woken
             if len(trees) < limit:
                 break
-            left_to_others = sum(not self.wants(tree) for tree in trees)
+            left_to_others = sum(map(self._is_left_to_others, trees))
             await self._services.journal.wait_settled()  # Or the same ones would be read again.
         return woken
 
@@ -109,8 +111,11 @@ class Adoption:
         names = casting.roster.names
         is_listed = names is None or tree.agent in names
         is_sought = is_listed and any(tree.root.visible_to(viewer) for viewer in self.viewers)
-        is_wanted, placement = is_sought or casting.remembers(tree.root), self._services.placement
-        return is_wanted and (placement is None or placement.takes(tree, tree.agent))
+        return (is_sought or casting.remembers(tree.root)) and not self._is_left_to_others(tree)
+
+    def _is_left_to_others(self, tree: Tree) -> bool:
+        placement = self._services.placement
+        return placement is not None and not placement.takes(tree, tree.agent)
 
     async def _wake(self, tree: Tree) -> list[RunRequest]:
         try:

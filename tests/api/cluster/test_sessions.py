@@ -54,6 +54,23 @@ async def test_a_session_whose_home_lacks_the_agent_goes_to_the_next_worker(open
         assert set(await homes_of(client, agent, count=8)) == {"w1"}
 
 
+async def test_a_backlog_of_other_workers_sessions_hides_none_of_a_worker_s_own(
+    open_cluster, monkeypatch
+):
+    monkeypatch.setattr("greenroom.actors._ownership.adoption._TREES_PER_READ", 2)
+    async with open_cluster() as (cluster, client):
+        agent = locator(cluster)
+        await cluster.add(agent, count=2)
+        usual = await homes_of(client, agent, count=16)
+        await cluster.members["w0"].core.sessions.wait_empty()
+        cluster.members["w0"].core.sessions.close()  # It keeps its heartbeat, and takes nothing.
+        runs = [await client.session(agent, id=f"s{n}").start("Where?") for n in range(16)]
+        await trio.sleep(0.7)
+        waiting = {run.id for run in await cluster.store.unfinished_runs(None, limit=99)}
+        assert [run.id in waiting for run in runs] == [home == "w0" for home in usual]
+        assert {(await run.wait()).output for run in runs} == {"w1"}
+
+
 async def test_text_and_progress_come_while_the_run_goes_on(open_cluster):
     heard, used = trio.Event(), trio.Event()
 
