@@ -1,6 +1,7 @@
 """The OpenAPI document of a table of routes. It is JSON, so it is made of dicts."""
 
 import inspect
+import re
 from collections.abc import Sequence
 from http import HTTPStatus
 from importlib.metadata import version
@@ -43,9 +44,10 @@ class _Schemas:
     def __init__(self, routes: Sequence[Route]) -> None:
         named = [shapes.Error, shapes.Health]
         kinds = [*named, *(kind for r in routes for kind in (r.takes, *r.replies.values()) if kind)]
-        references, self.components = msgspec.json.schema_components(
-            kinds, ref_template="#/components/schemas/{name}"
-        )
+        made = msgspec.json.schema_components(kinds, ref_template="#/components/schemas/{name}")
+        # Generated clients take their classes' names from these, so Page[Run] is RunPage.
+        renamed = re.sub(rb"Page_([A-Za-z]+)_", rb"\1Page", msgspec.json.encode(made))
+        references, self.components = msgspec.json.decode(renamed)
         self._references = dict(zip(kinds, references, strict=True))
 
     def content(self, kind: object) -> Json:
