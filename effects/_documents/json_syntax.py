@@ -4,8 +4,6 @@ import json
 import re
 from typing import Any, NoReturn
 
-from greenroom.effects._documents.limits import TOO_DEEP
-
 # Strings are matched so that what is inside them is not. Every part runs on to the end of the
 # text if it is not closed, which keeps the search linear.
 _STRING = r'(?P<string>"(?:[^"\\]|\\.?)*+"?)'
@@ -14,14 +12,10 @@ _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])", re.DOTALL)
 
 
 def parse_json(text: str) -> Any:
-    """The value in a text. Raises ValueError, whose text quotes no value."""
+    """The value in a text. Raises RecursionError, or ValueError, whose text quotes no value."""
     try:
-        if not text.strip() or text.lstrip().startswith("```"):
-            raise ValueError("it is empty, or starts with a Markdown fence. Start it with `{`.")
         text = _TRAILING_COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
         return json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_refuse)
-    except RecursionError:
-        raise ValueError(TOO_DEEP) from None
     except json.JSONDecodeError as error:
         advice = "Write each backslash twice." if "escape" in error.msg else "Correct it there."
         raise ValueError(

@@ -31,19 +31,23 @@ def read_document(path: StrPath) -> Any:
         parse = _PARSERS.get(file.suffix.lower())
         if parse is None:
             raise ValueError(f"its name must end in one of {', '.join(_PARSERS)}. Rename it.")
-        text = read_text(file)
-        if not text.strip():
-            raise ValueError("it is empty. Was it saved?")
-        if text.lstrip().startswith("```"):
-            raise ValueError("it starts with a Markdown fence. Remove the lines with ```.")
-        try:
-            document = parse(text)
-        except RecursionError:
-            raise ValueError(TOO_DEEP) from None
-        except ValueError as error:
-            raise ValueError(f"{error}{_look_alike_in(text)}") from None
-        check_depth(document)
-        return document
+        return parsed(read_text(file), parse)
+
+
+def parsed(text: str, parse: Callable[[str], Any]) -> Any:
+    """The value in a text of a known syntax. Raises ValueError."""
+    if not text.strip():
+        raise ValueError("it is empty. Was it saved?")
+    if text.lstrip().startswith("```"):
+        raise ValueError("it starts with a Markdown fence. Remove the lines with ```.")
+    try:
+        document = parse(text)
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    except ValueError as error:
+        raise ValueError(f"{error}{_look_alike_in(text)}") from None
+    check_depth(document)
+    return document
 
 
 def _look_alike_in(text: str) -> str:

@@ -11,13 +11,15 @@ from attrs import frozen
 
 from greenroom.effects._documents import StrPath, errors_in, read_text
 from greenroom.effects._documents.json_syntax import parse_json
+from greenroom.effects._documents.reading import parsed
 from greenroom.effects._executors.mcp.names import server_name
 from greenroom.effects._executors.mcp.server import McpServer
 from greenroom.effects._executors.mcp.variables import expand, known_variables
 
 _SECTIONS = ("mcpServers", "servers")
 _EDITORS_FOLDERS = (".cursor", ".vscode")
-_KEYS = ("type", "command", "args", "env", "cwd", "url", "headers", "disabled", "disabledTools")
+_ADDRESS_KEYS = ("type", "command", "args", "env", "cwd", "url", "headers")
+_KEYS = (*_ADDRESS_KEYS, "enabled", "disabled", "enabledTools", "disabledTools")
 _HTTP_TYPES = ("http", "streamable-http", "streamable_http", "streamablehttp")
 
 
@@ -59,7 +61,7 @@ def load_mcp_servers(
 
 
 def _entries(file: Path) -> tuple[str, dict[str, Any]]:
-    document = parse_json(read_text(file))
+    document = parsed(read_text(file), parse_json)
     sections = [name for name in _SECTIONS if isinstance(document, dict) and name in document]
     if len(sections) != 1 or not isinstance(document[sections[0]], dict):
         raise ValueError(
@@ -90,9 +92,10 @@ class _Entry:
     def server(self, name: str, options: Mapping[str, Any]) -> McpServer:
         self._check_keys()
         settings = self._endpoint() if self._is_remote() else self._program()
+        allow = None if self._members.get("enabledTools") is None else self._list("enabledTools")
         deny = self._list("disabledTools")
         try:
-            return McpServer(name, **settings, deny=deny, **options)
+            return McpServer(name, **settings, allow=allow, deny=deny, **options)
         except (TypeError, ValueError) as error:
             raise self.fault("", f"cannot be used: {error}") from None
 
@@ -102,7 +105,7 @@ class _Entry:
             if key == "envFile":
                 raise self.fault(key, 'is not read. Put its variables in "env", as "${NAME}".')
             alike = difflib.get_close_matches(key.lower(), _KEYS, n=1, cutoff=0.8)
-            if alike and key not in (*_KEYS, "enabled", "enabledTools"):
+            if alike and key not in _KEYS:
                 raise self.fault(key, f'is not known. Did you mean "{alike[0]}"?')
 
     def _is_remote(self) -> bool:

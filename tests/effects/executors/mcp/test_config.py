@@ -58,6 +58,17 @@ async def test_a_loaded_server_runs_as_it_is_written(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("enabled", "needing_approval"), [(None, ["read", "write"]), (["read"], ["read"]), ([], [])]
+)
+async def test_only_the_enabled_tools_can_be_called(tmp_path, enabled, needing_approval):
+    path = write(tmp_path, {"a": {"command": "never-started", "enabledTools": enabled}})
+    async with open_harness(Harness(executors=load_mcp_servers(path))) as harness:
+        for name in ("read", "write"):
+            code = "approval_required" if name in needing_approval else "effect_denied"
+            assert (await harness.perform(Mcp("a", name))).error.code == code
+
+
+@pytest.mark.parametrize(
     ("entry", "expected"),
     [
         ("npx", "mcpServers.a must be an object"),
@@ -90,6 +101,7 @@ def test_a_fault_is_named_by_its_key(tmp_path, entry, expected):
         (b"", "it is empty"),
         (b"```json\n{}\n```", "Markdown fence"),
         (b'/* a\n */ {"mcpServers": {"a" {}}}', "line 2, column 25"),
+        ("{“mcpServers”: {}}".encode(), "double quotation mark: type it again"),
         (b'{"mcpServers": {}} /* open', "line 1, column 20"),
         (rb'{"mcpServers": {"a": {"command": "C:\Users"}}}', "each backslash twice"),
         (b'{"mcpServers": {"\xe9": {}}}', "Save it as UTF-8"),
