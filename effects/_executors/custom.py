@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from greenroom.effects._executors.options import checked_timeout
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment
 from greenroom.effects._outputs.output import ToolOutput, output_of
 from greenroom.effects._requests.confinement import Confinement
 from greenroom.effects._requests.request import Custom, EffectRequest
-from greenroom.effects._seconds import checked_seconds
 from greenroom.effects._tools.callables import check_callback
 from greenroom.effects._tools.errors import ToolError
 from greenroom.effects._tools.faults import Mismatch
@@ -37,9 +37,7 @@ class CustomExecutor(EffectExecutor):
         if not isinstance(name, str) or not callable(function):
             raise TypeError('Give a name and a function, as in CustomExecutor("deploy", deploy).')
         check_callback(f"The executor of {name!r}", function, "payload", "context")
-        if checked_seconds("timeout", timeout) is None:
-            raise ValueError("timeout=None: give a number of seconds, so that every effect ends.")
-        self.timeout = timeout
+        self.timeout = checked_timeout("timeout", timeout)
         self._name = name
         self._function = function
         self._risk = Risk(risk)

@@ -10,7 +10,8 @@ from typing import Literal, Self, TypeAlias
 
 from greenroom.effects._executors.commands.executor import Commands
 from greenroom.effects._executors.commands.requests import checked_argv
-from greenroom.effects._executors.files.executor import Files, Symlinks
+from greenroom.effects._executors.files.executor import Files
+from greenroom.effects._executors.files.links import Symlinks
 from greenroom.effects._executors.files.paths import Root
 from greenroom.effects._executors.git.executor import GitReader
 from greenroom.effects._executors.options import checked_env, checked_switch, checked_timeout
@@ -19,7 +20,7 @@ from greenroom.effects._harness.rulings import Assessment
 from greenroom.effects._outputs.output import ToolOutput
 from greenroom.effects._requests.confinement import Confinement, Sandbox
 from greenroom.effects._requests.request import EffectRequest
-from greenroom.effects._tools.contract import Tool
+from greenroom.effects._tools.contract import TOOL_NAME, Tool
 
 _Path: TypeAlias = str | os.PathLike[str]
 
@@ -60,11 +61,12 @@ class Workspace(EffectExecutor):
     ) -> None:
         self.timeout = checked_timeout("timeout", timeout)
         self.confinement = _confinement(sandbox, network)
+        _check_prefix(prefix)
         folder, shown = Root(root), _real_paths(readable)
         self._files = partial(Files, confinement=self.confinement, symlinks=symlinks, prefix=prefix)
         self._commands = partial(
             Commands,
-            allowed=_prefixes(allow_commands),
+            allowed=_allowed_commands(allow_commands),
             env=checked_env({} if env is None else env),
             readable=shown,
             writable_git=checked_switch("writable_git", writable_git),
@@ -124,7 +126,15 @@ def _confinement(sandbox: Sandbox, network: Literal["deny", "allow"]) -> Confine
     return Confinement.of(sandbox, network)
 
 
-def _prefixes(commands: Iterable[str | Sequence[str]]) -> tuple[tuple[str, ...], ...]:
+def _check_prefix(prefix: str) -> None:
+    if not isinstance(prefix, str) or not TOOL_NAME.fullmatch(f"{prefix}run_command"):
+        raise ValueError(
+            f"prefix={prefix!r}: give a few ASCII letters, digits, underscores, dots or hyphens, "
+            'as in "docs_".'
+        )
+
+
+def _allowed_commands(commands: Iterable[str | Sequence[str]]) -> tuple[tuple[str, ...], ...]:
     advice = 'allow_commands is a list of commands, as in ["python -m pytest", ["make", "lint"]].'
     if isinstance(commands, str) or not isinstance(commands, Iterable):
         raise TypeError(advice)

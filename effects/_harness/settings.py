@@ -92,8 +92,6 @@ class Harness:
         display_bytes: int = MAX_DISPLAY_BYTES,
         adapter: PolicyAdapter | None = None,
     ) -> None:
-        if adapter is not None and not callable(getattr(adapter, "can_meet", None)):
-            raise TypeError(f"adapter={adapter!r}: give an object with a can_meet(policy) method.")
         rules = Rules(
             policies=_checked_policies(policies),
             ask_from=_checked_risk("ask_from", ask_from),
@@ -106,7 +104,7 @@ class Harness:
                 text_bytes=min(output_bytes, MAX_TEXT_BYTES),
                 display_bytes=_checked_size("display_bytes", display_bytes),
             ),
-            adapter=adapter,
+            adapter=_checked_adapter(adapter),
         )
         self.__attrs_init__(_checked_executors(executors), rules)
 
@@ -135,6 +133,13 @@ def _checked_policies(policies: Iterable[Policy]) -> tuple[Policy, ...]:
     for policy in listed:
         check_callback("A policy", policy, "review")
     return listed
+
+
+def _checked_adapter(adapter: PolicyAdapter | None) -> PolicyAdapter | None:
+    is_whole = hasattr(adapter, "name") and callable(getattr(adapter, "can_meet", None))
+    if adapter is not None and not is_whole:
+        raise TypeError(f"adapter={adapter!r}: give an object with a name and can_meet(policy).")
+    return adapter
 
 
 def _checked_risk(name: str, risk: Risk | None) -> Risk | None:

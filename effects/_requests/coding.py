@@ -32,7 +32,8 @@ def decode(
     if unknown := payload.keys() - known:
         raise ValueError(f"{kind} has no field {min(unknown)!r}")
     if cls is not Batch:
-        return msgspec.convert({**payload, **terms}, cls)
+        # msgspec runs no converter, and some fields are checked by theirs.
+        return attrs.evolve(msgspec.convert({**payload, **terms}, cls))
     members = msgspec.convert(payload.get("requests"), list[dict[str, Any]])
     # Its members are typed as the base class, so they are decoded apart from it.
     shell = msgspec.convert({**payload, **terms, "requests": [{}]}, Batch)

@@ -8,6 +8,7 @@ from attrs import field, frozen
 from attrs.validators import instance_of
 
 from greenroom.effects._requests.confinement import Confinement, Sandbox
+from greenroom.effects._requests.hosts import NetworkSetting
 from greenroom.effects._seconds import checked_seconds
 from greenroom.kernel import Risk as Risk
 
@@ -29,6 +30,12 @@ def as_dict(value: object) -> dict[Any, Any]:
     return dict(value)
 
 
+def _network(setting: NetworkSetting | None) -> NetworkSetting | None:
+    """A list is read again when the request is judged, so it must not change or be used up."""
+    is_list = isinstance(setting, Iterable) and not isinstance(setting, str | bytes)
+    return tuple(setting or ()) if is_list else setting
+
+
 @frozen(kw_only=True)
 class EffectRequest:
     """A tool returns one of these to have the harness act for it.
@@ -47,7 +54,9 @@ class EffectRequest:
     risk: Risk = field(default=Risk.LOW, converter=Risk)
     timeout: float | None = None
     sandbox: Sandbox | None = None
-    network: Literal["deny", "allow"] | tuple[str, ...] | None = None
+    network: Literal["deny", "allow"] | tuple[str, ...] | None = field(
+        default=None, converter=_network
+    )
     metadata: Mapping[str, Any] = field(factory=dict, converter=_as_stored)
 
     def __attrs_post_init__(self) -> None:

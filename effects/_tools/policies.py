@@ -54,7 +54,7 @@ class PolicyAdapter(Protocol):
 
     @property
     def limitations(self) -> Sequence[str]:
-        """What it does not protect against."""
+        """What it does not protect against, for people to read. It decides nothing."""
 
     def can_meet(self, policy: ExecutionPolicy) -> Awaitable[bool] | bool:
         """Whether a tool with this policy may run."""

@@ -17,8 +17,6 @@ from greenroom.effects._outputs.output import ToolOutput
 from greenroom.effects._requests.confinement import Confinement
 from greenroom.effects._tools.errors import Blocked
 
-__all__ = ["Files", "Symlinks"]
-
 FileRequest: TypeAlias = ReadFile | Search | WriteFile | ApplyPatch
 
 _READ_ONLY = "the sandbox is read-only, so no file can be changed"

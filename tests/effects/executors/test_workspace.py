@@ -100,6 +100,30 @@ async def test_a_model_is_told_what_is_wrong_with_its_call(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("call", "edit", "complaint"),
+    [
+        (Call("run_command", argv=["ls"]), {"argv": []}, "argv is a list"),
+        (Call("run_command", argv=["ls"]), {"argv": ["ls", "a\0b"]}, "holds a NUL"),
+        (Call("run_command", argv=["ls"]), {"env": {"A": "a\0b"}}, "cannot be sent"),
+        (Call("git", operation="diff"), {"paths": ["a"] * 300}, "at most 256"),
+        (
+            Call("apply_patch", changes=[{"path": "a", "action": "delete"}]),
+            {"changes": []},
+            "A patch holds 1 to",
+        ),
+    ],
+)
+async def test_an_edited_request_is_checked_as_a_new_one_is(tmp_path, call, edit, complaint):
+    model = ScriptedModel([call, "Done."])
+    workspace = Workspace(tmp_path, sandbox="workspace_write")
+    agent = Agent(model, tools=[workspace], harness=Harness(ask_from=Risk.LOW))
+    await agent.run("Go", approve=lambda asked: Decision.approve(arguments=asked.arguments | edit))
+    result = model.requests[-1].messages[-1]
+    assert result.code == "input_invalid"
+    assert complaint in result.text
+
+
+@pytest.mark.parametrize(
     ("settings", "complaint"),
     [
         ({"sandbox": "write"}, "workspace_write"),
@@ -113,6 +137,8 @@ async def test_a_model_is_told_what_is_wrong_with_its_call(tmp_path):
         ({"readable": ["no/such/folder"]}, "does not exist"),
         ({"allow_advisory": "false"}, "True or False"),
         ({"timeout": None}, "above 0"),
+        ({"prefix": "my docs"}, "prefix='my docs'"),
+        ({"prefix": None}, "prefix=None"),
     ],
 )
 def test_bad_settings_are_refused_at_once(tmp_path, settings, complaint):

@@ -2,6 +2,7 @@
 
 import json
 from datetime import date
+from types import SimpleNamespace
 
 import pytest
 import trio
@@ -306,3 +307,17 @@ async def test_a_secret_is_not_shown_in_the_path_of_a_fault(secret):
 
     result = await invoke(count, capabilities=[count.capability], harness=Harness(redact=[secret]))
     assert code(result) == "output_invalid" and "0123" not in repr(result)
+
+
+def test_what_could_only_fail_later_is_refused_at_once():
+    with pytest.raises(TypeError, match="a name and can_meet"):
+        Harness(adapter=SimpleNamespace(can_meet=lambda policy: False))
+    with pytest.raises(ValueError, match="above 0"):
+        CustomExecutor("act", act, timeout=0)
+
+
+def test_a_request_keeps_the_hosts_that_it_was_made_with():
+    hosts = ["a.test"]
+    requests = [Custom("act", network=hosts), Custom("act", network=iter(hosts))]
+    hosts.append("b.test")
+    assert [request.network for request in requests] == [("a.test",), ("a.test",)]
