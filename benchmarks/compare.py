@@ -37,15 +37,12 @@ from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 
-from harness import chart, report, venvs, verdicts
+from harness import chart, page, report, venvs, verdicts
 from harness.catalogue import DEFAULT_PEERS, GREENROOM, PEERS, SCENARIOS, Peer, Row
 from harness.measures import OVER_HTTP
 from harness.results import Results
 
 HERE = Path(__file__).resolve().parent
-PAGE = HERE.parent / "docs" / "performance.md"
-CHART = HERE.parent / "docs" / "images" / "benchmark.svg"
-MARK = "<!-- written by compare.py --publish -->"
 TIMEOUT_SECONDS = 600
 PEERS_GROWTH_SECONDS = 25
 
@@ -131,10 +128,8 @@ def measure_all(pythons: dict[Peer, Path], scenarios: Iterable[str], repeat: int
 
 
 def publish(results: Results) -> None:
-    """Replace what stands between the page's two marks, and the chart."""
-    before, _, after = PAGE.read_text().split(MARK)
-    PAGE.write_text("\n\n".join([before + MARK, report.render(results), MARK + after]))
-    CHART.write_text(chart.render(results))
+    page.publish("compare.py", report.render(results))
+    (page.DOCS / "images" / "benchmark.svg").write_text(chart.render(results))
 
 
 def main() -> int:

@@ -1,6 +1,6 @@
 """Measure what a deployment is sized from: writes, bytes, a worker's CPU and memory.
 
-    python benchmarks/sizing.py [sqlite] [postgres]
+    python benchmarks/sizing.py [SQLite] [PostgreSQL] [--publish]
 
 200 sessions of 10 turns run at once, against a scripted provider over loopback HTTP. A turn is a
 reply of 20 events and a tool's result of 1,000 characters. Both stores sync each commit.
@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import trio
-from harness import provider
+from harness import deployment, page, provider
 from harness.scenarios import check, resident_kib
 
 from greenroom import Agent, OpenAIChat, open_runtime
@@ -53,7 +53,7 @@ def postgres_databases() -> Iterator[Callable[[], Database]]:
     from support import postgres
 
     if not postgres.find_binaries():
-        sys.exit("There is no PostgreSQL server here. Install one, or measure only `sqlite`.")
+        sys.exit("There is no PostgreSQL server here. Install one, or measure only SQLite.")
     postgres.SETTINGS["fsync"] = "on"
     with postgres.running_server() as server:
 
@@ -66,7 +66,7 @@ def postgres_databases() -> Iterator[Callable[[], Database]]:
         yield new
 
 
-STORES = {"sqlite": sqlite_databases, "postgres": postgres_databases}
+STORES = {"SQLite": sqlite_databases, "PostgreSQL": postgres_databases}
 
 
 async def look_up(task: str) -> str:
@@ -133,7 +133,9 @@ async def kib_per_live_session(database: Database, url: str) -> float:
         return (resident_kib() - before) / WAITING_SESSIONS
 
 
-async def measure(new_database: Callable[[], Database], url: str) -> dict[str, str]:
+async def measure(
+    new_database: Callable[[], Database], url: str, live_kib: float
+) -> deployment.Costs:
     alone, _ = await run_sessions(new_database(), url, 1)
     database, turns = new_database(), SESSIONS * TURNS
     await run_sessions(database, url, 0)
@@ -141,31 +143,35 @@ async def measure(new_database: Callable[[], Database], url: str) -> dict[str, s
     commits, cpu_s = await run_sessions(database, url, SESSIONS)
     stored = database.size_in_bytes() - empty
     lock_s = await seconds_to_commit(commits, new_database())
-    return {
-        "Writes per turn": f"{sum(map(len, commits)) / turns:.1f}",
-        "Commits per turn, for one session alone": f"{len(alone) / TURNS:.1f}",
-        f"Commits per turn, for {SESSIONS} at once": f"{len(commits) / turns:.2f}",
-        "KiB stored per session": f"{stored / 1024 / SESSIONS:.1f}",
-        "A worker's CPU ms per turn": f"{1000 * cpu_s / turns:.1f}",
-        "Milliseconds per turn with the store locked": f"{1000 * lock_s / turns:.2f}",
-    }
+    return deployment.Costs(
+        writes=sum(map(len, commits)) / turns,
+        commits_alone=len(alone) / TURNS,
+        commits_together=len(commits) / turns,
+        stored_kib=stored / 1024 / SESSIONS,
+        live_kib=live_kib,
+        cpu_ms=1000 * cpu_s / turns,
+        locked_ms=1000 * lock_s / turns,
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("stores", nargs="*", help=f"any of {', '.join(STORES)}; by default both")
-    names = parser.parse_args().stores or list(STORES)
+    parser.add_argument("--publish", action="store_true", help="write the tables into docs/")
+    arguments = parser.parse_args()
+    names, costs = arguments.stores or list(STORES), {}
     if unknown := set(names) - STORES.keys():
         parser.error(f"there is no store {min(unknown)!r}")
     with provider.running() as url:
         # First, while the heap has no free room that it could fill unseen.
         with sqlite_databases() as new_database:
             kib = trio.run(kib_per_live_session, new_database(), url)
-        print(f"KiB of memory per live session: {kib:.0f}")
         for name in names:
             with STORES[name]() as new_database:
-                for title, figure in trio.run(measure, new_database, url).items():
-                    print(f"{name}: {title}: {figure}")
+                costs[name] = trio.run(measure, new_database, url, kib)
+    print(deployment.render(costs))
+    if arguments.publish:
+        page.publish("sizing.py", deployment.render(costs))
 
 
 if __name__ == "__main__":

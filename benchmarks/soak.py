@@ -1,6 +1,6 @@
 """Keep two runtimes busy in real time, through faults, cancels and restarts, and look for leaks.
 
-    python benchmarks/soak.py [--minutes 20]
+    python benchmarks/soak.py [--minutes 20] [--publish]
 
 Both are on SQLite, in this process, and ask a scripted provider over loopback HTTP that fails one
 request in 20. One runtime lives for the whole soak, so that no restart hides a leak. The other is
@@ -14,12 +14,11 @@ import argparse
 import random
 import sys
 import tempfile
-import time
 from collections import Counter
 
 import trio
 from attrs import Factory, define
-from harness import provider
+from harness import page, provider
 from soaking import desk, gauges
 from soaking.errands import ERRANDS
 
@@ -38,9 +37,10 @@ SAMPLES = 80
 class Soak:
     agent: Agent
     folder: str
-    errands: Counter[str] = Factory(Counter)
+    errands: int = 0
     wrong_endings: Counter[str] = Factory(Counter)
     restarts: int = 0
+    resumed: int = 0
 
     async def keep_one_runtime(self) -> None:
         async with open_runtime(store=f"sqlite:///{self.folder}/steady.db", grace=0.1) as runtime:
@@ -50,8 +50,7 @@ class Soak:
         store = f"sqlite:///{self.folder}/restarted.db"
         while True:
             async with open_runtime(store=store, agents=[self.agent], grace=0.1) as runtime:
-                resumed = await runtime.resume()
-                self.errands["resumed after a restart"] += len(resumed)
+                self.resumed += len(await runtime.resume())
                 with trio.move_on_after(SECONDS_BETWEEN_RESTARTS):
                     await self._keep_busy(runtime)
                 for script in ("add add add", "clerk=time_out,add", "refund", "hang"):
@@ -67,16 +66,19 @@ class Soak:
     async def _run_errands(self, runtime: Runtime) -> None:
         while True:
             errand, expected = random.choice(list(ERRANDS.items()))
-            tenant = runtime.for_tenant(f"tenant-{self.errands.total()}")
+            tenant = runtime.for_tenant(f"tenant-{self.errands}")
             with trio.fail_after(SECONDS_FOR_AN_ERRAND):
                 outcome = await errand(tenant, tenant.session(self.agent))
-            self.errands[errand.__name__] += 1
-            if outcome and outcome.termination != expected:
-                if isinstance(outcome.error, ModelError):
-                    self.errands["ended by the provider's faults"] += 1
-                else:
-                    self.wrong_endings[f"{errand.__name__}: {outcome.termination}"] += 1
+            self.errands += 1
+            is_unexpected = outcome and outcome.termination != expected
+            if is_unexpected and not outlasted_retries(outcome.error):
+                self.wrong_endings[f"{errand.__name__}: {outcome.termination}"] += 1
             await trio.sleep(SECONDS_BETWEEN_ERRANDS)
+
+
+def outlasted_retries(error: Exception | None) -> bool:
+    """Whether the provider failed every attempt, as it will now and then."""
+    return isinstance(error, ModelError) and error.transient
 
 
 async def watch(soak: Soak, seconds: float) -> list[gauges.Sample]:
@@ -87,24 +89,25 @@ async def watch(soak: Soak, seconds: float) -> list[gauges.Sample]:
         for number in range(1, SAMPLES + 1):
             await trio.sleep(seconds / SAMPLES)
             samples.append(gauges.take_sample())
-            print(f"[{number}/{SAMPLES}] {soak.errands.total()} {samples[-1]}", file=sys.stderr)
+            print(f"[{number}/{SAMPLES}] {soak.errands} {samples[-1]}", file=sys.stderr)
         nursery.cancel_scope.cancel()
     return samples
 
 
-def report(soak: Soak, samples: list[gauges.Sample]) -> bool:
-    """Print the result, and say whether the soak passed."""
-    print(f"{soak.restarts} restarts, and {time.process_time():.0f} s of CPU.")
-    for name, times in sorted(soak.errands.items()):
-        print(f"{times:8,} {name}")
-    early, late = gauges.early_and_late(samples)
-    print(f"\n{'':14}{'second quarter':>16}{'last quarter':>16}{'allowed rise':>16}")
-    for name, *figures in zip(early._fields, early, late, gauges.ALLOWED_RISE, strict=True):
-        print(f"{name:14}", *(f"{figure:15,.0f}" for figure in figures))
+def report(soak: Soak, early: gauges.Sample, late: gauges.Sample) -> tuple[str, bool]:
+    """The result as Markdown, and whether the soak passed."""
+    rows = [
+        [title, *(f"{figure:,.0f}" for figure in figures)]
+        for title, *figures in zip(gauges.TITLES, early, late, gauges.ALLOWED_RISE, strict=True)
+    ]
+    headings = ["", "Second quarter", "Last quarter", "Allowed rise"]
     faults = [f"{name} rose." for name in gauges.rising(early, late)]
     faults += [f"{times} wrong endings of {what}." for what, times in soak.wrong_endings.items()]
-    print("", *faults or ["All flat."], sep="\n")
-    return not faults
+    summary = (
+        f"{soak.errands:,} errands and {soak.restarts} restarts, after which {soak.resumed} runs "
+        f"were resumed. {' '.join(faults) or 'All is flat.'}"
+    )
+    return f"{page.table(headings, ['---', *['--:'] * 3], *rows)}\n\n{summary}", not faults
 
 
 def main() -> int:
@@ -112,13 +115,18 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--minutes", type=float, default=20, help="how long (default: 20)")
-    minutes = parser.parse_args().minutes
-    if not minutes > 0:
+    parser.add_argument("--publish", action="store_true", help="write the table into docs/")
+    arguments = parser.parse_args()
+    if not (minutes := arguments.minutes) > 0:
         parser.error(f"--minutes {minutes:g}: give a number above 0.")
     with provider.running(fault_rate=FAULT_RATE) as url, tempfile.TemporaryDirectory() as folder:
         soak = Soak(desk.build(url), folder)
         samples = trio.run(watch, soak, 60 * minutes)
-    return 0 if report(soak, samples) else 1
+    markdown, passed = report(soak, *gauges.early_and_late(samples))
+    print(markdown)
+    if arguments.publish:
+        page.publish("soak.py", markdown)
+    return 0 if passed else 1
 
 
 if __name__ == "__main__":

@@ -53,7 +53,8 @@ class Peer(NamedTuple):
             case "crowd" | "fairness" | "asyncio":
                 return self == GREENROOM
             case "growth":
-                return not self.floor
+                # The other frameworks are too slow for 5,000 turns, or fail.
+                return self.name in ("greenroom", "agno")
         return True
 
 
@@ -131,6 +132,8 @@ _OTHERS = (
         distribution="langgraph",
         pins=(
             _PYDANTIC,
+            _OPENAI,
+            "langchain-openai==1.8.11",
             "langgraph==1.3.6",
             "langgraph-prebuilt==1.2.0",
             "langgraph-checkpoint==4.4.2",

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.catalogue import PEERS, Peer
 from harness.measures import MEASURES, Measure, Target
+from harness.page import table
 from harness.results import Results
 from harness.verdicts import judge
 
@@ -24,11 +25,7 @@ def _figures(results: Results) -> str:
         for measure in MEASURES
     ]
     headings = ["", *(peer.title for peer in results.peers), "Target", "Verdict"]
-    return _table(headings, ["---", *["--:"] * len(results.peers), "---", "---"], *rows)
-
-
-def _table(*rows: list[str]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
+    return table(headings, ["---", *["--:"] * len(results.peers), "---", "---"], *rows)
 
 
 def _cell(results: Results, peer: Peer, measure: Measure) -> str:
@@ -85,7 +82,7 @@ def _switched_on(results: Results) -> str:
         [_name(results, peer), peer.switched_on, peer.store or "", peer.client or ""]
         for peer in results.peers
     ]
-    return _table(["", "Switched on", "When durable", "Over HTTP"], ["---"] * 4, *rows)
+    return table(["", "Switched on", "When durable", "Over HTTP"], ["---"] * 4, *rows)
 
 
 def _name(results: Results, peer: Peer) -> str:

@@ -1,5 +1,6 @@
 """What the process holds, and whether that grows."""
 
+import ctypes
 import gc
 import os
 import sys
@@ -19,12 +20,16 @@ class Sample(NamedTuple):
     descriptors: float
 
 
+TITLES = ("Resident KiB", "Python's heap blocks", "Tasks", "Threads", "File descriptors")
 ALLOWED_RISE = Sample(resident_kib=3072, heap_blocks=4000, tasks=15, threads=3, descriptors=6)
-"""What the work in flight may account for. A full soak has 5,000 errands between the two spans."""
+"""For the work in flight and SQLite's caches. The spans are some 5,000 errands apart."""
 
 
 def take_sample() -> Sample:
     gc.collect()
+    # glibc keeps freed pages in an arena for each thread, and every restart fills another.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
     return Sample(
         resident_kib=resident_kib(),
         heap_blocks=sys.getallocatedblocks(),

@@ -193,13 +193,15 @@ def test_only_the_fastest_peer_repeats_the_long_run_over_http(monkeypatch):
 def test_publishing_replaces_the_table_and_draws_bars_to_scale(tmp_path, monkeypatch):
     import compare
 
-    page, chart = tmp_path / "page.md", tmp_path / "chart.svg"
-    page.write_text(f"Before\n{compare.MARK}\nStale\n{compare.MARK}\nAfter\n")
-    monkeypatch.setattr(compare, "PAGE", page)
-    monkeypatch.setattr(compare, "CHART", chart)
+    page, chart = tmp_path / "performance.md", tmp_path / "images" / "benchmark.svg"
+    mark = "<!-- written by compare.py --publish -->"
+    assert (compare.page.DOCS / page.name).read_text().count(mark) == 2
+    page.write_text(f"Before\n{mark}\nStale\n{mark}\nAfter\n")
+    chart.parent.mkdir()
+    monkeypatch.setattr(compare.page, "DOCS", tmp_path)
     compare.publish(results_of(*SPEED, greenroom=[4000] * 3, trio=[9000] * 3, agno=[1000]))
 
-    before, table, after = page.read_text().split(compare.MARK)
+    before, table, after = page.read_text().split(mark)
     assert (before, after) == ("Before\n", "\nAfter\n")
     assert "| 4,000 | 9,000 | 1,000† |" in table
     assert "Stale" not in table
