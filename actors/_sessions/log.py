@@ -208,6 +208,9 @@ class SessionLog:
                 raise self._set_aside(f"step {record.step_seq}: {step.fault.message}")
             if step.step_seq != record.step_seq:
                 raise self._set_aside(f"step {step.step_seq} is missing")
+            # Under other rules, a stored result could go to another call than the one that it ends.
+            if step.observations != record.observations:
+                raise self._set_aside(f"step {record.step_seq} leads elsewhere than it did")
         return kernel
 
     def _set_aside(self, why: str) -> StoreError:

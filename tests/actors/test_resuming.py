@@ -342,6 +342,11 @@ async def test_new_instructions_a_new_model_and_other_tools_resume_and_a_denial_
             "UPDATE journal SET record = replace(record, ':effect:', ':x:') WHERE step_seq = 3",
             "does not replay",
         ),
+        (  # As if a kernel with other rules had written it.
+            """UPDATE journal SET record = replace(record, '"observations":[',
+            '"observations":[{"kind":"signals_pending","count":1},') WHERE step_seq = 3""",
+            "does not replay",
+        ),
         ("DELETE FROM journal WHERE step_seq = 2", "has a damaged record"),
     ],
 )
