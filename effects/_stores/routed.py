@@ -9,7 +9,10 @@ from greenroom.effects._stores.store import Store
 
 
 def routed(store: Store, host: Host) -> Store:
-    """The same store, for trio tasks to call."""
+    """The same store, for trio tasks to call. Raises TypeError if it does not say what it is."""
+    for flag in ("durable", "shared"):
+        if not isinstance(getattr(store, flag, None), bool):
+            raise TypeError(f"Set {type(store).__name__}.{flag} to True or False.")
     return store if host.loops.library == "trio" else cast(Store, _Routed(store, host))
 
 

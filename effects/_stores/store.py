@@ -36,6 +36,8 @@ class Store(ABC):
     One task of each runtime writes. Any task may read, and sees every write that has returned.
     Every `number` comes from one clock that rises in the order of commits, so a reader that goes
     on `after` the last number that it saw misses nothing.
+
+    No release adds an abstract method, or gives a store a kind of write that it has not asked for.
     """
 
     durable: bool
@@ -51,7 +53,10 @@ class Store(ABC):
         """
 
     def write_nowait(self, write: Write) -> Exception | None:
-        """Commit one write if that takes no waiting, and else raise `trio.WouldBlock`."""
+        """Commit one write if that takes no waiting, and else raise `trio.WouldBlock`.
+
+        Only a store in memory gains by overriding it.
+        """
         raise trio.WouldBlock
 
     @abstractmethod

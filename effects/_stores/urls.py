@@ -1,7 +1,6 @@
 """From a `store=` argument to an open store."""
 
 import re
-from importlib import import_module
 
 import trio
 
@@ -46,13 +45,12 @@ async def open_store(url: str | None) -> Store:
 
 
 def _load_psycopg() -> None:
+    from greenroom.effects._executors.extras import load_extra
+
     try:
-        import_module("psycopg")
+        load_extra("postgres", "psycopg")
     except ImportError as error:
-        raise StoreError(
-            "A PostgreSQL store needs psycopg, from the extra 'postgres'. "
-            "Install it: pip install '.[postgres]' in a checkout."
-        ) from error
+        raise StoreError(f"A PostgreSQL store {error}") from error
 
 
 def _flaw_in(url: object) -> str | None:

@@ -240,7 +240,8 @@ class Forget:
 class Fund:
     """Replace the limits of a budget, which is made if it is new, unless `token` has been used.
 
-    One that `adds` raises the limits that the budget has. What is spent stays as it is.
+    One that `adds` raises the limits that the budget has. What is spent stays as it is. No
+    limit, and nothing that is spent, rises above 10**18.
     """
 
     budget: BudgetKey

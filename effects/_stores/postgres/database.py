@@ -16,6 +16,7 @@ _ESCAPE = "\x01"
 class PostgresDatabase:
     """See `Database`."""
 
+    format_query = "SELECT version FROM greenroom_format"
     # The sum keeps the planner from walking every tenant's rows in the order of the primary key.
     latest_with_token = "words @@ ?::tsquery ORDER BY rowid + 0 DESC"
 

@@ -8,7 +8,7 @@ from greenroom.effects._stores.postgres.connection import Connection
 from greenroom.effects._stores.postgres.line import Line
 from greenroom.effects._stores.postgres.roles import READER, SCHEMA, WRITER
 from greenroom.effects._stores.sql.database import Database
-from greenroom.effects._stores.sql.schema import FORMAT_VERSION, TSVECTOR, statements
+from greenroom.effects._stores.sql.schema import FORMAT_VERSION, TSVECTOR, check_format, statements
 
 _SETUP_LOCK = int.from_bytes(b"GrRm")
 # There may be no clock to lock yet. Each query must see what another process has just set up.
@@ -41,7 +41,7 @@ def _prepare(db: Database, address: Address) -> None:
     db.query("SELECT pg_advisory_xact_lock(?::bigint)", [_SETUP_LOCK])
     found = db.query(_RELATIONS, [SCHEMA])
     if relations := {name for (name,) in found if name is not None}:
-        _check_format(db, address, relations)
+        _check_is_ours(db, address, relations)
         return
     # An empty schema is one that an administrator made for a user who may not.
     schema = [] if found else [f"CREATE SCHEMA {SCHEMA}"]
@@ -50,7 +50,7 @@ def _prepare(db: Database, address: Address) -> None:
     db.execute([(each, [()]) for each in (*schema, marker, *tables)])
 
 
-def _check_format(db: Database, address: Address, relations: set[str]) -> None:
+def _check_is_ours(db: Database, address: Address, relations: set[str]) -> None:
     ours = "greenroom_format" in relations
     versions = db.query("SELECT version FROM greenroom_format") if ours else []
     if len(versions) != 1:
@@ -58,8 +58,4 @@ def _check_format(db: Database, address: Address, relations: set[str]) -> None:
             f"The schema {SCHEMA} in {address} is another program's. It was left as it is; "
             "choose another database."
         )
-    if (version := versions[0][0]) != FORMAT_VERSION:
-        raise StoreError(
-            f"The store {address} has format {version}, and this Greenroom reads format "
-            f"{FORMAT_VERSION}. It was left as it is; upgrade Greenroom to open it."
-        )
+    check_format(versions[0][0], f"The store {address}")

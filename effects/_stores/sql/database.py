@@ -14,6 +14,8 @@ Row: TypeAlias = Sequence[Any]
 class Database(Protocol):
     """One transaction, in a thread."""
 
+    format_query: str
+    """A query for the version of the store's format."""
     latest_with_token: str
     """Ends a query of `memory_words`: the rows with the token in its parameter, latest first."""
 

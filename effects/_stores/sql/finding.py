@@ -49,6 +49,8 @@ def runs(db: Database, root: SessionKey) -> list[StoredRun]:
 def unfinished_runs(db: Database, viewer: str | None, *, limit: int) -> list[RunRequest]:
     """The oldest root runs that have not ended."""
     query = f"{rows.RUNS} WHERE result IS NULL AND runs.tree = session AND"
+    if viewer is not None:
+        query += " tenant <> '' AND"  # So that the index of tenants' runs applies.
     found = rows.first(db, *_page(query, "runs", viewer, 0), limit, rows.run)
     return [stored.request for stored in found]
 

@@ -60,7 +60,6 @@ def forget_results(pending: Pending, tree: int) -> None:
 
 def unsettled(db: Database, viewer: str | None) -> list[Claim]:
     """The claims that have not completed, oldest first."""
-    found = db.query(
-        "SELECT tenant, claim FROM idempotency WHERE expires_ms IS NULL ORDER BY number"
-    )
-    return [rows.claim(claim) for tenant, claim in found if viewer in (None, tenant)]
+    seen, tenant = ("", []) if viewer is None else ("AND tenant = ?", [viewer])
+    query = f"SELECT claim FROM idempotency WHERE expires_ms IS NULL {seen} ORDER BY number"
+    return [rows.claim(*row) for row in db.query(query, tenant)]

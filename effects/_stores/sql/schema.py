@@ -4,6 +4,8 @@ Every `number` comes from the one row of `clock`. `session` and `tree` columns h
 session and of a root session. The operator's `tenant` is the empty text, which no tenant can be.
 """
 
+from greenroom.effects._stores.errors import StoreError
+
 FORMAT_VERSION = 1
 
 _STATEMENTS = (
@@ -90,6 +92,8 @@ _STATEMENTS = (
     "CREATE UNIQUE INDEX runs_by_key ON runs (session, key) WHERE key IS NOT NULL",
     "CREATE INDEX unfinished_runs ON runs (session) WHERE result IS NULL",
     "CREATE INDEX unfinished_roots ON runs (number) WHERE result IS NULL AND tree = session",
+    """CREATE INDEX unfinished_roots_by_tenant ON runs (tenant, number)
+        WHERE result IS NULL AND tree = session AND tenant <> ''""",
     """CREATE INDEX runs_by_budget ON runs (tenant, budget, number)
         WHERE result IS NULL AND budget IS NOT NULL""",
     """CREATE TABLE budgets (
@@ -120,6 +124,7 @@ _STATEMENTS = (
         run_id TEXT NOT NULL,
         doubt TEXT NOT NULL
     )""",
+    "CREATE INDEX doubts_by_tenant ON doubts (tenant, number)",
     "CREATE INDEX doubts_by_tree ON doubts (tree)",
     # An ending has no `subject`, since that is its run's result.
     """CREATE TABLE feed (
@@ -203,3 +208,12 @@ def statements(*, integer: str, full_text: tuple[str, ...], clustered: str = "")
     """What makes a blank database a store, with its type for 64-bit integers."""
     shared = [each.format(integer=integer, clustered=clustered) for each in _STATEMENTS]
     return [*shared, *full_text]
+
+
+def check_format(version: int, store: str) -> None:
+    """Raise `StoreError` unless this release knows the format. `store` begins the message."""
+    if version != FORMAT_VERSION:
+        raise StoreError(
+            f"{store} has format {version}, and this Greenroom reads format {FORMAT_VERSION}. "
+            "It was left as it is; upgrade Greenroom to use it."
+        )

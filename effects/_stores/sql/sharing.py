@@ -6,7 +6,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import trio
 from attrs import Factory, define
 
-from greenroom.effects._stores.errors import StoreError
+from greenroom.effects._stores.errors import StoreError, StoreUnavailable
 from greenroom.effects._stores.sql.database import Connection, Database, unstorable
 
 P = ParamSpec("P")
@@ -17,10 +17,14 @@ _READS_PER_TRANSACTION = 128
 
 @define
 class _Group:
-    """`results` has a value or a `StoreError` for each read, unless its leader was cancelled."""
+    """`results` has a value or a `StoreError` for each read, unless its leader was cancelled.
+
+    It is `spoilt` if one of its reads failed the whole transaction.
+    """
 
     reads: list[Callable[[Database], Any]] = Factory(list)
     results: list[Any] | None = None
+    spoilt: bool = False
     over: trio.Event = Factory(trio.Event)
 
 
@@ -43,6 +47,8 @@ class SharedReads:
             position = len(group.reads)
             group.reads.append(lambda db: work(db, *args, **kw))
             await (group.over.wait() if position else self._lead(group))
+            if group.spoilt:  # Each tries alone, so that only the one to blame fails.
+                return await self._connection.run(work, *args, **kw)
             if group.results is not None:
                 result: T = group.results[position]
                 if isinstance(result, StoreError):
@@ -58,8 +64,10 @@ class SharedReads:
             async with self._turn:
                 self._close(group)
                 group.results = await self._connection.run(_read_all, group.reads)
-        except StoreError as error:
+        except StoreUnavailable as error:
             group.results = [error] * len(group.reads)
+        except Exception:
+            group.spoilt = True
         finally:
             self._close(group)
             group.over.set()

@@ -27,6 +27,7 @@ from greenroom.effects._stores.sql.documents import record_to_json, to_json
 from greenroom.effects._stores.sql.heads import NAMES_PER_QUERY, Heads, Memo
 from greenroom.effects._stores.sql.memories import SqlShelves
 from greenroom.effects._stores.sql.pending import Pending
+from greenroom.effects._stores.sql.schema import check_format
 from greenroom.effects._stores.writes import (
     Append,
     Heartbeat,
@@ -74,7 +75,10 @@ class SqlTables:
         self._pending = pending = Pending(db)
         self.shelves = SqlShelves(pending)
         self.purses = SqlPurses(pending)
-        self._clock = int(pending.query("SELECT number FROM clock")[0][0])
+        [(clock, version)] = pending.query(f"SELECT number, ({db.format_query}) FROM clock")
+        # In a rolling deploy, a later release may have migrated it since it was opened.
+        check_format(version, "The store now")
+        self._clock = int(clock)
         self._heads = Heads(pending, memo if memo.clock == self._clock else Memo())
         memo.clock = -1  # Its heads are about to change.
         self._heads.fetch(_sessions_in(batch))

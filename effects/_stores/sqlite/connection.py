@@ -33,6 +33,7 @@ def transaction(db: sqlite3.Connection, begin: Begin) -> Iterator[None]:
 
 
 class _Database:
+    format_query = "SELECT user_version FROM pragma_user_version"
     latest_with_token = "memory_words MATCH ? ORDER BY rowid DESC"
 
     def __init__(self, db: sqlite3.Connection) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 import trio
 
 from greenroom.effects._stores.errors import StoreError, StoreUnavailable
-from greenroom.effects._stores.sql.schema import FORMAT_VERSION, FTS5, statements
+from greenroom.effects._stores.sql.schema import FORMAT_VERSION, FTS5, check_format, statements
 from greenroom.effects._stores.sqlite.connection import Connection, transaction
 from greenroom.effects._stores.sqlite.failures import store_error
 
@@ -123,11 +123,7 @@ def _needs_tables(db: sqlite3.Connection, path: Path) -> bool:
         return True
     if application_id != APPLICATION_ID:
         raise _not_ours(path, "is another program's database")
-    if version != FORMAT_VERSION:
-        raise StoreError(
-            f"The store {path} has format {version}, and this Greenroom reads format "
-            f"{FORMAT_VERSION}. It was left as it is; upgrade Greenroom to open it."
-        )
+    check_format(version, f"The store {path}")
     return False
 
 

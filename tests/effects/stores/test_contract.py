@@ -124,6 +124,14 @@ async def test_a_store_that_is_in_use_is_refused(url):
         await check_store(partial(open_store, url))
 
 
+async def test_a_store_must_say_whether_it_is_shared():
+    class Silent(MemoryStore):
+        shared = None
+
+    with pytest.raises(TypeError, match=r"Set Silent\.shared to True or False"):
+        await check_store(partial(opened, Silent))
+
+
 def test_the_checks_load_no_test_framework_or_database():
     script = "import sys, greenroom.stores; print({'pytest', 'psycopg'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

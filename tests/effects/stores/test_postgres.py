@@ -85,6 +85,30 @@ async def test_a_schema_is_used_if_empty_and_refused_untouched_if_foreign_or_new
     assert sql(postgres, "SELECT version, number FROM greenroom_format, clock") == [(2, 0)]
 
 
+async def test_a_store_that_is_migrated_while_open_takes_no_more_writes(store, postgres):
+    assert await store.write([submit("before")]) == [None]
+    sql(postgres, "UPDATE greenroom_format SET version = 2")
+    [refusal] = await store.write([submit("after")])
+    assert "now has format 2" in str(refusal)
+    assert sql(postgres, "SELECT id FROM runs") == [("before",)]
+
+
+async def test_a_read_that_the_server_refuses_fails_none_that_shares_its_transaction(store):
+    clocks = []
+
+    async def read_well():
+        clocks.append(await store.clock())
+
+    async def read_badly():
+        with pytest.raises(StoreError, match="out of range"):
+            await store.notices(None, after=2**70, limit=1)
+
+    async with trio.open_nursery() as nursery:
+        for read in (read_well, read_badly, read_well, read_well):
+            nursery.start_soon(read)
+    assert clocks == [0, 0, 0]
+
+
 async def test_a_database_that_cannot_hold_all_text_is_refused(postgres_server):
     with postgres_server.database("ENCODING 'LATIN1' TEMPLATE template0") as url:
         await refusal_of(url, "LATIN1.*UTF8")

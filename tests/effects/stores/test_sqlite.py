@@ -210,3 +210,30 @@ async def test_a_page_of_damage_hides_nothing_behind_it(store, db):
     assert [each.root.id for each in await store.changed_trees(**page)] == ["b", "d"]
     due = await store.due_trees(None, None, by_ms=0, limit=2)
     assert {each.root.id for each in due} == {"b", "d"}
+
+
+async def test_a_store_that_is_migrated_while_open_takes_no_more_writes(store, db):
+    assert await store.write([Submit(Author().request("before"))]) == [None]
+    db.execute("PRAGMA user_version = 2")
+    [refusal] = await store.write([Submit(Author().request("after"))])
+    assert "now has format 2" in str(refusal)
+    assert db.execute("SELECT id FROM runs").fetchall() == [("before",)]
+
+
+@pytest.mark.parametrize(
+    ("read", "options"),
+    [
+        ("unfinished_runs", {}),
+        ("doubts", {}),
+        ("approvals", {"after": 0}),
+        ("notices", {"after": 0}),
+        ("sessions", {"after": 0}),
+    ],
+)
+async def test_a_tenants_listing_reads_past_no_other_tenant(store, db, read, options):
+    statements = []
+    store._reader._connection._db.set_trace_callback(statements.append)
+    await getattr(store, read)("acme", limit=9, **options)
+    [query] = [each for each in statements if each.startswith("SELECT")]
+    *_, first_step = db.execute(f"EXPLAIN QUERY PLAN {query}").fetchone()
+    assert "(tenant=? AND number>?)" in first_step
