@@ -1,18 +1,17 @@
 """Makes each of our log records name its run, and keeps outside text in it harmless."""
 
 import logging
-import re
 import textwrap
 import traceback
 from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Protocol
 
+from greenroom._text import safe_line
+
 SUBJECTS = ("approvals", "http", "memory", "models", "store", "supervision", "telemetry", "tools")
 
 _LONGEST_MESSAGE = 4000
-# Controls, separators of lines, marks that reorder text, and halves of surrogate pairs.
-_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class LoggedRun(Protocol):
@@ -47,7 +46,7 @@ def _finish(record: logging.LogRecord) -> bool:
     run = current_run.get()
     session_id, run_id = run.ids if run else (None, None)
     session_id = getattr(record, "session_id", session_id)
-    record.session_id = session_id and _escaped(session_id)
+    record.session_id = session_id and safe_line(session_id)
     record.run_id = getattr(record, "run_id", run_id)
     record.msg, record.args = _cleaned(_message_of(record), run)[:_LONGEST_MESSAGE], ()
     error = record.exc_info[1] if record.exc_info else None
@@ -55,7 +54,7 @@ def _finish(record: logging.LogRecord) -> bool:
         written = "".join(traceback.format_exception(error)).rstrip("\n")
         lines = (run.redact(written) if run else written).split("\n")
         # Formatters use this if it is set. The margin keeps a line from passing for a record.
-        record.exc_text = textwrap.indent("\n".join(map(_escaped, lines)), "  | ")
+        record.exc_text = textwrap.indent("\n".join(map(safe_line, lines)), "  | ")
     return True
 
 
@@ -68,11 +67,7 @@ def _message_of(record: logging.LogRecord) -> str:
 
 
 def _cleaned(text: str, run: LoggedRun | None) -> str:
-    return _escaped(run.redact(text) if run else text)
-
-
-def _escaped(text: str) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return safe_line(run.redact(text) if run else text)
 
 
 def _texts_of(error: BaseException) -> Iterator[str]:

@@ -11,7 +11,7 @@ import click
 
 from greenroom import GreenroomError
 from greenroom._cli.status import Status
-from greenroom._cli.text import safe_line, safe_text
+from greenroom._text import safe_line, safe_text
 from greenroom.effects._groups import first_leaf
 
 _PASSWORD = re.compile(r"(://[^\s:/]*:)\S+(?=@)|(password=)[^\s&]+", re.IGNORECASE)

@@ -9,7 +9,7 @@ import click
 from greenroom._cli.failures import Failure
 from greenroom._cli.status import Status
 from greenroom._cli.stores.location import store_argument, store_url
-from greenroom._cli.text import safe_line
+from greenroom._text import safe_line
 
 if TYPE_CHECKING:
     from greenroom.effects._ledger.verifying import StoredChain

@@ -11,7 +11,7 @@ import click
 
 from greenroom._cli.failures import Failure
 from greenroom._cli.status import Status
-from greenroom._cli.text import safe_text
+from greenroom._text import safe_text
 
 if TYPE_CHECKING:
     from greenroom.actors._agents.definition import Definition

@@ -4,12 +4,13 @@ import json
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element
 
+from greenroom._text import safe_text
 from greenroom._timeline.axis import Axis, Scale, axis_of
 from greenroom._timeline.markup import add
 from greenroom._timeline.parts import Details, Lane, Mark, Moment, Span
 from greenroom._timeline.rows import Bar, Strip, strips_of
 from greenroom._timeline.shapes import RADIUS, draw_bar, draw_chip
-from greenroom._timeline.text import duration, one_line, visible, width_of
+from greenroom._timeline.text import duration, one_line, width_of
 
 _CLOCK_HEIGHT = 32
 _NAME_CELLS = 18
@@ -92,8 +93,8 @@ class _Plot:
     def _draw_lane(self, strip: Strip) -> None:
         lane = add(self._lanes, "g", "lane", role="group", data_depth=strip.depth)
         # A page that draws the chart again knows by the keys which item had the focus.
-        lane.set("data-key", visible(strip.lane.id))
-        lane.set("aria-label", visible(f"{strip.lane.title} {strip.lane.id}".strip()))
+        lane.set("data-key", safe_text(strip.lane.id))
+        lane.set("aria-label", safe_text(f"{strip.lane.title} {strip.lane.id}".strip()))
         cancels = [mark.at for span in strip.lane.spans for mark in span.cancels]
         for bar in strip.bars:
             self._draw_span(lane, bar, cancels)
@@ -140,7 +141,7 @@ class _Plot:
 
 
 def _add_item(lane: Element, classes: str, heading: str, label: str, details: Details) -> Element:
-    shown = [(name, visible(value)) for name, value in details if value]
+    shown = [(name, safe_text(value)) for name, value in details if value]
     return add(
         lane,
         "g",

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement
 
-from greenroom._timeline.text import visible
+from greenroom._text import safe_text
 
 
 def add(
@@ -10,7 +10,7 @@ def add(
 ) -> Element:
     """Append an element to `parent`. An underscore in an attribute's name stands for a hyphen."""
     element = SubElement(parent, tag, {"class": classes} if classes else {})
-    element.text = visible(text)
+    element.text = safe_text(text)
     for name, value in attributes.items():
-        element.set(name.replace("_", "-"), visible(str(value)))
+        element.set(name.replace("_", "-"), safe_text(str(value)))
     return element

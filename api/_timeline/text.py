@@ -1,23 +1,17 @@
 """Text as the page shows it, and the room that it takes."""
 
-import re
 import unicodedata
+
+from greenroom._text import safe_text
 
 # Labels are set in an 11.5 px monospace font, so Python can tell their width without a browser.
 _CELL = 7
-# Controls, which hide or reorder what follows, and surrogates, which UTF-8 cannot hold.
-_UNSEEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _UNITS = (("d", 86400.0), ("h", 3600.0), ("min", 60.0), ("s", 1.0), ("ms", 1e-3), ("µs", 1e-6))
-
-
-def visible(text: str) -> str:
-    """`text` with an escape in place of each character that cannot be shown."""
-    return _UNSEEN.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def one_line(text: str, cells: int) -> str:
     """The start of `text`, on one line of at most `cells` narrow characters."""
-    line = visible(" ".join(text.split()))
+    line = safe_text(" ".join(text.split()))
     if _cells(line[: cells + 1]) <= cells and len(line) <= cells:
         return line
     line = line[: cells - 1]

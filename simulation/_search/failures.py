@@ -8,6 +8,7 @@ from typing import Any
 
 from attrs import evolve
 
+from greenroom._text import safe_text
 from greenroom._timeline import Timeline, render
 from greenroom.actors._watching.remarks import LABELS
 from greenroom.kernel._values.text import one_line
@@ -77,7 +78,7 @@ def failure_of(setup: Setup, verdict: Verdict, *, shrunk_from: int = 0) -> Simul
         f"  {_replay_line(setup, trace)}",
     ]
     failure = SimulationFailure(
-        _printable("\n".join(lines)),
+        safe_text("\n".join(lines)),
         seed=trace.seed,
         faults=trace.faults,
         trace=trace,
@@ -118,8 +119,3 @@ def _replay_line(setup: Setup, trace: Trace[Any]) -> str:
         arguments.append(f"runs_on={library!r}")
     arguments += [f"{option}=..." for option in setup.option_names]
     return f"simulate({', '.join(arguments)})"
-
-
-def _printable(text: str) -> str:
-    """Text from models and tools must not drive the terminal that shows the story."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

@@ -274,7 +274,7 @@ def test_the_scenarios_exception_is_the_cause_and_its_text_stays_text():
         raise ValueError("\x1b[2J")
 
     assert isinstance(failure_of(scenario).__cause__, KeyError)
-    assert "\\x1b[2J" in failure_of(noisy).message
+    assert "\\u001b[2J" in failure_of(noisy).message
 
 
 def test_ctrl_c_is_not_a_failure():

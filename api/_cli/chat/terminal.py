@@ -7,7 +7,7 @@ import trio
 
 from greenroom._cli.chat.keyboard import Keyboard
 from greenroom._cli.failures import Failure
-from greenroom._cli.text import safe_line, safe_text
+from greenroom._text import safe_line, safe_text
 
 _STDOUT, _STDERR = 1, 2
 

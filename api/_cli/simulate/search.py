@@ -15,7 +15,7 @@ from greenroom._cli.simulate.pool import Pool, open_pool
 from greenroom._cli.simulate.study import Cases, Study
 from greenroom._cli.simulate.tally import Tally
 from greenroom._cli.status import Status
-from greenroom._cli.text import safe_line
+from greenroom._text import safe_line
 from greenroom.simulation._asyncio.libraries import Libraries, until_settled
 
 # Enough to hide the cost of a call to a worker, and few enough for the bar to keep moving.

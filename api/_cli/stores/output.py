@@ -10,7 +10,7 @@ from datetime import datetime
 import click
 
 from greenroom._cli.failures import Failure
-from greenroom._cli.text import safe_line, safe_text
+from greenroom._text import safe_line, safe_text
 
 _SILENCE_SECONDS = 2.0
 

@@ -1,18 +1,14 @@
 """How a call, and a decision on it, are shown."""
 
 import json
-import re
-import unicodedata
 
 from attrs import evolve
 
+from greenroom._text import safe_line
 from greenroom.actors._runs.events import HIDDEN
 from greenroom.actors._watching.masking import masked_call
 from greenroom.kernel import ApprovalSettled, RequestApproval, ToolCall
 from greenroom.kernel._values.messages import parse_object
-
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7e]")
-_UNSEEN_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")
 
 
 def decision_text(settled: ApprovalSettled) -> str:
@@ -25,7 +21,8 @@ def decision_text(settled: ApprovalSettled) -> str:
 
 def json_text(value: object, *, indent: int | None = 2) -> str:
     """JSON that reads back the same, and in which no character can hide from an approver."""
-    return _BEYOND_ASCII.sub(_escaped, json.dumps(value, indent=indent, ensure_ascii=False))
+    lines = json.dumps(value, indent=indent, ensure_ascii=False).split("\n")
+    return "\n".join(map(safe_line, lines))
 
 
 def as_asked(request: RequestApproval) -> ToolCall:
@@ -48,8 +45,3 @@ def arguments_of(call: ToolCall, *, indent: int | None = 2) -> str:
         return call.arguments_json if arguments is None else json_text(arguments, indent=indent)
     except RecursionError:
         return call.arguments_json
-
-
-def _escaped(match: re.Match[str]) -> str:
-    is_unseen = unicodedata.category(match[0]) in _UNSEEN_CATEGORIES
-    return json.dumps(match[0])[1:-1] if is_unseen else match[0]

@@ -13,8 +13,8 @@ from greenroom._inspector.views.calls import arguments_of, as_approved, as_asked
 from greenroom._inspector.views.standings import RESULTS, Standing, ending_of, standing_of
 from greenroom._inspector.views.wording import counted, price_of, shortened, spent
 from greenroom._inspector.visit import address_of
+from greenroom._text import safe_text
 from greenroom._timeline.markup import add
-from greenroom._timeline.text import visible
 from greenroom.actors._watching.masking import masked_call, masked_message
 from greenroom.actors._watching.remarks import remark_on
 from greenroom.effects._stores.records import Record, derived_id
@@ -181,7 +181,7 @@ def _news_in(seen: kernel.Observation) -> str | None:
 
 
 def _brief(call: kernel.ToolCall) -> str:
-    return visible(arguments_of(call, indent=None)[:_SUMMARY_CHARACTERS])
+    return safe_text(arguments_of(call, indent=None)[:_SUMMARY_CHARACTERS])
 
 
 def _remarks_on(message: kernel.Message, record: Record) -> list[str]:

@@ -46,7 +46,7 @@ async def test_a_run_that_is_not_resumed_is_named(caplog, tmp_path):
 def test_a_providers_words_stay_on_one_line(caplog):
     refusal = ModelError("No.\nERROR forged \x1b[2J\u202e" + "x" * 5000, kind="auth")
     Agent([ScriptedModel([refusal]), ScriptedModel(["done"])]).run_sync("go")
-    assert r"No.\nERROR forged \x1b[2J\u202ex" in caplog.messages[0]
+    assert r"No.\nERROR forged \u001b[2J\u202ex" in caplog.messages[0]
     assert len(caplog.messages[0]) == 4000
 
 
@@ -54,7 +54,7 @@ def test_a_traceback_holds_no_secret_and_forges_no_record(caplog):
     error = RuntimeError("wrapped")
     error.__cause__ = ValueError("hunter2\nERROR forged \x1b[2J")
     agent_whose_tool_raises(error, harness=Harness(redact=["hunter2"])).run_sync("go")
-    assert "  | ValueError: [REDACTED]\n  | ERROR forged \\x1b[2J\n" in caplog.text
+    assert "  | ValueError: [REDACTED]\n  | ERROR forged \\u001b[2J\n" in caplog.text
     assert "hunter2" not in caplog.text
 
 

@@ -212,7 +212,7 @@ def test_it_follows_the_colour_scheme(desk):
 
 
 def test_text_stays_text(show):
-    text, shown = f"{HOSTILE}\x00\u202e\ud800", f"{HOSTILE}\\x00\\u202e\\ud800"
+    text, shown = f"{HOSTILE}\x00\u202e\ud800", f"{HOSTILE}\\u0000\\u202e\\ud800"
     details = ((HOSTILE, text),)
     span = Span(
         kind="tool",

@@ -65,7 +65,7 @@ def test_names_stay_text():
     forecast = forecast_of(MARKUP, MARKUP)
     page = Page(forecast.html())
     assert "script" not in page.tags
-    assert "<script>alert(1)</script>\\x1b[2J" in page.texts
+    assert "<script>alert(1)</script>\\u001b[2J" in page.texts
     assert "\x1b" not in str(forecast) + forecast.json() + forecast.html()
 
 

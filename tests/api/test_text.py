@@ -4,7 +4,7 @@ import unicodedata
 from hypothesis import given
 from hypothesis import strategies as st
 
-from greenroom._cli.text import safe_line, safe_text
+from greenroom._text import safe_line, safe_text
 
 TEXT = st.text(st.characters() | st.sampled_from("\x1b\x9b\x07\x08\r\n\t\x7f\u202e\u200b"))
 
