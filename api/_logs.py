@@ -9,7 +9,17 @@ from typing import Protocol
 
 from greenroom._text import safe_line
 
-SUBJECTS = ("approvals", "http", "memory", "models", "store", "supervision", "telemetry", "tools")
+SUBJECTS = (
+    "approvals",
+    "cluster",
+    "http",
+    "memory",
+    "models",
+    "store",
+    "supervision",
+    "telemetry",
+    "tools",
+)
 
 _LONGEST_MESSAGE = 4000
 

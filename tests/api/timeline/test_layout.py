@@ -87,7 +87,8 @@ def test_durations(seconds, words):
 def test_the_renderer_loads_no_other_part_of_greenroom():
     code = "import sys, greenroom._timeline; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {m.split(".")[1] for m in loaded if m.startswith("greenroom.")} == {
+    ours = {m.split(".")[1] for m in loaded if m.startswith("greenroom.")}
+    assert ours == {
         "_logs",
         "_text",
         "_timeline",
