@@ -6,24 +6,26 @@ from greenroom.kernel._values.history import History
 from greenroom.kernel._values.messages import Message
 
 
-def _owed_before(history: History, position: int) -> str | None:
-    """The id of the call whose result must stand at `position`, if one must."""
-    for answered in range(position):
-        message = history[position - 1 - answered]
-        if message.role != "tool":
-            return message.calls[answered].id if answered < len(message.calls) else None
-    return None
+def _owed_before(history: History, end: int) -> str | None:
+    """Check the results just before `end`, and give the id of a call that still lacks its own."""
+    start = end
+    while start and history[start - 1].role == "tool":
+        start -= 1
+    calls = iter(history[start - 1].calls if start else ())
+    for position in range(start, end):
+        given, call = history[position].call_id or "", next(calls, None)
+        if call is None:
+            raise ValueError(f"message {position} is a result for {given!r}, which awaits none")
+        if given != call.id:
+            raise ValueError(f"message {position} should be the result of call {call.id!r}")
+    unanswered = next(calls, None)
+    return unanswered.id if unanswered else None
 
 
 def _check_position(history: History, position: int) -> None:
-    owed = _owed_before(history, position)
-    message = history[position]
-    given = (message.call_id or "") if message.role == "tool" else None
-    if given == owed:
-        return
-    if owed is None:
-        raise ValueError(f"message {position} is a result for {given!r}, which awaits none")
-    raise ValueError(f"message {position} should be the result of call {owed!r}")
+    """Results are checked together, by what follows them, so that many cost no more each."""
+    if history[position].role != "tool" and (owed := _owed_before(history, position)) is not None:
+        raise ValueError(f"message {position} should be the result of call {owed!r}")
 
 
 def check_pairing(messages: Sequence[Message]) -> None:
