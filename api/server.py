@@ -1,6 +1,6 @@
 """Agents over HTTP, as an ASGI app. It needs the extra `server`."""
 
-from greenroom.effects._executors.extras import load_extra as _load_extra
+from greenroom.effects._extras import load_extra as _load_extra
 
 try:
     _load_extra("server", "anyio", "starlette")

@@ -1,4 +1,4 @@
-"""The check on every duration that a user gives."""
+"""The checks on every duration that a user gives."""
 
 # Beyond a century, a time in milliseconds is surely a mistake, and may not fit a store.
 _LONGEST = 100 * 365 * 24 * 3600
@@ -14,3 +14,13 @@ def checked_seconds(name: str, value: float | None) -> float | None:
             "or None for no limit."
         )
     return value
+
+
+def checked_timeout(option: str, seconds: float) -> float:
+    """`seconds`, if it is a limit. Unlike most durations, it may be neither 0 nor None."""
+    try:
+        if checked_seconds(option, seconds):
+            return seconds
+    except ValueError:
+        pass  # Its text would offer None.
+    raise ValueError(f"{option}={seconds!r}: give a number of seconds above 0, up to a century.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from attrs import field, frozen
 
 from greenroom.actors._inputs import checked_text
-from greenroom.effects._tools.contract import TOOL_NAME
+from greenroom.effects._tool_names import TOOL_NAME
 from greenroom.kernel import ChildTerms, HandoffTerms, ToolSpec
 
 if TYPE_CHECKING:

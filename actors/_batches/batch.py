@@ -13,6 +13,7 @@ from greenroom.actors._batches.items import Items
 from greenroom.actors._batches.results import Item, ItemResult, Progress
 from greenroom.effects._bridge.callers import Home
 from greenroom.effects._bridge.entries import entered_on_trio, on_trio
+from greenroom.effects._groups import ungrouped
 
 _MAX_CONCURRENCY = 10_000
 
@@ -79,20 +80,13 @@ class Batch(Generic[Item, Output]):
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
-        try:
+        with ungrouped():
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(self._serve, name="batch")
                 try:
                     yield
                 finally:
                     self._lifetime.cancel()
-            return
-        except BaseExceptionGroup as group:
-            if len(group.exceptions) > 1:
-                raise
-            failure = group.exceptions[0]
-        # The nursery is our business, so the block's own exception leaves as it was raised.
-        raise failure
 
     async def _serve(self) -> None:
         with self._lifetime, self._giving:

@@ -20,7 +20,7 @@ from greenroom.actors._runtime.session import Session
 from greenroom.effects._errors import GreenroomError
 from greenroom.effects._stores.budgets import BudgetKey
 from greenroom.effects._stores.records import RunRequest, SessionKey, StoredRun, derived_id
-from greenroom.effects._tools.contract import TOOL_NAME
+from greenroom.effects._tool_names import TOOL_NAME
 from greenroom.kernel import Limits, Termination
 from greenroom.kernel._values.messages import clean_text
 from greenroom.supervision import cleanup_scope

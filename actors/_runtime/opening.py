@@ -16,6 +16,7 @@ from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.options import Options
 from greenroom.actors._runtime.runtime import Runtime
 from greenroom.effects._bridge.entries import bridged_context
+from greenroom.effects._groups import ungrouped
 from greenroom.effects._host import Host
 from greenroom.effects._models.model import Model
 from greenroom.effects._stores.routed import routed
@@ -95,7 +96,8 @@ async def open_runtime(
 
 @asynccontextmanager
 async def _serving(core: Core) -> AsyncIterator[Core]:
-    try:
+    # If the core failed, that it is closed is only the consequence.
+    with ungrouped(RuntimeClosed):
         async with trio.open_nursery() as nursery:
             nursery.start_soon(core.serve, name="greenroom")
             try:
@@ -103,12 +105,3 @@ async def _serving(core: Core) -> AsyncIterator[Core]:
                 yield core
             finally:
                 await core.shut_down()
-        return
-    except BaseExceptionGroup as group:
-        # If the core failed, that it is closed is only the consequence.
-        causes = [error for error in group.exceptions if not isinstance(error, RuntimeClosed)]
-        if len(causes) > 1:
-            raise
-        failure = (causes or group.exceptions)[0]
-    # The nursery is our business, so the block's own exception leaves as it was raised.
-    raise failure

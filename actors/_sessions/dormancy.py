@@ -18,7 +18,7 @@ def only_waits(root: LiveRun, backends: Backends) -> bool:
         and run.jobs.open
         and not any(job.is_work for job in run.jobs)
         and not run.answers.statistics().waiting
-        and not backends.serves(run.request.id)
+        and not backends.keep_state_of(run.request.id)
         and (run.children or any(run.jobs))
         for run in _tree(root)
     )

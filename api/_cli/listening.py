@@ -104,7 +104,7 @@ def listening_options(*, port: int) -> Callable[[Callable[..., None]], Callable[
 
 
 def _load_server_extra() -> None:
-    from greenroom.effects._executors.extras import load_extra
+    from greenroom.effects._extras import load_extra
 
     try:
         load_extra("server", "anyio", "hypercorn", "starlette")

@@ -28,7 +28,7 @@ def mcp(target: str, store: str | None, model: str | None, runs_on: str | None) 
     The file may define runtime(), which opens the runtime. What it prints goes to stderr.
     Closing stdin, SIGTERM or Ctrl-C cancels the calls under way, and then stops it.
     """
-    from greenroom.effects._executors.extras import load_extra
+    from greenroom.effects._extras import load_extra
 
     try:
         load_extra("mcp", "anyio", "mcp.server")

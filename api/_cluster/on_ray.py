@@ -16,7 +16,7 @@ from greenroom._cluster.homes import worker_name
 from greenroom._cluster.limits.allotter import Allotter, Grant, Report
 from greenroom._cluster.peers import Arguments, T
 from greenroom.actors._runtime.core import Core
-from greenroom.effects._executors.extras import load_extra
+from greenroom.effects._extras import load_extra
 
 ALLOTTER = "limits"
 

@@ -18,7 +18,7 @@ from greenroom._serving.listing import listing_of
 from greenroom._serving.service import ToolService
 from greenroom._serving.toolbox import Toolbox
 from greenroom.actors._runtime.runtime import Runtime
-from greenroom.effects._executors.extras import load_extra
+from greenroom.effects._extras import load_extra
 
 if TYPE_CHECKING:
     from greenroom._serving.mcp.streamable import StreamableHttp

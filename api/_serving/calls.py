@@ -15,7 +15,8 @@ from greenroom._serving.toolbox import Toolbox
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.runtime import Runtime
 from greenroom.effects._admission.direct import DeferredDeps
-from greenroom.effects._admission.invoking import InvokeOptions, OpenHarness
+from greenroom.effects._admission.invoking import OpenHarness
+from greenroom.effects._admission.options import InvokeOptions
 from greenroom.effects._admission.results import CallError, CallResult, Stage
 from greenroom.effects._failures import contain
 from greenroom.effects._outputs.outlet import Outlet

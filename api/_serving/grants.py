@@ -7,7 +7,7 @@ from attrs import field, frozen
 
 from greenroom._http.identity import Identity
 from greenroom.effects._admission.budgets import CostBudget
-from greenroom.effects._admission.invoking import InvokeOptions, check_options
+from greenroom.effects._admission.options import InvokeOptions, check_options
 from greenroom.effects._ledger.ledger import Ledger
 from greenroom.effects._tools.contract import Tool
 

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from greenroom.actors._runs import tracing
-from greenroom.effects._executors.extras import load_extra
+from greenroom.effects._extras import load_extra
 
 if TYPE_CHECKING:
     from opentelemetry.metrics import MeterProvider

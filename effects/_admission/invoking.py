@@ -1,65 +1,28 @@
 """Calls a contract without an agent."""
 
 import math
-import uuid
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 import trio
 from attrs import evolve
 
-from greenroom.effects._admission.budgets import CostBudget
 from greenroom.effects._admission.direct import DirectSite
+from greenroom.effects._admission.options import InvokeOptions, call_of, check_options
 from greenroom.effects._admission.passage import Passage
 from greenroom.effects._admission.pipeline import admit
 from greenroom.effects._admission.results import CallResult
-from greenroom.effects._admission.site import Call
 from greenroom.effects._bridge.entries import bridged, bridged_context, on_trio
+from greenroom.effects._groups import ungrouped
 from greenroom.effects._harness.backends import Backends
 from greenroom.effects._harness.settings import Harness
 from greenroom.effects._host import Host
-from greenroom.effects._idempotency.stores import IdempotencyStore
 from greenroom.effects._ledger.ledger import Ledger
 from greenroom.effects._requests.request import EffectRequest
-from greenroom.effects._tools.context import Context
+from greenroom.effects._tools.context import Context, unheard
 from greenroom.effects._tools.contract import Tool, make_tool, to_tool
 from greenroom.effects._tools.shapes.containers import Record
-from greenroom.effects._tools.writing import arguments_json
-from greenroom.kernel._values.amounts import is_token
-
-
-class InvokeOptions(TypedDict, total=False):
-    """The keyword options of `invoke`."""
-
-    capabilities: Iterable[str]
-    """What the caller holds. A tool's own is `tool.capability`. A malformed one voids them all."""
-    approved: bool | None
-    """A person's decision on these arguments, or None if nobody was asked."""
-    level: int
-    """That person's level."""
-    idempotency: IdempotencyStore | None
-    """A `MemoryIdempotency`, or `runtime.idempotency`."""
-    namespace: str
-    """Keeps keys apart from those of other callers. Agents use the default, "tool"."""
-    budget: CostBudget | None
-    """Without one, costs are not checked."""
-    ledger: Ledger | None
-    """Gets the call's entries. Without one, the result has a chain of its own."""
-    dry_run: bool
-    """Face every check, and neither run nor spend anything."""
-    deadline: float | None
-    """When the call is cut short, in seconds since the epoch."""
-    cancel_scope: trio.CancelScope | None
-    """An unused scope. Cancelling it gives a result with the code `cancelled`."""
-    deps: object
-    """What the tool gets as `Context.deps`."""
-    tenant: str | None
-    """Whose call it is, and so whose key. The default is the tenant of `idempotency`."""
-    metadata: Mapping[str, Any]
-    """What the tool gets as `Context.metadata`."""
-    progress: Callable[[str], None]
-    """Gets each text of `Context.progress`, redacted. It must not block."""
 
 
 @bridged
@@ -138,7 +101,7 @@ class OpenHarness:
     ) -> CallResult:
         check_options(options)
         contract, host = to_tool(tool), self._backends.host
-        call = _call(arguments, options)
+        call = call_of(arguments, options)
         given_ledger = options.get("ledger")
         site = DirectSite(
             tool=contract,
@@ -156,7 +119,7 @@ class OpenHarness:
                 run_id=self._run_id,
                 deadline=call.deadline,
                 host=host,
-                report=options.get("progress", _unheard),
+                report=options.get("progress", unheard),
                 outlet=self._harness._rules.outlet,
             ),
         )
@@ -186,7 +149,7 @@ async def open_harness(harness: Harness) -> AsyncIterator[OpenHarness]:
         with lifetime:
             await backends.pool.run(task_status=task_status)
 
-    try:
+    with ungrouped():
         async with aclosing(backends.host.loops), trio.open_nursery() as nursery:
             try:
                 await nursery.start(host_backends, name="backends")
@@ -196,13 +159,6 @@ async def open_harness(harness: Harness) -> AsyncIterator[OpenHarness]:
             finally:
                 await opened._end_run()
                 lifetime.cancel()
-        return
-    except BaseExceptionGroup as group:
-        if len(group.exceptions) > 1:
-            raise
-        failure = group.exceptions[0]
-    # The nursery is our business, so the block's own exception leaves as it was raised.
-    raise failure
 
 
 async def _admit_in_time(passage: Passage, cancel_scope: trio.CancelScope) -> CallResult:
@@ -218,59 +174,3 @@ async def _admit_in_time(passage: Passage, cancel_scope: trio.CancelScope) -> Ca
     if cancel_scope.cancel_called:
         return passage.interruption("cancelled", "was cancelled")
     return passage.interruption("deadline_exceeded", "met its deadline")
-
-
-def _unheard(text: str) -> None:
-    pass
-
-
-def _call(arguments: Mapping[str, Any] | str, options: InvokeOptions) -> Call:
-    capabilities = tuple(options.get("capabilities", ()))
-    return Call(
-        arguments_json=arguments if isinstance(arguments, str) else arguments_json(arguments),
-        capabilities=capabilities if all(map(is_token, capabilities)) else (),
-        token=str(uuid.uuid4()),
-        approved=options.get("approved"),
-        level=options.get("level", 0),
-        dry_run=options.get("dry_run", False),
-        deadline=options.get("deadline"),
-        tenant=_tenant(options),
-        namespace=options.get("namespace", "tool"),
-    )
-
-
-def _tenant(options: InvokeOptions) -> str | None:
-    tenant, keys = options.get("tenant"), options.get("idempotency")
-    if keys is None or keys.tenant is None:
-        return tenant
-    if tenant not in (None, keys.tenant):
-        raise ValueError(f"Tenant {tenant!r} cannot use the idempotency keys of {keys.tenant!r}.")
-    return keys.tenant
-
-
-def check_options(options: InvokeOptions) -> None:
-    """Raises TypeError for an unknown option, or for one of the wrong type."""
-    if unknown := options.keys() - InvokeOptions.__annotations__.keys():
-        known = ", ".join(InvokeOptions.__annotations__)
-        raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
-    capabilities = options.get("capabilities", ())
-    if isinstance(capabilities, str) or not isinstance(capabilities, Iterable):
-        raise TypeError("capabilities is a list, as in capabilities=[tool.capability].")
-    for name, (expected, advice) in _OPTION_TYPES.items():
-        if name in options and not isinstance(options[name], expected):  # type: ignore[literal-required]
-            raise TypeError(f"{name} takes {advice}.")
-
-
-_OPTION_TYPES: dict[str, tuple[Any, str]] = {
-    "approved": (bool | None, "True, False, or None if nobody was asked"),
-    "level": (int, "a whole number"),
-    "idempotency": (IdempotencyStore | None, "a MemoryIdempotency, or runtime.idempotency"),
-    "budget": (CostBudget | None, 'a CostBudget, as in CostBudget({"credits": 10})'),
-    "ledger": (Ledger | None, "a Ledger"),
-    "dry_run": (bool, "True or False"),
-    "deadline": (int | float | None, "seconds since the epoch, as in time.time() + 30"),
-    "cancel_scope": (trio.CancelScope | None, "an unused trio.CancelScope"),
-    "tenant": (str | None, "a tenant's name"),
-    "metadata": (Mapping, "a dict"),
-    "progress": (Callable, "a function, such as print"),
-}

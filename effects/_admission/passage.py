@@ -14,8 +14,8 @@ from greenroom.effects._admission.results import (
 from greenroom.effects._admission.site import Call, Site
 from greenroom.effects._idempotency.records import Claim
 from greenroom.effects._requests.request import EffectRequest
+from greenroom.effects._tools.callables import names_taken_by
 from greenroom.effects._tools.contract import Tool
-from greenroom.effects._tools.terms import names_taken_by
 from greenroom.kernel import Question, ResultKind
 
 

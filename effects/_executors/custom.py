@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from greenroom.effects._executors.options import checked_timeout
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment
 from greenroom.effects._outputs.output import ToolOutput, output_of
 from greenroom.effects._requests.confinement import Confinement
 from greenroom.effects._requests.request import Custom, EffectRequest
+from greenroom.effects._seconds import checked_timeout
 from greenroom.effects._tools.callables import check_callback
 from greenroom.effects._tools.errors import ToolError
 from greenroom.effects._tools.faults import Mismatch

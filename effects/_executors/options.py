@@ -4,34 +4,8 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from greenroom.effects._seconds import checked_seconds
-
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _HEADER_VALUE = re.compile(r"[\t -~]*")
-
-
-def checked_timeout(option: str, seconds: float) -> float:
-    """`seconds`, if it is a limit. Unlike most durations, it may be neither 0 nor None."""
-    try:
-        if checked_seconds(option, seconds):
-            return seconds
-    except ValueError:
-        pass  # Its text would offer None.
-    raise ValueError(f"{option}={seconds!r}: give a number of seconds above 0, up to a century.")
-
-
-def checked_count(option: str, count: int, *, most: int) -> int:
-    """`count`, if it is from 1 to `most`."""
-    if type(count) is not int or not 1 <= count <= most:
-        raise ValueError(f"{option}={count!r}: give a whole number from 1 to {most:,}.")
-    return count
-
-
-def checked_switch(option: str, value: bool) -> bool:
-    """`value`, if it is a bool. The string "false" must not grant anything."""
-    if not isinstance(value, bool):
-        raise ValueError(f"{option}={value!r}: give True or False.")
-    return value
 
 
 def checked_ask_before(chosen: Iterable[str], known: Sequence[str]) -> frozenset[str]:

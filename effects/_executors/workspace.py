@@ -14,13 +14,16 @@ from greenroom.effects._executors.files.executor import Files
 from greenroom.effects._executors.files.links import Symlinks
 from greenroom.effects._executors.files.paths import Root
 from greenroom.effects._executors.git.executor import GitReader
-from greenroom.effects._executors.options import checked_env, checked_switch, checked_timeout
+from greenroom.effects._executors.options import checked_env
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment
+from greenroom.effects._options import checked_switch
 from greenroom.effects._outputs.output import ToolOutput
 from greenroom.effects._requests.confinement import Confinement, Sandbox
 from greenroom.effects._requests.request import EffectRequest
-from greenroom.effects._tools.contract import TOOL_NAME, Tool
+from greenroom.effects._seconds import checked_timeout
+from greenroom.effects._tool_names import TOOL_NAME
+from greenroom.effects._tools.contract import Tool
 
 _Path: TypeAlias = str | os.PathLike[str]
 

@@ -61,7 +61,7 @@ class Backends:
         """Whether `end_run` has anything to do."""
         return run_id in self._used_by
 
-    def serves(self, run_id: str) -> bool:
+    def keep_state_of(self, run_id: str) -> bool:
         """Whether one keeps something for the run that cannot be stored."""
         return any(backend.keeps_state for backend in self._used_by.get(run_id, ()))
 

@@ -7,6 +7,7 @@ from attrs import field, frozen
 
 from greenroom.effects._harness.executor import EffectExecutor
 from greenroom.effects._harness.rulings import Policy
+from greenroom.effects._options import checked_count
 from greenroom.effects._outputs.outlet import (
     MAX_DISPLAY_BYTES,
     MAX_RESULT_BYTES,
@@ -22,7 +23,7 @@ from greenroom.kernel import Risk
 
 T = TypeVar("T", bound=float)
 
-_OUTPUT_BYTES = range(64, MAX_RESULT_BYTES + 1)
+_LEAST_BYTES = 64
 
 
 @frozen(kw_only=True)
@@ -158,6 +159,4 @@ def _checked_secrets(secrets: Iterable[str]) -> tuple[str, ...]:
 
 
 def _checked_size(name: str, size: int) -> int:
-    if type(size) is not int or size not in _OUTPUT_BYTES:
-        raise ValueError(f"{name}={size!r}: give from {_OUTPUT_BYTES[0]} to {_OUTPUT_BYTES[-1]}.")
-    return size
+    return checked_count(name, size, least=_LEAST_BYTES, most=MAX_RESULT_BYTES)

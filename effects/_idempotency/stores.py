@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from greenroom.effects._idempotency.records import BeginKey, Claim, EndKey, Key, KeyState, Replay
 from greenroom.effects._idempotency.table import KeyTable
+from greenroom.effects._options import checked_count
 from greenroom.effects._outputs.outlet import PLAIN
 
 
@@ -63,9 +64,7 @@ class MemoryIdempotency(IdempotencyStore):
     def __init__(
         self, *, max_entries: int = 10_000, clock: Callable[[], float] = time.monotonic
     ) -> None:
-        if type(max_entries) is not int or max_entries < 1:
-            raise ValueError(f"max_entries={max_entries!r}: give a whole number from 1 up.")
-        self._table = KeyTable(max_entries)
+        self._table = KeyTable(checked_count("max_entries", max_entries))
         self._clock = clock
 
     @property

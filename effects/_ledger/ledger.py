@@ -7,6 +7,7 @@ from attrs import frozen
 from greenroom.effects._errors import GreenroomError
 from greenroom.effects._ledger.entries import LedgerEntry, check_entry, checked_key
 from greenroom.effects._ledger.links import linked, start_hash
+from greenroom.effects._options import checked_count
 
 
 class LedgerClosed(GreenroomError):
@@ -36,11 +37,9 @@ class Ledger:
         max_entries: int = 1000,
         key: bytes | None = None,
     ) -> None:
-        if type(max_entries) is not int or max_entries < 1:
-            raise ValueError(f"max_entries={max_entries!r}: give a whole number from 1 up.")
         self._start = start_hash("TOOL", path, declared)
         self._key = checked_key("key", key)
-        self._room = max_entries
+        self._room = checked_count("max_entries", max_entries)
         self._entries: list[LedgerEntry] = []
         self._chain: Chain | None = None
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from attrs import frozen
 
 from greenroom.effects._models.prices import Prices
+from greenroom.effects._options import checked_count
 from greenroom.effects._seconds import checked_seconds
 from greenroom.kernel import History, Reply, ToolSpec
 from greenroom.kernel._values.packing import packed
@@ -64,12 +65,8 @@ class Model(ABC):
         prices: Prices | None = None,
         context_window: int | None = None,
     ) -> None:
-        if max_concurrency is not None and (
-            type(max_concurrency) is not int or max_concurrency < 1
-        ):
-            raise ValueError(f"max_concurrency={max_concurrency!r}: give a whole number from 1 up.")
-        if type(retries) is not int or retries < 0:
-            raise ValueError(f"retries={retries!r}: give a whole number from 0 up.")
+        if max_concurrency is not None:
+            checked_count("max_concurrency", max_concurrency)
         if prices is not None and not isinstance(prices, Prices):
             raise TypeError(f"prices={prices!r}: give Prices(input=..., output=...).")
         if context_window is not None and (type(context_window) is not int or context_window < 1):
@@ -78,7 +75,7 @@ class Model(ABC):
         self.endpoint = endpoint
         self.max_concurrency = max_concurrency
         self.timeout = checked_seconds("timeout", timeout)
-        self.retries = retries
+        self.retries = checked_count("retries", retries, least=0)
         self.prices = prices
         self.context_window = context_window
 

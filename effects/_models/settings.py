@@ -8,9 +8,10 @@ from typing import Any, Literal, TypeAlias, get_args
 import msgspec
 from attrs import field, frozen
 
+from greenroom.effects._tool_names import TOOL_NAME
+
 Effort: TypeAlias = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
-_TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9_-]+")
 _HEADER_VALUE = re.compile(r"[!-~]([ -~]*[!-~])?")
 _FRAMING_HEADERS = ("content-length", "host", "transfer-encoding")
@@ -89,7 +90,7 @@ class ModelSettings:
         )
         self._check(
             "tool_choice",
-            _matches(_TOOL_NAME, self.tool_choice),
+            _matches(TOOL_NAME, self.tool_choice),
             "'auto', 'none', 'required' or a tool's name",
         )
         self._check(

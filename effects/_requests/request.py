@@ -7,6 +7,7 @@ import msgspec
 from attrs import field, frozen
 from attrs.validators import instance_of
 
+from greenroom.effects._options import checked_count
 from greenroom.effects._requests.confinement import Confinement, Sandbox
 from greenroom.effects._requests.hosts import NetworkSetting
 from greenroom.effects._seconds import checked_seconds
@@ -111,9 +112,8 @@ class Batch(EffectRequest):
     fail_fast: bool = field(default=False, kw_only=True)
 
     @concurrency.validator
-    def _check_concurrency(self, _: object, value: object) -> None:
-        if type(value) is not int or value < 1:
-            raise ValueError(f"concurrency={value!r}: give a whole number from 1 up.")
+    def _check_concurrency(self, _: object, value: int) -> None:
+        checked_count("concurrency", value)
 
     def summary(self) -> str:
         """What each of its requests does."""

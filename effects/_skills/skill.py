@@ -9,17 +9,17 @@ from attrs import field, frozen
 from greenroom.effects._documents import StrPath
 from greenroom.effects._executors.errors import failure
 from greenroom.effects._skills.bundle import list_files, read_file
+from greenroom.effects._tool_names import TOOL_NAME
 from greenroom.kernel._values import checks
 
 _NAME = re.compile(r"\w([\w .:-]{0,62}\w)?")
-_TOOL = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
 
 def _are_tool_names(names: object) -> bool:
     return (
         isinstance(names, tuple)
         and len(names) <= 1000
-        and all(isinstance(name, str) and _TOOL.fullmatch(name) for name in names)
+        and all(isinstance(name, str) and TOOL_NAME.fullmatch(name) for name in names)
     )
 
 

@@ -45,7 +45,7 @@ async def open_store(url: str | None) -> Store:
 
 
 def _load_psycopg() -> None:
-    from greenroom.effects._executors.extras import load_extra
+    from greenroom.effects._extras import load_extra
 
     try:
         load_extra("postgres", "psycopg")

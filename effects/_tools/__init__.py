@@ -1,1 +1,1 @@
-"""Tool contracts and the pipeline that admits calls to them."""
+"""Tools: a function, its terms, and its arguments and result as JSON."""

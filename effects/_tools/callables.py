@@ -1,7 +1,7 @@
 """Sees through partials, wrappers, methods and callable objects."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any
 
@@ -56,6 +56,25 @@ def check_callback(label: str, function: object, *arguments: str) -> None:
         raise TypeError(problem) from None
     except ValueError:
         pass  # Some built-ins have no signature.
+
+
+def names_taken_by(function: Callable[..., Any], offered: Collection[str]) -> list[str]:
+    """Which of a tool's arguments a predicate or a key function takes. Raises ValueError."""
+    parameters = inspect.signature(function).parameters.values()
+    for parameter in parameters:
+        is_variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+        if (
+            parameter.name not in offered
+            and parameter.default is parameter.empty
+            and not is_variadic
+        ):
+            raise ValueError(
+                f"takes `{parameter.name}`, but it is called with the tool's arguments by name: "
+                f"{', '.join(offered) or 'none'}"
+            )
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return list(offered)
+    return [parameter.name for parameter in parameters if parameter.name in offered]
 
 
 def _is_bare_partial(function: Any) -> bool:

@@ -26,8 +26,8 @@ _logger = logging.getLogger("greenroom.tools")
 _HANDOVER_SECONDS = 5
 
 
-def _discard(text: str) -> None:
-    pass
+def unheard(text: str) -> None:
+    """Takes the progress of a call that nobody watches."""
 
 
 @frozen(kw_only=True, eq=False)
@@ -45,11 +45,11 @@ class Context(Generic[Deps]):
     session_id: str = ""
     run_id: str = ""
     deadline: float | None = None
-    _report: Callable[[str], None] = field(default=_discard, repr=False)
+    _report: Callable[[str], None] = field(default=unheard, repr=False)
     _host: Host = field(factory=Host, repr=False)
     _outlet: Outlet = field(default=PLAIN, repr=False)
     _backstage: Any = field(default=None, repr=False)
-    _token: Home = field(factory=present_home, init=False, repr=False)
+    _home: Home = field(factory=present_home, init=False, repr=False)
 
     @property
     def random(self) -> Random:
@@ -69,12 +69,12 @@ class Context(Generic[Deps]):
         if not isinstance(text, str):
             raise TypeError(f"progress() takes a str, not {type(text).__name__}.")
         text = self._outlet.text(text)
-        if self._token is None or self._token is present_home():
+        if self._home is None or self._home is present_home():
             self._report(text)
             return
         delivered = threading.Event()
         try:
-            self._token.run_sync_soon(self._deliver, text, delivered)
+            self._home.run_sync_soon(self._deliver, text, delivered)
         except trio.RunFinishedError:
             return
         # Waiting keeps a talkative thread from filling trio's queue, which has no bound.

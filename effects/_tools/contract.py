@@ -1,7 +1,6 @@
 """A typed function, and the terms on which a model may call it."""
 
 import inspect
-import re
 from collections.abc import Callable
 from types import MethodType
 from typing import (
@@ -19,13 +18,20 @@ from typing import (
 
 from attrs import evolve, field, frozen
 
-from greenroom.effects._tools.callables import docstring_of, is_async, layers_of, name_of
+from greenroom.effects._tool_names import checked_name
+from greenroom.effects._tools.callables import (
+    docstring_of,
+    is_async,
+    layers_of,
+    name_of,
+    names_taken_by,
+)
 from greenroom.effects._tools.docstrings import parse_docstring
 from greenroom.effects._tools.faults import InvalidArguments, Mismatch
 from greenroom.effects._tools.reading import read_object
 from greenroom.effects._tools.shapes.shape import Shape
 from greenroom.effects._tools.signature import Signature, read_signature
-from greenroom.effects._tools.terms import TermOptions, Terms, checked_terms, names_taken_by
+from greenroom.effects._tools.terms import TermOptions, Terms, checked_terms
 from greenroom.kernel import ToolSpec
 
 if TYPE_CHECKING:
@@ -40,8 +46,6 @@ else:
 Q = ParamSpec("Q")
 T = TypeVar("T")
 Instance = TypeVar("Instance")
-
-TOOL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
 
 
 @frozen(kw_only=True, eq=False)
@@ -179,7 +183,7 @@ def tool(
                     "make a new tool from its `.function`."
                 )
         function = _plain_function(function)
-        tool_name = _checked_name(name_of(function) if name is None else name)
+        tool_name = checked_name(name_of(function) if name is None else name)
         docstring = parse_docstring(docstring_of(function))
         try:
             signature = read_signature(function, docstring.parameters)
@@ -203,7 +207,7 @@ def make_tool(
 ) -> Tool:
     """A tool whose `arguments` are not those of a signature. The function takes `**arguments`."""
     return _assemble(
-        function, Signature(arguments=arguments), _checked_name(name), description, terms
+        function, Signature(arguments=arguments), checked_name(name), description, terms
     )
 
 
@@ -261,12 +265,3 @@ def _plain_function(candidate: Callable[Q, T]) -> Callable[Q, T]:
         found = "a class" if isinstance(candidate, type) else f"of type {type(candidate).__name__}"
         raise TypeError(f"A tool is made from a function, but this is {found}.")
     return candidate.function if isinstance(candidate, Tool) else candidate
-
-
-def _checked_name(name: str) -> str:
-    if not isinstance(name, str) or not TOOL_NAME.fullmatch(name):
-        raise ValueError(
-            f"{name!r} cannot be a tool's name. Use tool(function, name=...) to give it one of "
-            "1 to 128 ASCII letters, digits, underscores, dots and hyphens."
-        )
-    return name

@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 
 from attrs import field, frozen
 
+from greenroom.effects._options import checked_count
 from greenroom.kernel._values.amounts import is_token
 
 
@@ -41,8 +42,7 @@ class ExecutionPolicy:
             raise ValueError(f'filesystem={self.filesystem!r}: give "none", "cwd" or "declared".')
         if self.network not in ("deny", "allow"):
             raise ValueError(f'network={self.network!r}: give "deny" or "allow".')
-        if type(self.time_ms) is not int or not 1 <= self.time_ms < 2**42:
-            raise ValueError(f"time_ms={self.time_ms!r}: give a whole number from 1 up.")
+        checked_count("time_ms", self.time_ms, most=2**42 - 1)
 
 
 class PolicyAdapter(Protocol):

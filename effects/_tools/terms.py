@@ -1,15 +1,15 @@
 """The terms of a contract: all that `tool(...)` takes beside a name and a description."""
 
 import hashlib
-import inspect
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeAlias, TypedDict, get_args
 
 from attrs import field, frozen
 from attrs.validators import instance_of, optional
 
 from greenroom.effects._bridge.libraries import Library, checked_library
+from greenroom.effects._options import checked_count, checked_switch
 from greenroom.effects._seconds import checked_seconds
 from greenroom.effects._tools.policies import ExecutionPolicy, checked_capability
 from greenroom.kernel import Amounts
@@ -133,9 +133,9 @@ def checked_terms(name: str, options: TermOptions) -> Terms:
         raise ValueError("annotations takes an Annotations, as in Annotations(read_only=True).")
     return Terms(
         runs_on=checked_library(options.get("runs_on")),
-        repeatable=_checked_flag("repeatable", options.get("repeatable", False)),
-        polling=_checked_flag("polling", options.get("polling", False)),
-        mounted=_checked_flag("mounted", options.get("mounted", True)),
+        repeatable=checked_switch("repeatable", options.get("repeatable", False)),
+        polling=checked_switch("polling", options.get("polling", False)),
+        mounted=checked_switch("mounted", options.get("mounted", True)),
         capability=capability,
         approval=_checked_approval(options),
         approval_level=options.get("approval_level", 0),
@@ -147,12 +147,6 @@ def checked_terms(name: str, options: TermOptions) -> Terms:
         annotations=annotations,
         policy=_checked_policy(options.get("policy"), capability),
     )
-
-
-def _checked_flag(name: str, flag: bool) -> bool:
-    if not isinstance(flag, bool):
-        raise ValueError(f"{name}={flag!r}: give True or False.")
-    return flag
 
 
 def _default_capability(name: str) -> str:
@@ -170,9 +164,7 @@ def _checked_approval(options: TermOptions) -> Approval:
         raise ValueError(
             f'approval={approval!r}: give "none", "required" or a function of the arguments.'
         )
-    level = options.get("approval_level", 1)
-    if type(level) is not int or not 1 <= level < 2**31:
-        raise ValueError(f"approval_level={level!r}: give a whole number from 1 up.")
+    checked_count("approval_level", options.get("approval_level", 1), most=2**31 - 1)
     if has_level and approval == "none":
         raise ValueError('approval="none" asks nobody, so leave approval_level out.')
     return approval
@@ -194,22 +186,3 @@ def _checked_policy(policy: object, capability: str) -> ExecutionPolicy | None:
     if policy is not None and capability not in policy.capability_ceiling:
         raise ValueError(f"The tool could never run: add {capability!r} to its capability_ceiling.")
     return policy
-
-
-def names_taken_by(function: Callable[..., Any], offered: Collection[str]) -> list[str]:
-    """Which of a tool's arguments a predicate or a key function takes. Raises ValueError."""
-    parameters = inspect.signature(function).parameters.values()
-    for parameter in parameters:
-        is_variadic = parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
-        if (
-            parameter.name not in offered
-            and parameter.default is parameter.empty
-            and not is_variadic
-        ):
-            raise ValueError(
-                f"takes `{parameter.name}`, but it is called with the tool's arguments by name: "
-                f"{', '.join(offered) or 'none'}"
-            )
-    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-        return list(offered)
-    return [parameter.name for parameter in parameters if parameter.name in offered]

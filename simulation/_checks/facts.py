@@ -13,9 +13,8 @@ from greenroom.actors._builtins.tools import read_result_tool
 from greenroom.effects._stores.budgets import BudgetKey
 from greenroom.effects._stores.records import RunRequest, SessionKey
 from greenroom.effects._stores.writes import Fund
-from greenroom.effects._tools.callables import is_async
+from greenroom.effects._tools.callables import is_async, names_taken_by
 from greenroom.effects._tools.contract import Tool
-from greenroom.effects._tools.terms import names_taken_by
 from greenroom.kernel import (
     ChildTerms,
     Graph,

@@ -16,7 +16,7 @@ from greenroom.effects._executors.browser.launching import (
     furnish,
 )
 from greenroom.effects._executors.browser.windows import Windows
-from greenroom.effects._executors.groups import signal_group
+from greenroom.effects._executors.process_groups import signal_group
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, CDPSession, Playwright

@@ -9,16 +9,14 @@ from greenroom.effects._executors.browser.report import report
 from greenroom.effects._executors.browser.requests import ACTIONS, Action, Browser
 from greenroom.effects._executors.browser.tools import TOOLS
 from greenroom.effects._executors.network.gate import Gate
-from greenroom.effects._executors.options import (
-    checked_ask_before,
-    checked_count,
-    checked_timeout,
-)
+from greenroom.effects._executors.options import checked_ask_before
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment
+from greenroom.effects._options import checked_count
 from greenroom.effects._outputs.output import ToolOutput
 from greenroom.effects._requests.confinement import Confinement
 from greenroom.effects._requests.hosts import NetworkSetting
+from greenroom.effects._seconds import checked_timeout
 from greenroom.kernel import Risk
 
 _MOST_CONTEXTS = 1024

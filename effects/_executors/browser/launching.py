@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from greenroom.effects._executors.errors import failure
-from greenroom.effects._executors.extras import load_extra
+from greenroom.effects._extras import load_extra
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 

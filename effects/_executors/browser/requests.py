@@ -6,6 +6,7 @@ from typing import ClassVar, Literal, TypeAlias, get_args
 from attrs import field, frozen
 
 from greenroom.effects._executors.network.urls import Url
+from greenroom.effects._options import checked_count
 from greenroom.effects._requests.request import EffectRequest
 
 Action: TypeAlias = Literal["open", "read", "click", "type", "screenshot"]
@@ -48,8 +49,7 @@ class Browser(EffectRequest):
             raise ValueError('A ref is a name such as "e12", from [ref=e12] in the page.')
         if self.text is not None and len(self.text) > MAX_TYPED_CHARACTERS:
             raise ValueError(f"The text is over the limit of {MAX_TYPED_CHARACTERS:,} characters.")
-        if type(self.offset) is not int or self.offset < 0:
-            raise ValueError(f"offset={self.offset!r}: give a whole number from 0 up.")
+        checked_count("offset", self.offset, least=0)
 
     def summary(self) -> str:
         """The action, and what it acts on."""

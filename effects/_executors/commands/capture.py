@@ -6,6 +6,8 @@ from attrs import frozen
 
 from greenroom.effects._outputs.outlet import Outlet
 
+COMPLAINT_BYTES = 2048
+
 _GAP = "\n[... output omitted ...]\n"
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
@@ -64,6 +66,11 @@ class Streams:
         """Each keeps `max_bytes`: half from its start, and half from its end."""
         half = max_bytes // 2
         return cls(Capture(head=half, tail=half), Capture(head=half, tail=half))
+
+    @property
+    def complaint(self) -> str:
+        """The start of standard error, for a program of the host's own that has failed."""
+        return self.stderr.head[:COMPLAINT_BYTES].decode(errors="replace").strip()
 
     def transcript(self, outlet: Outlet, max_bytes: int) -> Transcript:
         """Both streams within `max_bytes`. Each has half, and whatever the other leaves."""

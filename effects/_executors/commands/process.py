@@ -11,7 +11,7 @@ from attrs import field, frozen
 
 from greenroom.effects._executors.commands.capture import Capture, Streams
 from greenroom.effects._executors.errors import failure
-from greenroom.effects._executors.groups import KILL_SECONDS, stop_group
+from greenroom.effects._executors.process_groups import KILL_SECONDS, stop_group
 from greenroom.effects._host import Host
 from greenroom.supervision import cleanup_scope
 
@@ -30,10 +30,12 @@ class Invocation:
     env: Mapping[str, str] = field(repr=False)
 
 
-async def run_unconfined(invocation: Invocation, streams: Streams, host: Host) -> int:
+async def run_unconfined(
+    invocation: Invocation, streams: Streams, host: Host, *, stdin: int = subprocess.DEVNULL
+) -> int:
     """The exit code, or minus the signal that ended it. Raises `ToolError` if it cannot start."""
     await trio.lowlevel.checkpoint_if_cancelled()
-    return await Child(invocation, streams).finish(host)
+    return await Child(invocation, streams, stdin=stdin).finish(host)
 
 
 class Child:

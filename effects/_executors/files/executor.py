@@ -43,7 +43,7 @@ class Files(EffectExecutor):
         if symlinks not in get_args(Symlinks):
             known = ", ".join(f'"{name}"' for name in get_args(Symlinks))
             raise ValueError(f"symlinks={symlinks!r}: give one of {known}.")
-        self.root = root
+        self._root = root
         self.confinement = confinement
         self.tools = file_tools(prefix, may_write=confinement.may_write)
         self._symlinks = symlinks
@@ -62,17 +62,17 @@ class Files(EffectExecutor):
 
     def _act(self, request: FileRequest, outlet: Outlet, stop: Stop) -> ToolOutput:
         if isinstance(request, ReadFile):
-            return read(request, self.root, self._symlinks, outlet, stop)
+            return read(request, self._root, self._symlinks, outlet, stop)
         if isinstance(request, Search):
             return self._find(request, outlet, stop)
-        return apply(request, self.root, outlet, stop)
+        return apply(request, self._root, outlet, stop)
 
     def _find(self, request: Search, outlet: Outlet, stop: Stop) -> ToolOutput:
         # These load RE2 and pathspec, which nothing else needs.
         from greenroom.effects._executors.files.finding import listing, queries, searching, walking
 
         with explained(request.path):
-            walk = walking.Walk(request, self.root, self._symlinks, stop)
+            walk = walking.Walk(request, self._root, self._symlinks, stop)
             if request.query is None:
                 return listing.list_entries(request, walk)
             query = queries.Query(

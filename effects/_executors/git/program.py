@@ -10,7 +10,7 @@ from typing import Self
 
 from attrs import evolve, frozen
 
-from greenroom.effects._executors.commands.capture import Capture, Streams
+from greenroom.effects._executors.commands.capture import COMPLAINT_BYTES, Capture, Streams
 from greenroom.effects._executors.commands.process import Invocation, run_unconfined
 from greenroom.effects._executors.commands.programs import find_program
 from greenroom.effects._executors.commands.sandbox.bubblewrap import (
@@ -26,7 +26,6 @@ from greenroom.effects._host import Host
 from greenroom.effects._tools.errors import Blocked
 
 OUTPUT_BYTES = 256 * 1024
-COMPLAINT_BYTES = 2048
 
 ENV = {
     "PATH": "/usr/bin:/bin",
@@ -47,6 +46,12 @@ async def find_git(root: Root, host: Host) -> Path:
     if program is None:
         raise failure("Git is not installed. The host must put it on its PATH.")
     return program
+
+
+def check_exit(code: int, streams: Streams, *, may_find_nothing: bool) -> None:
+    """Raise `ToolError` if git failed. Finding nothing ends it with code 1."""
+    if code != 0 and not (code == 1 and may_find_nothing):
+        raise failure(f"Git failed with code {code}. {streams.complaint}")
 
 
 @frozen(kw_only=True)
@@ -87,9 +92,7 @@ class GitProgram:
             code = await self._bubblewrap.run(invocation, view, streams, self._host)
         else:
             code = await run_unconfined(invocation, streams, self._host)
-        if code != 0 and not (code == 1 and may_find_nothing):
-            complaint = streams.stderr.head.decode(errors="replace").strip()
-            raise failure(f"Git failed with code {code}. {complaint}")
+        check_exit(code, streams, may_find_nothing=may_find_nothing)
         return streams.stdout
 
     async def _without_filters(self) -> list[str]:

@@ -9,11 +9,11 @@ import trio
 from attrs import Factory, define
 
 from greenroom.effects._executors.errors import failure
-from greenroom.effects._executors.extras import load_extra
 from greenroom.effects._executors.mcp.catalog import Catalog
 from greenroom.effects._executors.mcp.errors import Unreachable, Unsent
 from greenroom.effects._executors.mcp.requests import Mcp
 from greenroom.effects._executors.mcp.settings import Settings
+from greenroom.effects._extras import load_extra
 from greenroom.effects._harness.backends import Backend
 from greenroom.effects._harness.executor import Work
 from greenroom.effects._host import Host

@@ -3,7 +3,7 @@
 import re
 from hashlib import sha256
 
-from greenroom.effects._tools.contract import TOOL_NAME
+from greenroom.effects._tool_names import TOOL_NAME
 
 _LONGEST_SERVER_NAME = 48
 _LONGEST_STEM = 110

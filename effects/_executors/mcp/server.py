@@ -10,13 +10,14 @@ from greenroom.effects._executors.mcp.connection import Connection
 from greenroom.effects._executors.mcp.names import server_name
 from greenroom.effects._executors.mcp.requests import Mcp
 from greenroom.effects._executors.mcp.settings import Settings
-from greenroom.effects._executors.options import checked_count, checked_timeout
 from greenroom.effects._harness.backends import Backends
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment, Ruling
+from greenroom.effects._options import checked_count
 from greenroom.effects._outputs.output import ToolOutput
 from greenroom.effects._requests.confinement import Confinement
 from greenroom.effects._requests.request import EffectRequest
+from greenroom.effects._seconds import checked_timeout
 from greenroom.effects._tools.contract import Tool
 from greenroom.effects._tools.errors import Blocked
 

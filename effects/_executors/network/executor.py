@@ -14,18 +14,16 @@ from greenroom.effects._executors.network.redirects import follow
 from greenroom.effects._executors.network.report import report
 from greenroom.effects._executors.network.requests import CHANGING_METHODS, METHODS, Method, Network
 from greenroom.effects._executors.network.urls import Url
-from greenroom.effects._executors.options import (
-    checked_ask_before,
-    checked_count,
-    checked_timeout,
-)
+from greenroom.effects._executors.options import checked_ask_before
 from greenroom.effects._executors.pages import page_bytes
 from greenroom.effects._harness.executor import EffectExecutor, Work
 from greenroom.effects._harness.rulings import Assessment
+from greenroom.effects._options import checked_count
 from greenroom.effects._outputs.outlet import Outlet
 from greenroom.effects._outputs.output import ToolOutput
 from greenroom.effects._requests.confinement import Confinement
 from greenroom.effects._requests.hosts import NetworkSetting
+from greenroom.effects._seconds import checked_timeout
 from greenroom.effects._tools.contract import tool
 from greenroom.effects._tools.errors import ToolError
 from greenroom.effects._tools.terms import Annotations

@@ -14,8 +14,8 @@ from attrs import evolve, frozen
 from greenroom.effects._executors.errors import failure
 from greenroom.effects._executors.network.addresses import is_public
 from greenroom.effects._executors.network.urls import Url
-from greenroom.effects._executors.options import checked_switch
 from greenroom.effects._harness.rulings import Ruling
+from greenroom.effects._options import checked_switch
 from greenroom.effects._requests.hosts import Hosts, NetworkSetting, bracketed
 from greenroom.effects._tools.errors import Blocked
 

@@ -1,6 +1,8 @@
 import pytest
 import trio
 
+from greenroom import open_runtime
+from greenroom.effects import Harness, open_harness
 from greenroom.effects._failures import contain
 
 
@@ -21,3 +23,15 @@ async def test_an_interrupt_outranks_cancellation(kind, caplog):
     with pytest.raises(kind):
         contain(BaseExceptionGroup("", [cancelled.value, KeyError(), kind()]))
     assert [record.exc_info[0] for record in caplog.records] == [KeyError]
+
+
+@pytest.mark.parametrize("opening", [open_runtime, lambda: open_harness(Harness())])
+async def test_a_blocks_own_exception_leaves_as_it_was_raised(opening):
+    earlier = OSError()
+    with pytest.raises(KeyError) as caught:
+        async with opening():
+            try:
+                raise earlier
+            except OSError:
+                {}["missing"]
+    assert (caught.value.__context__, caught.value.__suppress_context__) == (earlier, False)

@@ -26,7 +26,7 @@ async def pay(order: int, context: Context) -> float:
     [
         (lambda: tool(pay, capability="Orders"), "lower-case"),
         (lambda: tool(pay, description=" "), "not blank"),
-        (lambda: tool(pay, approval_level=0), "from 1 up"),
+        (lambda: tool(pay, approval_level=0), "from 1 to"),
         (lambda: tool(pay, approval="none", approval_level=1), "asks nobody"),
         (lambda: tool(pay, approval=lambda arguments: True), "takes `arguments`.*by name: order"),
         (lambda: tool(pay, idempotency=lambda context: 1), "takes `context`"),

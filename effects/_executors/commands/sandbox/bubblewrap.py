@@ -71,8 +71,7 @@ class Bubblewrap:
                 child.group = group or child.group
                 code = await child.finish(host)
         if group is None:
-            complaint = streams.stderr.head[:_REPORT_BYTES].decode(errors="replace").strip()
-            raise failure(f"The sandbox could not be set up. {complaint}")
+            raise failure(f"The sandbox could not be set up. {streams.complaint}")
         return code
 
     def _start(

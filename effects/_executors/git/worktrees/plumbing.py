@@ -9,13 +9,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import BinaryIO
 
-import trio
 from attrs import frozen
 
-from greenroom.effects._executors.commands.capture import Capture, Streams
-from greenroom.effects._executors.commands.process import Child, Invocation
-from greenroom.effects._executors.errors import failure
-from greenroom.effects._executors.git.program import COMPLAINT_BYTES, ENV, SETTINGS
+from greenroom.effects._executors.commands.capture import COMPLAINT_BYTES, Capture, Streams
+from greenroom.effects._executors.commands.process import Invocation, run_unconfined
+from greenroom.effects._executors.git.program import ENV, SETTINGS, check_exit
 from greenroom.effects._host import Host
 from greenroom.effects._tools.errors import ToolError
 
@@ -56,12 +54,9 @@ class Plumbing:
             env={**ENV, **places, **(env or {})},
         )
         streams = Streams(Capture(head=most, tail=0), Capture(head=COMPLAINT_BYTES, tail=0))
-        await trio.lowlevel.checkpoint_if_cancelled()
         descriptor = subprocess.DEVNULL if stdin is None else stdin.fileno()
-        code = await Child(invocation, streams, stdin=descriptor).finish(self.host)
-        if code != 0 and not (code == 1 and may_find_nothing):
-            complaint = streams.stderr.head.decode(errors="replace").strip()
-            raise failure(f"Git failed with code {code}. {complaint}")
+        code = await run_unconfined(invocation, streams, self.host, stdin=descriptor)
+        check_exit(code, streams, may_find_nothing=may_find_nothing)
         if streams.stdout.overflowed:
             message = f"The repository has too many files: their names pass {most:,} bytes."
             raise TooMuchOutput(message, nothing_happened=True)

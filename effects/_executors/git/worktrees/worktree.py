@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import trio
 
-from greenroom.effects._executors.commands.capture import Streams
+from greenroom.effects._executors.commands.capture import COMPLAINT_BYTES, Streams
 from greenroom.effects._executors.commands.process import Invocation, run_unconfined
 from greenroom.effects._executors.errors import failure
-from greenroom.effects._executors.git.program import COMPLAINT_BYTES, ENV, find_git
+from greenroom.effects._executors.git.program import ENV, find_git
 from greenroom.effects._executors.git.repository import find_repository
 from greenroom.effects._executors.git.worktrees.creating import create
 from greenroom.effects._executors.git.worktrees.home import Home
@@ -110,8 +110,7 @@ class Worktree:
         streams = Streams.keeping(COMPLAINT_BYTES)
         invocation = Invocation(argv=argv, cwd=Path("/"), env=ENV)
         code = await run_unconfined(invocation, streams, self._host)
-        complaint = streams.stderr.head.decode(errors="replace").strip()
-        return (complaint or f"{argv[0]} ended with code {code}.") if code else None
+        return (streams.complaint or f"{argv[0]} ended with code {code}.") if code else None
 
 
 @contextmanager

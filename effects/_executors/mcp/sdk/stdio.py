@@ -17,11 +17,11 @@ from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from greenroom.effects._executors.groups import stop_group
 from greenroom.effects._executors.mcp.addresses import Program
 from greenroom.effects._executors.mcp.errors import Unreachable
 from greenroom.effects._executors.mcp.sdk.loss import Loss
 from greenroom.effects._executors.mcp.settings import MAX_MESSAGE_BYTES
+from greenroom.effects._executors.process_groups import stop_group
 from greenroom.effects._host import Host
 from greenroom.effects._outputs.outlet import Outlet
 from greenroom.kernel._values.messages import clean_text

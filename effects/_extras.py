@@ -1,4 +1,4 @@
-"""Loads the libraries that only some executors need."""
+"""Loads optional libraries, and says what to install if one is missing."""
 
 from importlib import import_module
 
