@@ -10,7 +10,7 @@ from ._conduct.protocol import (
     MilestoneBlocked as MilestoneBlocked,
     MilestoneResult as MilestoneResult,
     RepeatFuseTripped as RepeatFuseTripped,
-    Rollbacked as Rollbacked,
+    RolledBack as RolledBack,
     RoundPaced as RoundPaced,
 )
 from ._conduct.settings import (
@@ -60,6 +60,7 @@ from ._governance.protocol import (
     SkillDeactivated as SkillDeactivated,
     UnmountCapability as UnmountCapability,
 )
+from ._json import from_json as from_json, to_json as to_json
 from ._kernel import Kernel as Kernel
 from ._loop.state import Lifecycle as Lifecycle
 from ._memory.protocol import (

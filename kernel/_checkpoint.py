@@ -25,7 +25,10 @@ class Layout:
 
 @frozen
 class Checkpoint:
-    """A kernel's state when its conversation had `message_count` messages, without those."""
+    """A kernel's state when its conversation had `message_count` messages, without those.
+
+    What is in it is private. Keep it with `to_json`: a pickle would not outlast the release.
+    """
 
     _state: State
     message_count: int

@@ -14,7 +14,7 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 
 from greenroom.kernel._context.protocol import ContextEffect
 from greenroom.kernel._protocol.effects import CallProvider, Effect
-from greenroom.kernel._protocol.events import Command, Event, WorkAnswer
+from greenroom.kernel._protocol.events import Answer, Command, Event, WorkAnswer
 from greenroom.kernel._protocol.observations import Observation
 from greenroom.kernel._values.amounts import Amounts
 
@@ -61,7 +61,7 @@ def _tag(union: Any) -> None:
 _tag(Command)
 converter.register_unstructure_hook(Command | None, converter.get_unstructure_hook(Command))
 converter.register_structure_hook(Command | None, converter.get_structure_hook(Command))
-for _union in (WorkAnswer, Event, ContextEffect, Effect, Observation):
+for _union in (WorkAnswer, Answer, Event, ContextEffect, Effect, Observation):
     _tag(_union)
 
 

@@ -14,7 +14,7 @@ def words_for(observation: kernel.Observation) -> str:
             return f"{tier}, from {before:,} to {after:,} tokens"
         case kernel.HandedOff(agent=agent):
             return f"to {agent}"
-        case kernel.Rollbacked(position=position):
+        case kernel.RolledBack(position=position):
             return f"from message {position} on"
         case kernel.CapabilityChanged(capability=capability, change=change):
             return f"{capability} {change}"

@@ -9,7 +9,7 @@ LABELS = {
     kernel.Preempted.kind: "preempted",
     kernel.Compressed.kind: "compaction",
     kernel.HandedOff.kind: "handoff",
-    kernel.Rollbacked.kind: "rollback",
+    kernel.RolledBack.kind: "rollback",
     kernel.CapabilityChanged.kind: "capability",
     kernel.MilestoneAdvanced.kind: "milestone",
     kernel.MilestoneBlocked.kind: "milestone failed",
@@ -43,7 +43,7 @@ def remark_on(seen: kernel.Observation) -> str | None:
             return f"Milestone {seen.name} passed."
         case kernel.MilestoneBlocked():
             return f"Milestone {seen.name} failed attempt {seen.attempt}. {seen.reason}".rstrip()
-        case kernel.Rollbacked():
+        case kernel.RolledBack():
             return "That work was taken out of the prompt."
         case kernel.EntropyAlert():
             return f"The run looks lost: its entropy is {seen.score:.2f}."

@@ -8,7 +8,7 @@ from greenroom.actors._agents.roster import Roster
 from greenroom.actors._approvals.requests import path_to, shown_arguments
 from greenroom.actors._runs import events
 from greenroom.actors._runs.outcome import outcome_of
-from greenroom.effects._stores.records import Notice, RunRequest, derived_id
+from greenroom.effects._stores.records import Notice, RunRequest, approval_id_of, derived_id
 from greenroom.kernel import (
     ApprovalSettled,
     Attachments,
@@ -45,7 +45,7 @@ def event_of(observation: Observation, id: int, run: RunRequest) -> events.Event
             return events.ApprovalDecided(
                 id=id,
                 run_id=run_id,
-                request_id=derived_id("approval", run_id, observation.effect_id),
+                request_id=approval_id_of(run_id, observation.effect_id),
                 verdict=observation.verdict,
                 by=observation.by,
                 reason=observation.reason,
@@ -107,7 +107,7 @@ def _approval_requested(
     call = request.call
     return events.ApprovalRequested(
         **_place(id, evolve(run, path=path_to(request, run.path))),
-        request_id=derived_id("approval", run.id, request.id),
+        request_id=approval_id_of(run.id, request.id),
         call_id=call.id,
         tool=call.name,
         arguments={} if call.secret else shown_arguments(request),

@@ -16,7 +16,7 @@ from statistics import median
 import trio
 
 from greenroom import Agent, open_runtime, tool
-from greenroom.effects._stores.records import derived_id
+from greenroom.effects._stores.records import approval_id_of
 from greenroom.simulation import Call, ScriptedModel
 from stored.figures import Times, judge
 
@@ -87,7 +87,7 @@ def copy_of(column, originals, request, stride):
 
 def approval_id(effect_id, copy):
     effect_id = effect_id.replace(SESSION.format(0), SESSION.format(copy))
-    return derived_id("approval", RUN.format(copy), effect_id)
+    return approval_id_of(RUN.format(copy), effect_id)
 
 
 async def fill(path, sessions):

@@ -34,6 +34,11 @@ def effect_id_of(run_id: str, call_id: str) -> str:
     return f"{run_id}:{call_id}"
 
 
+def approval_id_of(run_id: str, effect_id: str) -> str:
+    """What an approver names a `RequestApproval` by."""
+    return derived_id("approval", run_id, effect_id)
+
+
 def asked_run_id(effect_id: str) -> str:
     """The id of the run that a call awaits, if that call is a question to another session."""
     return derived_id("run", effect_id, "")
@@ -175,7 +180,7 @@ class OpenApproval:
     @property
     def id(self) -> str:
         """What an approver names it by."""
-        return derived_id("approval", self.run.id, self.request.id)
+        return approval_id_of(self.run.id, self.request.id)
 
 
 @packed

@@ -80,7 +80,7 @@ class CriteriaGateFired:
 
 
 @frozen(kw_only=True)
-class Rollbacked:
+class RolledBack:
     """The messages from `position` on left the prompt. `ran` names the calls that had started."""
 
     kind: ClassVar[str] = "rollbacked"
@@ -132,7 +132,7 @@ ConductObservation = (
     | EntropySample
     | EntropyAlert
     | CriteriaGateFired
-    | Rollbacked
+    | RolledBack
     | MilestoneAdvanced
     | MilestoneBlocked
     | RoundPaced

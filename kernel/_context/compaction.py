@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from attrs import frozen
 
 from greenroom.kernel._context import shortening, utility
-from greenroom.kernel._context.settings import ContextSettings, Tier
+from greenroom.kernel._context.settings import ContextSettings, Tier, threshold_of
 from greenroom.kernel._context.units import Unit, flattened, tokens_in, units_of
 from greenroom.kernel._values.history import Entry
 
@@ -155,7 +155,7 @@ class Compaction:
         return older[spared:] if sum(map(len, self.units)) >= 3 * spared else older
 
     def _limit(self, tier: Tier) -> int:
-        return self._room.at(self._settings.threshold(tier))
+        return self._room.at(threshold_of(tier, self._settings))
 
     def _room_beside_task(self) -> int:
         return self._limit(Tier.RENEWAL) - sum(map(tokens_in, filter(self._is_task, self.units)))

@@ -7,6 +7,7 @@ from attrs import evolve, field, frozen
 from greenroom.kernel._context import words
 from greenroom.kernel._values import checks
 from greenroom.kernel._values.messages import Message
+from greenroom.kernel._values.text import CHARACTERS_PER_TOKEN
 
 SKILL_PREFIX = "skill:"
 
@@ -45,7 +46,7 @@ class Known:
     @property
     def tokens(self) -> int:
         """The estimated size of `latest`."""
-        return max(1, len(self.latest.content) // 4)
+        return max(1, len(self.latest.content) // CHARACTERS_PER_TOKEN)
 
 
 def with_entry(known: tuple[Known, ...], entry: Knowledge) -> tuple[Known, ...]:

@@ -81,10 +81,12 @@ class ContextSettings:
         """The most tokens that a prompt may have."""
         return (self.window or DEFAULT_WINDOW) - (self.reserve or 0)
 
-    def threshold(self, tier: Tier) -> float:
-        """The share above which `tier` runs."""
-        return self.thresholds[tier.rank - 1]
 
-    def tier_for(self, pressure: float) -> Tier | None:
-        """The highest tier whose threshold `pressure` is above."""
-        return next((tier for tier in reversed(Tier) if pressure > self.threshold(tier)), None)
+def threshold_of(tier: Tier, settings: ContextSettings) -> float:
+    """The share above which `tier` runs."""
+    return settings.thresholds[tier.rank - 1]
+
+
+def tier_for(pressure: float, settings: ContextSettings) -> Tier | None:
+    """The highest tier whose threshold `pressure` is above."""
+    return next((tier for tier in reversed(Tier) if pressure > threshold_of(tier, settings)), None)

@@ -25,6 +25,7 @@ from greenroom.kernel._protocol.observations import (
 from greenroom.kernel._values.endings import Termination
 from greenroom.kernel._values.messages import ResultKind, ToolCall
 from greenroom.kernel._values.permissions import ProposedEffect, Question
+from greenroom.kernel._values.text import clipped
 from greenroom.kernel._values.tools import ToolSpec
 
 _LONGEST_EDIT_SHOWN = 4000
@@ -95,7 +96,7 @@ def _issue_edited(
     call, proposed = request.call, request.question.effect
     holds_secret = request.question.redacted_json is not None
     draft.run.calls[call.id].edited_to = (
-        "others, which hold a secret" if holds_secret else _shortened(edit)
+        "others, which hold a secret" if holds_secret else clipped(edit, _LONGEST_EDIT_SHOWN)
     )
     if proposed is None:
         _issue(draft, evolve(call, arguments_json=edit), spec, None, level)
@@ -127,10 +128,6 @@ def _issue(
             constraints=clearance.constraints,
         )
         draft.ask(effect)
-
-
-def _shortened(edit: str) -> str:
-    return edit if len(edit) <= _LONGEST_EDIT_SHOWN else f"{edit[:_LONGEST_EDIT_SHOWN]}..."
 
 
 def on_error(draft: Draft, request: RequestApproval, answer: ApprovalError) -> None:

@@ -21,7 +21,7 @@ from greenroom.kernel._workflows.protocol import RunReducer
 @packed
 @frozen(kw_only=True)
 class CallProvider:
-    """Ask the model. A `closing` call has no tools, and its reply ends the run.
+    """Ask the model. A `closing` call has no tools, and its reply ends the run or its round.
 
     `messages` is a view of what is left of the conversation's `message_count` messages, followed by
     the `state_turn` if there is one, and is never stored. Its first `frozen_prefix_len` are as the

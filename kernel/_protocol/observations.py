@@ -88,7 +88,7 @@ class HandedOff:
 
 @frozen(kw_only=True)
 class BudgetExceeded:
-    """A limit was reached, so the next model call is the closing one."""
+    """A limit was reached. Unless it is of sub-agents or rounds, the closing call is next."""
 
     kind: ClassVar[str] = "budget_exceeded"
     budget: Budget

@@ -9,6 +9,7 @@ from attrs import field, fields, frozen
 from greenroom.kernel._values.attachments import Attachments
 from greenroom.kernel._values.images import Image
 from greenroom.kernel._values.packing import packed
+from greenroom.kernel._values.text import CHARACTERS_PER_TOKEN
 
 Role = Literal["user", "assistant", "tool"]
 
@@ -126,7 +127,8 @@ class Message:
 def estimate_tokens(message: Message) -> int:
     """A rough size: four characters to a token, unless the host has counted them."""
     text, calls = message.text, message.calls
-    tokens = message.tokens or (characters_in(text, calls) if calls else len(text)) // 4 or 1
+    characters = characters_in(text, calls) if calls else len(text)
+    tokens = message.tokens or characters // CHARACTERS_PER_TOKEN or 1
     return tokens + _TOKENS_PER_IMAGE * len(message.images)
 
 

@@ -14,6 +14,7 @@ from greenroom.kernel._values.messages import (
     clean_text,
     parse_object,
 )
+from greenroom.kernel._values.text import CHARACTERS_PER_TOKEN
 
 
 @frozen(kw_only=True)
@@ -58,7 +59,7 @@ def fixed_tokens(instructions: str, tools: tuple[ToolSpec, ...]) -> int:
     characters = len(instructions)
     for tool in tools:
         characters += len(tool.description) + len(tool.schema_json)
-    return characters // 4
+    return characters // CHARACTERS_PER_TOKEN
 
 
 def usage_of(
@@ -73,7 +74,7 @@ def usage_of(
     if input_tokens is None:
         input_tokens = fixed_tokens(instructions, tools) + messages.estimated_tokens
     if output_tokens is None:
-        output_tokens = characters_in(reply.text, reply.calls) // 4 or 1
+        output_tokens = characters_in(reply.text, reply.calls) // CHARACTERS_PER_TOKEN or 1
     return Usage(
         input_tokens=input_tokens,
         output_tokens=output_tokens,

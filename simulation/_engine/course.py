@@ -11,7 +11,7 @@ from greenroom.kernel import (
     MilestoneResult,
     MountCapability,
     Observation,
-    Rollbacked,
+    RolledBack,
     StartRun,
     UnmountCapability,
     WorkflowNodeFinished,
@@ -55,7 +55,7 @@ def take_news(run: RunFacts, observation: Observation) -> None:
         case HandedOff(agent=agent):
             run.session.hand_to(agent)
             run.milestones.clear()
-        case Rollbacked():
+        case RolledBack():
             _count_turns(run, -1)
         case MilestoneAdvanced(name=name):
             run.milestones.add(name)

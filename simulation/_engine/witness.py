@@ -9,6 +9,7 @@ from greenroom.effects._stores.records import (
     OpenApproval,
     RunRequest,
     SessionKey,
+    approval_id_of,
     derived_id,
     intent_id,
 )
@@ -149,7 +150,7 @@ class Witness:
                     detail=HIDDEN if call.secret else run.redact(call.arguments_json),
                 )
             case ApprovalSettled():
-                approval = self.approvals[derived_id("approval", run_id, observation.effect_id)]
+                approval = self.approvals[approval_id_of(run_id, observation.effect_id)]
                 call_facts = run.calls[approval.request.call.id]
                 if observation.verdict is Verdict.APPROVED and (offer := call_facts.offer):
                     call_facts.mounted &= run.has_mounted(offer.spec, in_open_turn=True)

@@ -62,13 +62,13 @@ def filled(annotation):
     ("union", "kind"),
     [
         pytest.param(union, kind, id=kind.__name__)
-        for union in (k.Event, k.Effect, k.Observation)
+        for union in (k.Event, k.Answer, k.Effect, k.Observation)
         for kind in get_args(union)
     ],
 )
 def test_round_trip(union, kind):
     value = filled(kind)
-    assert decode(encode(value, union), union) == value
+    assert k.from_json(k.to_json(value, union), union) == value
 
 
 def test_a_whole_number_does_not_come_back_as_a_float():

@@ -26,5 +26,6 @@ def test_importing_and_driving_it_loads_no_trio_and_no_other_layer():
     assert "trio" not in modules
     assert {name.split(".")[1] for name in modules if name.startswith("greenroom.")} == {
         "_logs",
+        "_text",
         "kernel",
     }

@@ -28,7 +28,7 @@ flawed = [
 ]
 context = st.one_of(patches, commands, st.sampled_from(flawed))
 # After one of these, a prompt is no longer the whole conversation.
-FORGETTING = (k.Compressed, k.Rollbacked, k.HandedOff)
+FORGETTING = (k.Compressed, k.RolledBack, k.HandedOff)
 # These count as turns too, or start the count again.
 UNEVEN_TURNS = (k.Preempt, k.MilestoneBlocked, k.RoundPaced)
 

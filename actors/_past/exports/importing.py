@@ -21,7 +21,7 @@ from greenroom.effects._stores.records import (
     RunRequest,
     SessionKey,
     StoredRun,
-    derived_id,
+    approval_id_of,
 )
 from greenroom.effects._stores.writes import (
     Cancel,
@@ -190,7 +190,7 @@ class _TreeImport:
         host, run_id = self._services.host, letter.run_id
         match letter.event:
             case ApprovalResult() as answer:
-                id = derived_id("approval", run_id, answer.effect_id)
+                id = approval_id_of(run_id, answer.effect_id)
                 if run_id not in self._runs or id not in self._approvals:
                     raise ValueError("the decision answers no open request of this session")
                 self._approvals.remove(id)

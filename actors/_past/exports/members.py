@@ -16,6 +16,7 @@ from greenroom.effects._stores.records import (
     Record,
     SessionKey,
     StoredRun,
+    approval_id_of,
     derived_id,
     effect_id_of,
     intent_id,
@@ -57,7 +58,7 @@ class MemberImport:
         kernel = self.replay.kernel
         for effect in kernel.pending.values():
             if isinstance(effect, RequestApproval):
-                yield derived_id("approval", kernel.run_id or "", effect.id)
+                yield approval_id_of(kernel.run_id or "", effect.id)
 
     async def read(self, reader: Reader) -> None:
         """Take and store its lines. The root's final append is left to the caller."""

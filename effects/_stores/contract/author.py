@@ -15,7 +15,7 @@ from greenroom.effects._stores.records import (
     Record,
     RunRequest,
     SessionKey,
-    derived_id,
+    approval_id_of,
     effect_id_of,
 )
 
@@ -131,7 +131,7 @@ class Author:
     def decide(self, token: str = "token") -> w.Decide:
         request = self.pending(k.RequestApproval)[-1]
         answer = k.ApprovalResult(effect_id=request.id, approved=True, by="ana")
-        approval_id = derived_id("approval", self.run_id, request.id)
+        approval_id = approval_id_of(self.run_id, request.id)
         return w.Decide(approval_id=approval_id, token=token, answer=answer)
 
     def post(self, key: str, agent: str = "desk", at_ms: int = 3) -> w.Post:

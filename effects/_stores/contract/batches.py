@@ -4,22 +4,10 @@ from attrs import evolve
 
 from greenroom import kernel as k
 from greenroom.effects._idempotency.records import EndKey, KeyTaken
-from greenroom.effects._stores.contract.author import (
-    Author,
-    claim,
-    complete,
-    heartbeat,
-    settle,
-)
-from greenroom.effects._stores.contract.expecting import (
-    expect,
-    land,
-    verdicts,
-)
+from greenroom.effects._stores.contract.author import Author, claim, complete, heartbeat, settle
+from greenroom.effects._stores.contract.expecting import expect, land, verdicts
 from greenroom.effects._stores.errors import ApprovalClosed, DuplicateKey, LeaseLost, NotInDoubt
-from greenroom.effects._stores.records import (
-    NEVER,
-)
+from greenroom.effects._stores.records import NEVER
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Cancel, Erase, Evict, Submit, Write
 

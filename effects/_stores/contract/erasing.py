@@ -4,23 +4,10 @@ from attrs import evolve
 
 from greenroom import kernel as k
 from greenroom.effects._idempotency.records import KeyState, KeyTaken
-from greenroom.effects._stores.contract.author import (
-    Author,
-    claim,
-    complete,
-)
-from greenroom.effects._stores.contract.expecting import (
-    expect,
-    expect_rising,
-    land,
-    refuse,
-)
+from greenroom.effects._stores.contract.author import Author, claim, complete
+from greenroom.effects._stores.contract.expecting import expect, expect_rising, land, refuse
 from greenroom.effects._stores.errors import ApprovalClosed, LeaseLost
-from greenroom.effects._stores.records import (
-    Inbox,
-    StoredSession,
-    Tree,
-)
+from greenroom.effects._stores.records import Inbox, StoredSession, Tree
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Cancel, Erase, Write
 

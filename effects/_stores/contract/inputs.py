@@ -1,10 +1,7 @@
 """Runs, and what others send to a tree."""
 
 from greenroom import kernel as k
-from greenroom.effects._stores.contract.author import (
-    CANCELLED,
-    Author,
-)
+from greenroom.effects._stores.contract.author import CANCELLED, Author
 from greenroom.effects._stores.contract.expecting import expect, land, refuse, verdicts
 from greenroom.effects._stores.errors import ApprovalClosed, DuplicateKey
 from greenroom.effects._stores.records import Envelope, StoredRun, asked_run_id

@@ -3,21 +3,10 @@
 from attrs import evolve
 
 from greenroom import kernel as k
-from greenroom.effects._stores.contract.author import (
-    Author,
-    heartbeat,
-)
-from greenroom.effects._stores.contract.expecting import (
-    expect,
-    land,
-    refuse,
-)
+from greenroom.effects._stores.contract.author import Author, heartbeat
+from greenroom.effects._stores.contract.expecting import expect, land, refuse
 from greenroom.effects._stores.errors import LeaseLost
-from greenroom.effects._stores.records import (
-    NEVER,
-    Lease,
-    Owner,
-)
+from greenroom.effects._stores.records import NEVER, Lease, Owner
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Acquire, Cancel, Erase, Evict, Submit, Write
 

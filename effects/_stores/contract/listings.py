@@ -3,23 +3,9 @@
 from attrs import evolve
 
 from greenroom import kernel as k
-from greenroom.effects._stores.contract.author import (
-    CANCELLED,
-    Author,
-    claim,
-)
-from greenroom.effects._stores.contract.expecting import (
-    expect,
-    expect_rising,
-    land,
-)
-from greenroom.effects._stores.records import (
-    NEVER,
-    Inbox,
-    SessionKey,
-    StoredSession,
-    Tree,
-)
+from greenroom.effects._stores.contract.author import CANCELLED, Author, claim
+from greenroom.effects._stores.contract.expecting import expect, expect_rising, land
+from greenroom.effects._stores.records import NEVER, Inbox, SessionKey, StoredSession, Tree
 from greenroom.effects._stores.store import Store
 
 

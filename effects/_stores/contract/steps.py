@@ -3,18 +3,10 @@
 from attrs import evolve
 
 from greenroom import kernel as k
-from greenroom.effects._stores.contract.author import (
-    Author,
-)
-from greenroom.effects._stores.contract.expecting import (
-    expect,
-    land,
-    refuse,
-)
+from greenroom.effects._stores.contract.author import Author
+from greenroom.effects._stores.contract.expecting import expect, land, refuse
 from greenroom.effects._stores.errors import LeaseLost
-from greenroom.effects._stores.records import (
-    StoredSession,
-)
+from greenroom.effects._stores.records import StoredSession
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Submit
 

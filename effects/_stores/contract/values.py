@@ -5,18 +5,10 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from greenroom import kernel as k
-from greenroom.effects._stores.contract.author import (
-    CANCELLED,
-    Author,
-)
-from greenroom.effects._stores.contract.expecting import (
-    expect,
-    land,
-)
+from greenroom.effects._stores.contract.author import CANCELLED, Author
+from greenroom.effects._stores.contract.expecting import expect, land
 from greenroom.effects._stores.contract.steps import expect_restorable
-from greenroom.effects._stores.records import (
-    StoredRun,
-)
+from greenroom.effects._stores.records import StoredRun
 from greenroom.effects._stores.store import Store
 from greenroom.effects._stores.writes import Submit
 

@@ -2,7 +2,7 @@
 
 from greenroom.effects._idempotency.records import BeginKey, KeyTaken
 from greenroom.effects._stores.errors import LeaseLost
-from greenroom.effects._stores.records import Doubt, Record, asked_run_id, derived_id, intent_id
+from greenroom.effects._stores.records import Doubt, Record, approval_id_of, asked_run_id, intent_id
 from greenroom.effects._stores.rules import budgets
 from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
 from greenroom.effects._stores.rules.inputs import cancel, cancel_key
@@ -105,7 +105,7 @@ def _index(
                 if not quiet:
                     _announce(tables, session, run_id, record.at_ms, request)
             case ApprovalSettled(effect_id=effect_id):
-                approval_id = derived_id("approval", run_id, effect_id)
+                approval_id = approval_id_of(run_id, effect_id)
                 tables.remove_approval(approval_id)
                 tables.consume_letter(tree.number, approval_id)
             case RunFinished(result=result):

@@ -10,7 +10,7 @@ from greenroom.effects._stores.sql import rows
 from greenroom.effects._stores.sql.database import Database, Row, marks
 from greenroom.effects._stores.sql.documents import to_json
 from greenroom.effects._stores.sql.pending import Pending
-from greenroom.kernel._codec import decode
+from greenroom.kernel import from_json
 from greenroom.kernel._memory.records import MemoryHit, MemoryQuery, MemoryRecord, MemoryScope
 
 _BY_ID = "SELECT id, record FROM memories WHERE scope = ? AND id = ?"
@@ -72,7 +72,7 @@ def _only(found: list[Row]) -> MemoryRecord | None:
 
 def _record(id: str, data: str) -> MemoryRecord:
     try:
-        return decode(data, MemoryRecord)
+        return from_json(data, MemoryRecord)
     except Exception as error:
         message = f"The memory {id!r} is damaged. Forget it, or restore the store from a backup."
         raise StoreError(message) from error

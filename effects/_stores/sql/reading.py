@@ -1,7 +1,6 @@
 """The queries that read one session. They run in the reader's thread."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from greenroom.effects._ledger.links import Link
 from greenroom.effects._ledger.verifying import StoredChain
@@ -18,12 +17,10 @@ from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
 from greenroom.effects._stores.sql import rows
 from greenroom.effects._stores.sql.database import Database, Row
 from greenroom.effects._stores.sql.documents import positions_in, record_from_json
-from greenroom.kernel import Checkpoint, Event, Message
-from greenroom.kernel._codec import decode
+from greenroom.kernel import Checkpoint, Event, Message, from_json
 from greenroom.kernel._values.messages import clean_text
 
 _STEPS = "SELECT step_seq, run_id, record FROM journal"
-_ANY_EVENT: Any = Event
 _POSITIONS = 2**63
 _SPAN = """SELECT position, message FROM messages
     WHERE session = ? AND position >= ? AND position < ?"""
@@ -42,7 +39,7 @@ def load(db: Database, session: SessionKey) -> StoredSession:
     head, name = heads[0], rows.name_of(session)
     saved = db.query("SELECT checkpoint FROM checkpoints WHERE session = ?", [head.number])
     with rows.decoding(name):
-        checkpoint = decode(saved[0][0], Checkpoint) if saved else None
+        checkpoint = from_json(saved[0][0], Checkpoint) if saved else None
         after, spans = (checkpoint.step_seq, checkpoint.spans) if checkpoint else (0, ())
         if checkpoint and checkpoint.message_count < 0:
             raise ValueError("its import has not finished")
@@ -78,9 +75,9 @@ def _inbox(db: Database, session: SessionHead, tree: TreeHead | None) -> Inbox:
     with rows.decoding(rows.name_of(session.key)):
         return Inbox(
             tree=Tree(root=session.key) if tree is None else tree.snapshot(),
-            runs=tuple(decode(request, RunRequest) for (request,) in runs),
+            runs=tuple(from_json(request, RunRequest) for (request,) in runs),
             letters=tuple(
-                Letter(key=key, run_id=run_id, event=decode(event, _ANY_EVENT))
+                Letter(key=key, run_id=run_id, event=from_json(event, Event))
                 for key, run_id, event in letters
             ),
         )
@@ -103,7 +100,7 @@ def message(db: Database, session: SessionKey, position: int) -> Message | None:
         [name, position],
     )
     with rows.decoding(name):
-        return decode(found[0][0], Message) if found else None
+        return from_json(found[0][0], Message) if found else None
 
 
 def journal(db: Database, session: SessionKey, *, after: int, limit: int) -> list[Record]:
@@ -156,7 +153,7 @@ def _messages(db: Database, session: SessionHead, spans: Sequence[range]) -> lis
     with rows.decoding(rows.name_of(session.key)):
         if len(found) != sum(map(len, spans)):
             raise ValueError("a message is missing")
-        return [decode(message, Message) for _, message in found]
+        return [from_json(message, Message) for _, message in found]
 
 
 def _records(db: Database, name: str, session: int, steps: Sequence[Row]) -> list[Record]:
@@ -168,7 +165,7 @@ def _records(db: Database, name: str, session: int, steps: Sequence[Row]) -> lis
     def message_at(position: int) -> Message:
         if position not in texts:
             raise ValueError("a message is missing")
-        return decode(texts[position], Message)
+        return from_json(texts[position], Message)
 
     with rows.decoding(name):
         return [

@@ -22,8 +22,7 @@ from greenroom.effects._stores.records import (
 )
 from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
 from greenroom.effects._stores.sql.database import Database, Row
-from greenroom.kernel import RequestApproval, RunResult
-from greenroom.kernel._codec import decode
+from greenroom.kernel import RequestApproval, RunResult, from_json
 
 T = TypeVar("T")
 
@@ -137,20 +136,20 @@ def tree_state(head: TreeHead) -> tuple[object, ...]:
 def run(name: str, request: str, result: str | None) -> StoredRun:
     """From a row of `RUNS`."""
     with decoding(name):
-        ending = None if result is None else decode(result, RunResult)
-        return StoredRun(decode(request, RunRequest), ending)
+        ending = None if result is None else from_json(result, RunResult)
+        return StoredRun(from_json(request, RunRequest), ending)
 
 
 def approval(name: str, run: str, request: str, number: int) -> OpenApproval:
     """From a row of `APPROVALS`."""
     with decoding(name):
-        return OpenApproval(decode(run, RunRequest), decode(request, RequestApproval), number)
+        return OpenApproval(from_json(run, RunRequest), from_json(request, RequestApproval), number)
 
 
 def doubt(name: str, run: str, doubt: str) -> OpenDoubt:
     """From a row of `DOUBTS`."""
     with decoding(name):
-        return OpenDoubt(decode(run, RunRequest), decode(doubt, Doubt))
+        return OpenDoubt(from_json(run, RunRequest), from_json(doubt, Doubt))
 
 
 def notice(
@@ -159,8 +158,8 @@ def notice(
     """From a row of `FEED`."""
     with decoding(name):
         [cls] = [cls for cls, its_kind in NOTICE_KINDS.items() if its_kind == kind]
-        about = decode(subject or result, cls)
-        return Notice(number=number, at_ms=at_ms, run=decode(run, RunRequest), subject=about)
+        about = from_json(subject or result, cls)
+        return Notice(number=number, at_ms=at_ms, run=from_json(run, RunRequest), subject=about)
 
 
 def subscription(name: str, number: int, agent: str, topic: str) -> Subscription:
@@ -171,7 +170,7 @@ def subscription(name: str, number: int, agent: str, topic: str) -> Subscription
 def claim(data: str) -> Claim:
     """From the column of that name."""
     try:
-        return decode(data, Claim)
+        return from_json(data, Claim)
     except ValueError as error:
         message = "An idempotency key is damaged. Restore the store from a backup."
         raise StoreError(message) from error

@@ -16,7 +16,7 @@ from greenroom.effects._stores.records import (
     RunRequest,
     SessionKey,
     StoredRun,
-    derived_id,
+    approval_id_of,
 )
 from greenroom.effects._stores.rules.applying import apply
 from greenroom.effects._stores.rules.heads import SessionHead, TreeHead
@@ -208,7 +208,7 @@ class SqlTables:
     def add_approval(
         self, number: int, session: SessionHead, run_id: str, request: RequestApproval
     ) -> None:
-        approval_id = derived_id("approval", run_id, request.id)
+        approval_id = approval_id_of(run_id, request.id)
         values = (number, approval_id, *_place(session), run_id, to_json(request))
         self._pending.insert("INSERT INTO approvals VALUES (?, ?, ?, ?, ?, ?)", *values)
 

@@ -2,7 +2,7 @@
 
 from attrs import evolve
 
-from greenroom.kernel._conduct.protocol import Rollbacked
+from greenroom.kernel._conduct.protocol import RolledBack
 from greenroom.kernel._context.task import Task, updated
 from greenroom.kernel._loop.context import pressure
 from greenroom.kernel._loop.draft import Draft
@@ -44,7 +44,7 @@ def to(draft: Draft, position: int, reason: str) -> None:
             ran.append(message.tool)
     draft.transcript = old.reduced_to(kept)
     pressure.rescale(draft.state, old.tokens, draft.transcript.tokens)
-    draft.observe(Rollbacked(position=position, ran=tuple(ran)))
+    draft.observe(RolledBack(position=position, ran=tuple(ran)))
     effects = f"These calls did run, and were not undone: {', '.join(ran)}." if ran else ""
     draft.note(f"{reason} That work is no longer shown. {effects}".rstrip(), lasting=True)
 

@@ -10,7 +10,7 @@ from greenroom.kernel._context.protocol import (
     ForceCompact,
     WriteSummary,
 )
-from greenroom.kernel._context.settings import Tier
+from greenroom.kernel._context.settings import Tier, threshold_of, tier_for
 from greenroom.kernel._context.task import Task, updated
 from greenroom.kernel._context.units import flattened
 from greenroom.kernel._loop.context import knowing, pressure
@@ -38,7 +38,7 @@ def make_room(draft: Draft, frame: Frame) -> bool:
     has_idled = bool(idle and 0 < state.replied_ms <= state.now_ms - idle * 60_000)
     if share <= settings.thresholds[0] and not (context.forced or has_idled):
         return False
-    tier = Tier.AUTO if context.forced else settings.tier_for(share)
+    tier = Tier.AUTO if context.forced else tier_for(share, settings)
     if tier is not None and tier.archives:
         has_just_done_so = context.compacted_at == draft.transcript.count
         if has_just_done_so and share <= 1 and not context.forced:
@@ -75,7 +75,7 @@ def _archive(draft: Draft, frame: Frame, tier: Tier) -> None:
     if state.context.forced:
         compaction.run(tier, 0)
     elif compaction.tokens > room.at(settings.target):
-        lasting = room.at(settings.threshold(Tier.COLLAPSE)) - _room_wanted(draft)
+        lasting = room.at(threshold_of(Tier.COLLAPSE, settings)) - _room_wanted(draft)
         compaction.run(tier, min(room.at(settings.target), lasting))
         pressure.raise_ceiling(state)
     knowing.sweep(draft)

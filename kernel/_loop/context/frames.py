@@ -4,10 +4,10 @@ from attrs import frozen
 
 from greenroom.kernel._context import knowledge, state_turn
 from greenroom.kernel._loop.context import pressure
+from greenroom.kernel._loop.criteria import open_phase
 from greenroom.kernel._loop.draft import Draft
-from greenroom.kernel._loop.state import State
 from greenroom.kernel._values.packing import packed
-from greenroom.kernel._values.text import abridged
+from greenroom.kernel._values.text import CHARACTERS_PER_TOKEN, abridged
 from greenroom.kernel._values.tools import ToolSpec, fixed_tokens
 
 
@@ -32,7 +32,7 @@ def frame_of(draft: Draft, tools: tuple[ToolSpec, ...], *, with_summaries: bool 
         instructions = "\n\n".join(filter(None, paragraphs))
         standing += knowledge.corrections(context.knowledge)
     if state.config.loop.milestones:
-        standing += _open_milestone(state) + _last_complaint(state)
+        standing += _open_milestone(draft) + _last_complaint(draft)
     tokens = fixed_tokens(instructions, tools)
     if not (standing or state.task or state.notes or context.summaries):
         return Frame(instructions, tools, tokens)
@@ -46,26 +46,23 @@ def frame_of(draft: Draft, tools: tuple[ToolSpec, ...], *, with_summaries: bool 
         footer=state_turn.footer(draft.transcript.messages, state.task, draft.run.streak),
         budget=budget,
     )
-    return Frame(instructions, tools, tokens + len(text) // 4, text, shown)
+    return Frame(instructions, tools, tokens + len(text) // CHARACTERS_PER_TOKEN, text, shown)
 
 
-def _open_milestone(state: State) -> list[str]:
-    assert state.run is not None
-    phases, index = state.config.loop.milestones, state.run.milestones.index
-    if index >= len(phases):
+def _open_milestone(draft: Draft) -> list[str]:
+    if (phase := open_phase(draft)) is None:
         return []
-    phase = phases[index]
+    number, count = draft.run.milestones.index + 1, len(draft.state.config.loop.milestones)
     return [
-        f"Milestone {index + 1} of {len(phases)}: {phase.name}. Reply without calls to be judged.",
+        f"Milestone {number} of {count}: {phase.name}. Reply without calls to be judged.",
         *(f"It passes when: {each}" for each in phase.criteria),
         *(f"Give as evidence: {each}" for each in phase.evidence),
     ]
 
 
-def _last_complaint(state: State) -> list[str]:
+def _last_complaint(draft: Draft) -> list[str]:
     """Its note is shown once, and the mending may take many turns."""
-    assert state.run is not None
-    complaint = state.run.milestones.complaint
+    state, complaint = draft.state, draft.run.milestones.complaint
     if not complaint or any(note.text == complaint for note in state.notes):
         return []
     room = state_turn.section_size(pressure.budget(state)) // 2

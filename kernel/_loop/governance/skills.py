@@ -11,6 +11,7 @@ from greenroom.kernel._governance.protocol import (
 from greenroom.kernel._loop.context import knowing
 from greenroom.kernel._loop.draft import Draft
 from greenroom.kernel._loop.governance import offers
+from greenroom.kernel._values.text import CHARACTERS_PER_TOKEN
 
 
 def refusal(draft: Draft, event: SkillActivated) -> str | None:
@@ -21,7 +22,8 @@ def refusal(draft: Draft, event: SkillActivated) -> str | None:
     # Skills are never dropped for room, so they could make every later prompt overflow.
     others = {SKILL_PREFIX + each.name for each in state.active_skills if each.name != event.name}
     taken = sum(each.tokens for each in state.context.knowledge if each.shown.key in others)
-    if taken + len(event.instructions) // 4 > state.config.context.budget // 2:
+    size = len(event.instructions) // CHARACTERS_PER_TOKEN
+    if taken + size > state.config.context.budget // 2:
         company = ", with those that are loaded," if taken else ""
         return f"The skill {event.name!r}{company} would fill more than half of the context window."
     return None

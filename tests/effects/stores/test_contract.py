@@ -10,8 +10,10 @@ import pytest
 from attrs import evolve
 
 from greenroom import stores
+from greenroom.effects._stores.contract.author import Author, claim
 from greenroom.effects._stores.memory.store import MemoryStore
 from greenroom.effects._stores.urls import open_store
+from greenroom.kernel import from_json, to_json
 from greenroom.stores import check_store
 from support.postgres import empty
 
@@ -135,3 +137,21 @@ async def test_a_store_must_say_whether_it_is_shared():
 def test_the_checks_load_no_test_framework_or_database():
     script = "import sys, greenroom.stores; print({'pytest', 'psycopg'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+async def test_all_that_a_store_must_keep_has_a_public_json_form():
+    store, author = MemoryStore(), Author()
+    await store.write(author.until_calling("run", calls=3))
+    intent, doubt = author.intend(1, claim("token")), author.doubt()
+    author.gate()
+    writes = [intent, author.append(checkpoint=True, doubts=(doubt,)), author.post("letter")]
+    assert await store.write(writes) == [None] * 3
+    kept = [
+        await store.load(author.key),
+        await store.chain(author.key),
+        await store.outline(author.key),
+        *await store.runs(author.key),
+        *await store.notices(None, after=0, limit=9),
+        *await store.unsettled_keys(None),
+    ]
+    assert [from_json(to_json(each, type(each)), type(each)) for each in kept] == kept

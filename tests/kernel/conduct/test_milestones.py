@@ -12,7 +12,7 @@ from greenroom.kernel import (
     MilestoneAdvanced,
     MilestoneBlocked,
     Phase,
-    Rollbacked,
+    RolledBack,
     Usage,
 )
 from support.steered import Steered
@@ -61,7 +61,7 @@ def test_spent_attempts_end_the_run(when_spent, left):
     assert (run.done.termination, run.done.text) == ("milestone_exceeded", "My best.")
     assert len(run.kernel.history) == left
     if when_spent == "rollback":
-        assert run.seen(Rollbacked) == [Rollbacked(position=2, ran=("pay",))]
+        assert run.seen(RolledBack) == [RolledBack(position=2, ran=("pay",))]
         assert "were not undone: pay" in run.start().shown
 
 

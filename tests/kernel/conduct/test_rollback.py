@@ -1,6 +1,6 @@
 """A turn that a person interrupts."""
 
-from greenroom.kernel import MessageAdded, ResultKind, Rollbacked, Task, UpdateTask
+from greenroom.kernel import MessageAdded, ResultKind, RolledBack, Task, UpdateTask
 from support.agents import assert_paired
 from support.steered import Steered
 
@@ -14,7 +14,7 @@ def test_the_turn_leaves_the_prompt_uncounted_and_the_note_lists_what_ran():
     assert list(run.ask.messages)[:-1] == before
     assert "Not that." in run.shown
     assert "did run, and were not undone: pay." in run.shown
-    assert run.seen(Rollbacked) == [Rollbacked(position=3, ran=("pay",))]
+    assert run.seen(RolledBack) == [RolledBack(position=3, ran=("pay",))]
     assert len(run.seen(MessageAdded)) == 7
     assert_paired(run.turn().ask.messages)
     assert (run.says().done.turns, run.done.usage.tool_calls) == (2, 4)
@@ -22,7 +22,7 @@ def test_the_turn_leaves_the_prompt_uncounted_and_the_note_lists_what_ran():
 
 def test_other_errors_stay_in_the_prompt():
     run = Steered().start().turn(result=ResultKind.FAILED, code="execution_failed")
-    assert (len(run.ask.messages), run.seen(Rollbacked)) == (3, [])
+    assert (len(run.ask.messages), run.seen(RolledBack)) == (3, [])
 
 
 def test_the_task_goes_back_too():

@@ -21,6 +21,7 @@ from greenroom.kernel import (
     UpdateTask,
 )
 from greenroom.kernel._context import shortening
+from greenroom.kernel._context.settings import tier_for
 from greenroom.kernel._context.units import units_of
 from greenroom.kernel._values.history import Entry
 from greenroom.kernel._values.messages import estimate_tokens
@@ -84,8 +85,8 @@ def test_a_bad_setting_is_named(bad):
 
 def test_a_tier_needs_a_pressure_strictly_above_its_threshold():
     settings = ContextSettings()
-    assert [settings.tier_for(at) for at in settings.thresholds] == [None, *list(Tier)[:-1]]
-    assert [settings.tier_for(at + 1e-6) for at in settings.thresholds] == list(Tier)
+    assert [tier_for(at, settings) for at in settings.thresholds] == [None, *list(Tier)[:-1]]
+    assert [tier_for(at + 1e-6, settings) for at in settings.thresholds] == list(Tier)
 
 
 def test_an_estimate_counts_text_arguments_and_images():
