@@ -4,11 +4,17 @@ import shutil
 from pathlib import Path
 
 import pytest
+from formats.shapes import described
 from formats.shop import desk
 from formats.studio import PAGES, cast
 
 from greenroom import open_runtime
 from greenroom.effects import invoke
+
+
+def test_the_format_has_not_changed_by_accident():
+    """Private names and defaults are stored too, and no sample store has them all."""
+    assert described() == Path(__file__).with_name("shapes.txt").read_text().splitlines()
 
 
 @pytest.mark.parametrize("name", ["format-1.db"])
