@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from greenroom.effects._documents.json_syntax import parse_json
-from greenroom.effects._documents.limits import TOO_DEEP, check_depth
+from greenroom.effects._documents.limits import MAX_DEPTH, TOO_DEEP
 from greenroom.effects._documents.text import StrPath, errors_in, read_text
 from greenroom.effects._documents.toml_syntax import parse_toml
 from greenroom.effects._documents.yaml_syntax import parse_yaml
+from greenroom.effects._nesting import nests_deeper_than
 
 _LOOK_ALIKE = re.compile(r"[\u00a0\u200b\u202f\u3000\u201c\u201d]")
 _PARSERS: dict[str, Callable[[str], Any]] = {
@@ -46,7 +47,8 @@ def parsed(text: str, parse: Callable[[str], Any]) -> Any:
         raise ValueError(TOO_DEEP) from None
     except ValueError as error:
         raise ValueError(f"{error}{_look_alike_in(text)}") from None
-    check_depth(document)
+    if nests_deeper_than(MAX_DEPTH, document):
+        raise ValueError(TOO_DEEP)
     return document
 
 

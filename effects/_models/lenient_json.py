@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from greenroom.effects._nesting import nests_deeper_than
+
 MAX_DEPTH = 200
 # Python can be set to refuse any integer of more digits.
 _MAX_DIGITS = 640
@@ -63,12 +65,4 @@ def _integer(digits: str) -> int | float:
 def _too_deep(text: str, value: object) -> bool:
     if len(text) <= 2 * MAX_DEPTH or text.count("{") + text.count("[") <= MAX_DEPTH:
         return False
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_DEPTH):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-    return bool(level)
+    return nests_deeper_than(MAX_DEPTH, value)

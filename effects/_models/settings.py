@@ -9,6 +9,7 @@ import msgspec
 from attrs import field, frozen
 
 from greenroom.effects._tool_names import TOOL_NAME
+from greenroom.kernel._values import checks
 
 Effort: TypeAlias = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
@@ -53,6 +54,23 @@ def _header_fields(value: Mapping[str, str]) -> Mapping[str, str]:
     return headers
 
 
+def _matches(pattern: re.Pattern[str], value: object) -> bool:
+    return isinstance(value, str) and pattern.fullmatch(value) is not None
+
+
+_switch = checks.satisfies(lambda value: isinstance(value, bool | None), "True, False or None")
+_tool_choice = checks.satisfies(
+    lambda value: _matches(TOOL_NAME, value), "'auto', 'none', 'required' or a tool's name"
+)
+_reasoning = checks.satisfies(
+    lambda value: value in (None, *get_args(Effort)) or (type(value) is int and value >= 1),
+    f"one of {', '.join(map(repr, get_args(Effort)))}, or a number of tokens",
+)
+_prompt_cache = checks.satisfies(
+    lambda value: isinstance(value, bool) or value == "1h", "True, False or '1h'"
+)
+
+
 @frozen(kw_only=True)
 class ModelSettings:
     """Settings for every request to a model. Whatever is None is left to the provider.
@@ -65,59 +83,18 @@ class ModelSettings:
     `extra_body` is merged into the request last, and a None in it removes a field.
     """
 
-    temperature: float | None = None
-    top_p: float | None = None
-    max_output_tokens: int | None = None
+    temperature: float | None = field(default=None, validator=checks.number(0, 2, optional=True))
+    top_p: float | None = field(default=None, validator=checks.number(0, 1, optional=True))
+    max_output_tokens: int | None = field(default=None, validator=checks.whole(1, optional=True))
     stop: tuple[str, ...] = field(default=(), converter=_stop_sequences)
-    tool_choice: str = "auto"
-    parallel_tool_calls: bool | None = None
-    reasoning: Effort | int | None = None
-    prompt_cache: bool | Literal["1h"] = True
-    native_output: bool | None = None
+    tool_choice: str = field(default="auto", validator=_tool_choice)
+    parallel_tool_calls: bool | None = field(default=None, validator=_switch)
+    reasoning: Effort | int | None = field(default=None, validator=_reasoning)
+    prompt_cache: bool | Literal["1h"] = field(default=True, validator=_prompt_cache)
+    native_output: bool | None = field(default=None, validator=_switch)
     extra_body: Mapping[str, Any] = field(
         factory=dict, converter=_body_fields, repr=False, hash=False
     )
     extra_headers: Mapping[str, str] = field(
         factory=dict, converter=_header_fields, repr=False, hash=False
     )
-
-    def __attrs_post_init__(self) -> None:
-        efforts = get_args(Effort)
-        self._check("temperature", _is_within(self.temperature, 2), "a number from 0 to 2")
-        self._check("top_p", _is_within(self.top_p, 1), "a number from 0 to 1")
-        self._check(
-            "max_output_tokens", _is_count(self.max_output_tokens), "a whole number from 1 up"
-        )
-        self._check(
-            "tool_choice",
-            _matches(TOOL_NAME, self.tool_choice),
-            "'auto', 'none', 'required' or a tool's name",
-        )
-        self._check(
-            "reasoning",
-            self.reasoning in efforts or _is_count(self.reasoning),
-            f"one of {', '.join(map(repr, efforts))}, or a number of tokens",
-        )
-        self._check(
-            "prompt_cache",
-            isinstance(self.prompt_cache, bool) or self.prompt_cache == "1h",
-            "True, False or '1h'",
-        )
-        for name in ("parallel_tool_calls", "native_output"):
-            self._check(name, isinstance(getattr(self, name), bool | None), "True, False or None")
-
-    def _check(self, name: str, is_valid: bool, wanted: str) -> None:
-        if not is_valid:
-            raise ValueError(f"ModelSettings({name}={getattr(self, name)!r}): give {wanted}.")
-
-
-def _matches(pattern: re.Pattern[str], value: object) -> bool:
-    return isinstance(value, str) and pattern.fullmatch(value) is not None
-
-
-def _is_within(value: float | None, highest: float) -> bool:
-    return value is None or (type(value) in (int, float) and 0 <= value <= highest)
-
-
-def _is_count(value: object) -> bool:
-    return value is None or (type(value) is int and value >= 1)
