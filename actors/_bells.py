@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
-from typing import Literal, TypeAlias
 
 import trio
 
-News: TypeAlias = Literal["approvals", "feed"]
+from greenroom.effects._stores.records import SessionKey
 
 
 class Bells:
     """A bell says only that it is worth looking again. Listen first and then look, to miss nothing.
 
-    There is one for each tree, by its root, and one for each kind of news and each viewer.
+    There is one for each tree, by its root, and one for each viewer's `feed`. Requests have
+    `approvals`, of a viewer and of a root.
     """
 
     def __init__(self) -> None:
@@ -42,9 +42,11 @@ class Bells:
         if self._events and (event := self._events.pop(topic, None)) is not None:
             event.set()
 
-    def announce(self, tenant: str | None, *, approval: bool) -> None:
-        """Ring for a new entry in the feed, for its tenant and for the operator."""
-        for viewer in (tenant, None):
+    def announce(self, root: SessionKey, *, approval: bool) -> None:
+        """Ring for a tree's new entry in the feed, for its tenant and for the operator."""
+        if approval:
+            self.ring(("approvals", root))
+        for viewer in (root.tenant, None):
             self.ring(("feed", viewer))
             if approval:
                 self.ring(("approvals", viewer))

@@ -8,7 +8,7 @@ from greenroom.actors._approvals.desk import ApprovalDesk
 from greenroom.actors._approvals.requests import ApprovalRequest, request_of
 from greenroom.actors._bells import Bells
 from greenroom.actors._errors import RuntimeClosed
-from greenroom.effects._stores.records import OpenApproval
+from greenroom.effects._stores.records import OpenApproval, SessionKey
 from greenroom.effects._stores.store import Store
 
 _REQUESTS_PER_READ = 4
@@ -46,7 +46,7 @@ class RequestQueue:
     async def give_back(self, request: ApprovalRequest) -> None:
         """Its caller was cancelled before it could read it, so another call gets it."""
         self._given_back.append(request)
-        self._bells.announce(request.tenant, approval=True)
+        self._bells.announce(SessionKey(request.tenant, request.root_session_id), approval=True)
 
     async def _take_given_back(self, viewer: str | None) -> ApprovalRequest | None:
         for request in [each for each in self._given_back if viewer in (None, each.tenant)]:

@@ -134,7 +134,7 @@ class Steward:
             notices = await store.notices(None, after=after, limit=_ROWS_PER_READ)
             for notice in notices:
                 is_approval = isinstance(notice.subject, RequestApproval)
-                bells.announce(notice.run.session.tenant, approval=is_approval)
+                bells.announce(notice.run.root, approval=is_approval)
                 bells.ring(notice.run.root)
             if len(notices) < _ROWS_PER_READ:
                 return

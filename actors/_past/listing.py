@@ -102,6 +102,13 @@ async def describe(store: Store, host: Host, listings: Collection[Listing]) -> l
     return [_info(each, await _state(store, each, alive, host.now_ms())) for each in listings]
 
 
+async def describe_one(store: Store, host: Host, root: SessionKey) -> SessionInfo:
+    """Raises `SessionNotFound`."""
+    if (found := await find(store, root)) is None:
+        raise not_found(root)
+    return (await describe(store, host, [found]))[0]
+
+
 def _info(listing: Listing, state: State) -> SessionInfo:
     due_ms = (listing.tree.due_ms or NEVER) if state == "waiting" else NEVER
     return SessionInfo(

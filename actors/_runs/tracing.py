@@ -1,6 +1,7 @@
 """What a tracer is told of the runs. With none installed, a run's `trace` is None."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from greenroom.effects._admission.results import CallResult
@@ -41,6 +42,9 @@ class Tracer(Protocol):
 
     def traceparent(self) -> str | None:
         """The caller's current span, in a form that can be stored."""
+
+    def continuing(self, headers: Mapping[str, str]) -> AbstractContextManager[None]:
+        """A block within the span that a request names, unless another is current."""
 
     def follow(self, run: "LiveRun") -> RunTrace | None:
         """Begin the trace of a run that has just become live."""

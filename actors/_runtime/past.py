@@ -98,7 +98,7 @@ async def import_(core: Core, viewer: str | None, reader: Reader) -> SessionInfo
     """Store a tree, and let this runtime adopt it if `resume` has asked for such."""
     services = core.services
     root = await import_tree(_keeper(core), viewer, reader)
-    services.bells.announce(root.tenant, approval=True)
+    services.bells.announce(root, approval=True)
     # It is stored for good by now, so a cancel must not pass for one that left nothing.
     with cleanup_scope(CLEANUP_SECONDS):
         if found := await listing.find(services.store, root):

@@ -1,9 +1,11 @@
-"""Where a run stands, wherever it is, without waiting for it."""
+"""Where a run stands, wherever it is."""
 
+from collections.abc import Collection
 from typing import Literal, TypeAlias
 
 from attrs import frozen
 
+from greenroom.actors._errors import RuntimeClosed
 from greenroom.actors._runs.outcome import Outcome, outcome_of
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.following import find_run
@@ -43,6 +45,21 @@ async def status(core: Core, request: RunRequest) -> RunStatus:
     behind = (await store.inbox(request.root)).runs[1:]
     is_queued = any(each.id == request.id for each in behind)
     return RunStatus(state="queued" if is_queued else "running")
+
+
+async def wait_asking(core: Core, request: RunRequest, known: Collection[str] = ()) -> RunStatus:
+    """Wait until a run, at any depth, has a request open that is not among those `known`.
+
+    It does not wait for a run that has ended already, nor return when one does.
+    """
+    while not core.closed:
+        with core.services.bells.listening(("approvals", request.root)) as asked:
+            found = await status(core, request)
+            if found.state == "ended" or any(id not in known for id in found.approval_ids):
+                return found
+            if not core.closed:
+                await asked.wait()
+    raise RuntimeClosed
 
 
 async def _works_for(store: Store, run: RunRequest, ancestor_id: str) -> bool:

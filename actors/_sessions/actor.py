@@ -226,7 +226,7 @@ class SessionActor:
             self._drop(run)
             if refusal is None:
                 run.finish(result)
-                services.bells.announce(self.key.tenant, approval=False)
+                services.bells.announce(self.key, approval=False)
             else:
                 run.give_up(refusal)
 

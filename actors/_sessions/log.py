@@ -151,11 +151,11 @@ class SessionLog:
         has_news, asks, charge = self._books.has_news, self._books.asks, append.charge
         # Held until the verdict, since an account that nobody holds is forgotten.
         account = self._services.treasury.account(charge.budget) if charge else None
-        bells, runs, tenant = self._services.bells, self._services.runs, self.key.tenant
+        bells, runs, root = self._services.bells, self._services.runs, self.lease.root
 
         def announce(refusal: Exception | None) -> None:
             if has_news:
-                bells.announce(tenant, approval=asks)
+                bells.announce(root, approval=asks)
             if account and charge:
                 account.note_stored(charge.spending)
             for doubt in append.doubts if refusal is None else ():

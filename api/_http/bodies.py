@@ -7,7 +7,7 @@ import anyio
 import msgspec
 from starlette.requests import Request
 
-from greenroom._http.errors import HttpError
+from greenroom._http.errors import HttpError, invalid
 
 T = TypeVar("T")
 
@@ -38,7 +38,7 @@ def parse_json(body: bytes, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(body or b"{}", type=kind)
     except msgspec.ValidationError as error:
-        raise HttpError(422, "invalid_request", f"The body is not as expected: {error}") from None
+        raise invalid(f"The body is not as expected: {error}") from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise HttpError(400, "invalid_json", f"The body is not JSON in UTF-8: {error}") from None
     except RecursionError:

@@ -19,8 +19,6 @@ NO_RETRY = {"X-Should-Retry": "false"}
 _REFUSALS: dict[type[Exception], tuple[int, str]] = {
     RunNotFound: (404, "run_not_found"),
     SessionNotFound: (404, "session_not_found"),
-    # Another tenant's request must look like one that never was, and so must one that is answered.
-    ApprovalClosed: (404, "approval_closed"),
     SessionBusy: (409, "session_busy"),
     UnknownAgent: (409, "unknown_agent"),
     InboxFull: (429, "inbox_full"),
@@ -55,6 +53,10 @@ def refusal_for(error: Exception) -> HttpError:
         return error
     if isinstance(error, RuntimeClosed):
         return shutting_down()
+    if isinstance(error, ApprovalClosed):
+        # Another tenant's must look like one that never was, and so must one that is answered.
+        message = "The request is unknown, or no longer open: answered, expired, or its run ended."
+        return HttpError(404, "approval_closed", message)
     for kind, (status, code) in _REFUSALS.items():
         if isinstance(error, kind):
             return HttpError(status, code, str(error))
@@ -71,7 +73,24 @@ def refusing_bad_values() -> Iterator[None]:
     try:
         yield
     except (TypeError, ValueError) as error:
-        raise HttpError(422, "invalid_request", str(error)) from None
+        raise invalid(str(error)) from None
+
+
+def invalid(message: str) -> HttpError:
+    """The refusal of a value in a request."""
+    return HttpError(422, "invalid_request", message)
+
+
+def no_such_path() -> HttpError:
+    """The refusal of a path that no route has."""
+    return HttpError(404, "not_found", "There is nothing at this path. See openapi.json.")
+
+
+def not_allowed(*methods: str) -> HttpError:
+    """The refusal of a path that takes only these methods."""
+    allowed = ", ".join(methods)
+    message = f"This path takes only {allowed}."
+    return HttpError(405, "method_not_allowed", message, headers={"Allow": allowed})
 
 
 def shutting_down() -> HttpError:

@@ -8,16 +8,21 @@ from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeAlias
 
 import anyio
+import trio
 from attrs import evolve
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from greenroom._http.errors import HttpError, refusing_bad_values
 from greenroom._http.identity import Identity
+from greenroom._http.waiting import in_thread
 
 Authenticate: TypeAlias = Callable[[Request], Awaitable[Identity | None] | Identity | None]
 
 TENANT_HEADER = "X-Greenroom-Tenant"
+
+_AUTHENTICATE_SECONDS = 30
+_THREADS = 40
 
 _HOST = re.compile(r"(?:\[(?P<ipv6>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?P<port>:[0-9]+)?")
 _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://(?P<host>[^/*\s]+)")
@@ -44,15 +49,13 @@ class Gate:
         self.authenticate = authenticate
         self.hosts = frozenset(map(_checked_host, hosts))
         self.origins = frozenset(map(_checked_origin, origins))
+        # Its own, so that a sign-in service that hangs takes no thread from anything else.
+        self._threads = trio.CapacityLimiter(_THREADS)
 
     async def admit(self, request: Request) -> Identity:
         """Check the site, then say who calls. Raises `HttpError`."""
         self.check_site(request)
-        if self.authenticate is None:
-            identity = Identity.operator() if _is_local(request) else None
-        else:
-            identity = await _ask(self.authenticate, request)
-        if identity is None:
+        if (identity := await self._identify(request)) is None:
             message = "The credentials are missing or wrong. Check the Authorization header."
             raise HttpError(401, "unauthenticated", message, headers={"WWW-Authenticate": "Bearer"})
         return _acting_for(request.headers.get(TENANT_HEADER), identity)
@@ -67,6 +70,14 @@ class Gate:
         if origin is not None and not self._trusts(origin.lower(), host):
             message = f"The Origin {origin!r} is not allowed. Add it to origins= or --allow-origin."
             raise HttpError(403, "origin_not_allowed", message)
+
+    async def _identify(self, request: Request) -> Identity | None:
+        if self.authenticate is None:
+            return Identity.operator() if _is_local(request) else None
+        with anyio.move_on_after(_AUTHENTICATE_SECONDS):
+            return await _ask(self.authenticate, request, self._threads)
+        problem = f"The server's authenticate gave no answer in {_AUTHENTICATE_SECONDS} seconds."
+        raise HttpError(503, "overloaded", f"{problem} Try again later.")
 
     def _answers_to(self, host: str) -> bool:
         if not (parts := _HOST.fullmatch(host)):
@@ -93,17 +104,27 @@ def bearer_token(token: str) -> Authenticate:
     return authenticate
 
 
+def check_may_approve(identity: Identity) -> None:
+    """Raise `HttpError` for a caller who may not answer approval requests."""
+    if not identity.may_approve:
+        message = "This caller may not see or answer approval requests. Ask someone who may."
+        raise HttpError(403, "not_an_approver", message)
+
+
 def is_loopback(host: str) -> bool:
     """Whether only this machine can reach, or come from, that address."""
     return host == "localhost" or (_is_address(host) and ipaddress.ip_address(host).is_loopback)
 
 
-async def _ask(authenticate: Authenticate, request: Request) -> Identity | None:
+async def _ask(
+    authenticate: Authenticate, request: Request, threads: trio.CapacityLimiter
+) -> Identity | None:
     try:
         if inspect.iscoroutinefunction(authenticate):
             answer = await authenticate(request)
         else:
-            answer = await anyio.to_thread.run_sync(authenticate, request, abandon_on_cancel=True)
+            # In a tuple, because trio refuses to bring a bare coroutine back from a thread.
+            (answer,) = await in_thread(lambda: (authenticate(request),), threads)
             if inspect.isawaitable(answer):
                 answer = await answer
     except HTTPException as refusal:

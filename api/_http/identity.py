@@ -1,10 +1,9 @@
-"""Who is behind a request."""
+"""Who is behind a request. `greenroom.serving` imports this, so it must need no extra."""
 
 from typing import Self
 
 from attrs import field, frozen
 
-from greenroom._http.errors import HttpError
 from greenroom.actors._inputs import checked_label
 from greenroom.actors._runtime.runtime import Runtime
 
@@ -50,10 +49,3 @@ class Identity:
 def view_of(runtime: Runtime, identity: Identity) -> Runtime:
     """As much of `runtime` as this caller may see."""
     return runtime if identity.tenant is None else runtime.for_tenant(identity.tenant)
-
-
-def check_may_approve(identity: Identity) -> None:
-    """Raise `HttpError` for a caller who may not answer approval requests."""
-    if not identity.may_approve:
-        message = "This caller may not see or answer approval requests. Ask someone who may."
-        raise HttpError(403, "not_an_approver", message)

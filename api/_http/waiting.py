@@ -4,9 +4,11 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import anyio
+import trio
 from starlette.requests import ClientDisconnect, Request
 
 from greenroom._http.errors import shutting_down
+from greenroom.effects._bridge.entries import bridged
 
 T = TypeVar("T")
 
@@ -35,6 +37,12 @@ async def race(*waits: Callable[[], Awaitable[T]]) -> T:
     if failures:
         raise failures.pop(0)
     raise AssertionError("Only a cancellation from outside ends every wait, and it propagates.")
+
+
+@bridged
+async def in_thread(function: Callable[[], T], threads: trio.CapacityLimiter | None = None) -> T:
+    """A cancel abandons the thread. It is trio's, since anyio's would keep the process alive."""
+    return await trio.to_thread.run_sync(function, abandon_on_cancel=True, limiter=threads)
 
 
 async def while_connected(request: Request, work: Callable[[], Awaitable[T]]) -> T:

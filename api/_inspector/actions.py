@@ -9,16 +9,14 @@ import anyio
 import msgspec
 
 from greenroom._http.bodies import parse_json
-from greenroom._http.errors import HttpError, refusing_bad_values
-from greenroom._http.identity import Identity, check_may_approve
-from greenroom._inspector.visit import invalid
+from greenroom._http.errors import invalid, refusing_bad_values
+from greenroom._http.gate import check_may_approve
+from greenroom._http.identity import Identity
 from greenroom.actors._errors import UnknownAgent
 from greenroom.actors._runtime.past import store_cancels
 from greenroom.actors._runtime.runtime import Runtime
-from greenroom.effects._stores.errors import ApprovalClosed
 
 _CANCEL_SECONDS = 3.0
-_CLOSED = "The request is no longer open: it was answered, it expired, or its run has ended."
 
 
 class _Approval(msgspec.Struct, forbid_unknown_fields=True):
@@ -39,11 +37,8 @@ class _Cancel(msgspec.Struct, forbid_unknown_fields=True):
 async def act(action: str, body: bytes, runtime: Runtime, identity: Identity) -> str:
     """Do one of the `ACTIONS`, and say what came of it."""
     check_may_approve(identity)
-    try:
-        with refusing_bad_values():
-            return await ACTIONS[action](body, runtime, identity)
-    except ApprovalClosed:
-        raise HttpError(404, "approval_closed", _CLOSED) from None
+    with refusing_bad_values():
+        return await ACTIONS[action](body, runtime, identity)
 
 
 async def _approve(body: bytes, runtime: Runtime, identity: Identity) -> str:

@@ -1,16 +1,19 @@
 """The inspector as an ASGI app, which may be mounted under any prefix."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from typing import TypeAlias
 
 from attrs import evolve, frozen
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp
 
 from greenroom._http.bodies import read_body
-from greenroom._http.errors import HttpError, refusal_for
+from greenroom._http.endpoints import Endpoint
+from greenroom._http.errors import HttpError, no_such_path
 from greenroom._http.gate import Gate
 from greenroom._http.identity import view_of
 from greenroom._http.replies import json_response
@@ -21,19 +24,27 @@ from greenroom._inspector.visit import Visit
 from greenroom.actors._runtime.runtime import Runtime
 from greenroom.effects._stores.errors import StoreError, StoreUnavailable
 
+Room: TypeAlias = Callable[[str | None], AbstractContextManager[object]]
+"""Holds a place for one request of a tenant's, or raises `HttpError`."""
+
 
 def inspector_app(
-    get_runtime: Callable[[], Runtime], gate: Gate, *, by: str | None = None
+    get_runtime: Callable[[], Runtime],
+    gate: Gate,
+    *,
+    by: str | None = None,
+    room: Room = nullcontext,
 ) -> ASGIApp:
     """`get_runtime` is called for each request. `by` is the name of callers who have none."""
-    inspector = _Inspector(get_runtime, gate, by)
+    inspector = _Inspector(get_runtime, gate, by, room)
     return Router(
         [
             _route("GET", "/", inspector.asset, "index.html"),
             *(_route("GET", f"/static/{name}", inspector.asset, name) for name in read_assets()),
             *(_route("GET", f"/views/{name}", inspector.view, name) for name in VIEWS),
             *(_route("POST", f"/actions/{name}", inspector.action, name) for name in ACTIONS),
-        ]
+        ],
+        default=Endpoint(_nowhere),
     )
 
 
@@ -42,6 +53,7 @@ class _Inspector:
     get_runtime: Callable[[], Runtime]
     gate: Gate
     by: str | None
+    room: Room
 
     async def asset(self, name: str, request: Request) -> Response:
         self.gate.check_site(request)
@@ -50,7 +62,9 @@ class _Inspector:
     async def view(self, name: str, request: Request) -> Response:
         visit = await self._admit(request)
         try:
-            return json_response(await page_of(name, visit))
+            # The inbox, like the actions, is how a person relieves a server that is full.
+            with nullcontext() if name == "approvals" else self.room(visit.runtime.tenant):
+                return json_response(await page_of(name, visit))
         except StoreError as error:
             # Its words may name the store's file or host, which is no business of a tenant's.
             if isinstance(error, StoreUnavailable) or visit.identity.tenant is not None:
@@ -77,13 +91,8 @@ class _Inspector:
 def _route(
     method: str, path: str, answer: Callable[[str, Request], Awaitable[Response]], name: str
 ) -> Route:
-    return Route(path, partial(_refusing, partial(answer, name)), methods=[method], name=name)
+    return Route(path, Endpoint(partial(answer, name), method), name=name)
 
 
-async def _refusing(answer: Callable[[Request], Awaitable[Response]], request: Request) -> Response:
-    try:
-        return await answer(request)
-    except ClientDisconnect:
-        return Response(status_code=400)
-    except Exception as error:
-        return refusal_for(error).response()
+async def _nowhere(request: Request) -> Response:
+    raise no_such_path()

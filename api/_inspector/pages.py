@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element
 import trio
 from attrs import frozen
 
-from greenroom._http.identity import check_may_approve
+from greenroom._http.errors import invalid
+from greenroom._http.gate import check_may_approve
 from greenroom._inspector.reading.family import read_family
 from greenroom._inspector.reading.glance import glance_at
 from greenroom._inspector.reading.ledger import read_chain
@@ -20,7 +21,7 @@ from greenroom._inspector.views.runs import draw_runs
 from greenroom._inspector.views.session import TABS, Pane, draw_session
 from greenroom._inspector.views.sessions import draw_sessions
 from greenroom._inspector.views.story import draw_story
-from greenroom._inspector.visit import Visit, invalid
+from greenroom._inspector.visit import Visit
 from greenroom.actors._past.listing import not_found
 from greenroom.effects._stores.browsing import SessionQuery, TreeState
 from greenroom.effects._stores.records import NEVER, SessionKey

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from attrs import frozen
 
-from greenroom._http.errors import HttpError, refusing_bad_values
+from greenroom._http.errors import invalid, refusing_bad_values
 from greenroom._http.identity import Identity
 from greenroom.actors._inputs import checked_label
 from greenroom.actors._runtime.runtime import Runtime
@@ -44,11 +44,6 @@ class Visit:
             if choice == text:
                 return choice
         raise invalid(f"{name} must be one of {', '.join(choices)}.")
-
-
-def invalid(message: str) -> HttpError:
-    """The refusal of a parameter or a body."""
-    return HttpError(422, "invalid_request", message)
 
 
 def address(view: str, **query: str | int | None) -> str:

@@ -1,16 +1,16 @@
 """Takes a request from the gate to its handler, and whatever comes of that to the client."""
 
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
-from functools import cached_property
+from contextlib import ExitStack
+from functools import cached_property, partial
 from urllib.parse import quote
 
 from attrs import frozen
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from greenroom._http.bodies import read_body
-from greenroom._http.errors import HttpError, refusal_for
+from greenroom._http.endpoints import Endpoint, check_method
 from greenroom._http.gate import Gate
 from greenroom._http.identity import view_of
 from greenroom._http.replies import json_response
@@ -19,7 +19,7 @@ from greenroom._server.capacity import Capacity
 from greenroom._server.exchange import Exchange
 from greenroom._server.openapi import Json, document_of
 from greenroom._server.routes import ROUTES
-from greenroom._server.routing import find_route, not_allowed, own_path
+from greenroom._server.routing import find_route, own_path
 from greenroom._server.runs import Runs
 from greenroom._serving.app import ToolsApp
 from greenroom.actors._agents.definition import Definition
@@ -45,20 +45,10 @@ class Api:
     tools: ToolsApp | None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "websocket":
-            await send({"type": "websocket.close"})
-            return
-        with ExitStack() as until_replied, suppress(ClientDisconnect):
-            try:
-                reply = await self._answer(Request(scope, receive), until_replied)
-            except ClientDisconnect:
-                # Nobody reads this, but the host's middleware expects a reply, and may log it.
-                reply = HttpError(499, "client_left", "The client has left.").response()
-            except Exception as error:
-                reply = refusal_for(error).response()
-            await reply(scope, receive, send)
+        with ExitStack() as until_replied:
+            await Endpoint(partial(self._answer, until_replied))(scope, receive, send)
 
-    async def _answer(self, request: Request, until_replied: ExitStack) -> ASGIApp:
+    async def _answer(self, until_replied: ExitStack, request: Request) -> ASGIApp:
         if (path := own_path(request.scope)) in ("/health", "/openapi.json"):
             return self._describe_itself(request, path)
         identity = await self.gate.admit(request)
@@ -66,7 +56,7 @@ class Api:
         service = self.service()
         runtime = view_of(service.runtime, identity)
         if not route.relieves:
-            until_replied.callback(self.capacity.for_request(runtime.tenant).leave)
+            until_replied.enter_context(self.capacity.for_request(runtime.tenant))
         limit = self.capacity.max_body_bytes
         body = await read_body(request, limit) if route.method == "POST" else b""
         exchange = Exchange(
@@ -84,8 +74,7 @@ class Api:
     def _describe_itself(self, request: Request, path: str) -> ASGIApp:
         """These two say nothing of any agent or tenant, so they need no credentials."""
         self.gate.check_site(request)
-        if request.method != "GET":
-            raise not_allowed("GET")
+        check_method(request, "GET")
         if path == "/health":
             self.service()
             return json_response(shapes.Health())

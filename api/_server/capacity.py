@@ -28,7 +28,7 @@ class Ceiling:
 
 
 class Place:
-    """Room under some ceilings, until it is left."""
+    """Room under some ceilings, until it is left or its `with` block ends."""
 
     def __init__(self, taken: Counter[Ceiling], ceilings: list[Ceiling]) -> None:
         """Raises `HttpError` if any is reached."""
@@ -46,6 +46,12 @@ class Place:
             self._taken[ceiling] -= 1
             if not self._taken[ceiling]:
                 del self._taken[ceiling]
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        self.leave()
 
 
 def _positive(_: object, option: "Attribute[int]", value: object) -> None:

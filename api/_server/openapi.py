@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 import msgspec
 
 from greenroom._http.gate import TENANT_HEADER
-from greenroom._server import receipts, shapes, streams
+from greenroom._server import shapes, streams
+from greenroom._server.exchange import KEY_HEADER
 from greenroom._server.routing import Route
 
 Json: TypeAlias = dict[str, Any]
@@ -79,7 +80,7 @@ def _parameters(route: Route, schemas: _Schemas) -> list[Json]:
         found.append({"name": "id", "in": "path", "required": True, "schema": label})
     if route.method != "GET":
         key = {"type": "string", "pattern": "^[!-~]{1,255}$"}
-        found.append(_header(receipts.HEADER, "A retry with the same key acts once.", key))
+        found.append(_header(KEY_HEADER, "A retry with the same key acts once.", key))
     elif route.takes is not None:
         query = schemas.definition(route.takes)
         for name, schema in query["properties"].items():

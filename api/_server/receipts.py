@@ -14,7 +14,7 @@ import anyio
 import msgspec
 
 from greenroom._http.errors import HttpError, refusal_for
-from greenroom._server.exchange import Exchange
+from greenroom._server.exchange import KEY_HEADER, Exchange
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.link import Link
 from greenroom.effects._idempotency.records import (
@@ -27,8 +27,6 @@ from greenroom.effects._idempotency.records import (
     KeyTaken,
     Replay,
 )
-
-HEADER = "Idempotency-Key"
 
 Act: TypeAlias = Callable[[str | None], Awaitable[str]]
 """Takes the token, if there is a key, and gives a receipt: the id of what it made or changed."""
@@ -58,10 +56,10 @@ async def once(exchange: Exchange, operation: str, act: Act) -> str:
 
 
 def _claim_of(exchange: Exchange, operation: str) -> Claim | None:
-    if (value := exchange.request.headers.get(HEADER)) is None:
+    if (value := exchange.key) is None:
         return None
     if not KEY_FORM.fullmatch(value):
-        message = f"An {HEADER} is 1 to 255 ASCII characters without spaces, such as a UUID."
+        message = f"An {KEY_HEADER} is 1 to 255 ASCII characters without spaces, such as a UUID."
         raise HttpError(400, "idempotency_key_invalid", message)
     key = Key(tenant=exchange.runtime.tenant, namespace="http", tool="(request)", value=value)
     digest = _digest(operation, exchange.id, _canonical(exchange.body))
@@ -93,7 +91,7 @@ async def _begin(core: Core, claim: Claim) -> str | None:
         except KeyTaken as taken:
             holder = taken.holder
     if holder.digest != claim.digest:
-        message = f"This {HEADER} came with another request before. Use a new key for each."
+        message = f"This {KEY_HEADER} came with another request before. Use a new key for each."
         raise HttpError(409, "idempotency_conflict", message)
     return holder.replay.text if holder.replay else None
 

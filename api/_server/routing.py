@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.types import Scope
 
 from greenroom._http.bodies import parse_json
-from greenroom._http.errors import HttpError
+from greenroom._http.errors import invalid, no_such_path, not_allowed
 from greenroom._server.exchange import Exchange
 
 _ID = "{id}"
@@ -64,8 +64,7 @@ class Route:
         try:
             return msgspec.convert(dict(request.query_params), self.takes, strict=False)
         except msgspec.ValidationError as error:
-            message = f"The query is not as expected: {error}"
-            raise HttpError(422, "invalid_request", message) from None
+            raise invalid(f"The query is not as expected: {error}") from None
 
 
 def find_route(routes: Sequence[Route], scope: Scope) -> tuple[Route, str]:
@@ -73,17 +72,10 @@ def find_route(routes: Sequence[Route], scope: Scope) -> tuple[Route, str]:
     segments = _segments(scope)
     found = {r.method: (r, id) for r in routes if (id := r.id_in(segments)) is not None}
     if not found:
-        raise HttpError(404, "not_found", "There is nothing at this path. See openapi.json.")
+        raise no_such_path()
     if scope["method"] not in found:
         raise not_allowed(*found)
     return found[scope["method"]]
-
-
-def not_allowed(*methods: str) -> HttpError:
-    """The refusal of a path that takes only these methods."""
-    allowed = ", ".join(methods)
-    message = f"This path takes only {allowed}."
-    return HttpError(405, "method_not_allowed", message, headers={"Allow": allowed})
 
 
 def own_path(scope: Scope) -> str:

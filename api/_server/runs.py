@@ -5,18 +5,23 @@ from contextlib import suppress
 from typing import Unpack
 
 import anyio
+import trio
 from anyio.abc import TaskGroup
 
 from greenroom._http.errors import HttpError, refusing_bad_values
+from greenroom._http.waiting import race
 from greenroom._server.capacity import Capacity, Place
+from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.run import Run
 from greenroom.actors._runtime.session import RunOptions, Session
-from greenroom.actors._runtime.status import RunStatus
+from greenroom.actors._runtime.status import RunStatus, status, wait_asking
 from greenroom.effects._errors import GreenroomError
+from greenroom.effects._stores.records import RunRequest
 
 _START_SECONDS = 30
 _FIRST_LOOK_SECONDS = 0.1
-_LONGEST_PAUSE_SECONDS = 5.0
+_UNWATCHED_FIRST_LOOK_SECONDS = 5.0
+_CALLBACK_SECONDS = 5.0
 
 
 class Runs:
@@ -54,16 +59,18 @@ class Runs:
         return run
 
     async def wait_at_rest(self, run: Run, *, pause: float = _FIRST_LOOK_SECONDS) -> RunStatus:
-        """An ending is seen at once. A request, at any depth, is looked for ever less often."""
-        while True:
-            with anyio.move_on_after(pause):
-                status = RunStatus(state="ended", outcome=await run.wait())
-                break
-            if (status := await run.status()).state in ("waiting", "ended"):
-                break
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+        """A run that ends within the first `pause` costs no look at the store."""
+
+        async def ended() -> RunStatus:
+            return RunStatus(state="ended", outcome=await run.wait())
+
+        async def left_to_a_person() -> RunStatus:
+            await anyio.sleep(pause)
+            return await run._link.call(_wait_left_to_a_person, run._request) or await ended()
+
+        at_rest = await race(ended, left_to_a_person)
         self.discount(run)
-        return status
+        return at_rest
 
     def discount(self, run: Run) -> None:
         """Call this before a client hears that a run is at rest, so that its next one has room."""
@@ -74,9 +81,21 @@ class Runs:
         try:
             # Whoever asks after the run meets the same error, and is told.
             with suppress(GreenroomError):
-                await self.wait_at_rest(run, pause=_LONGEST_PAUSE_SECONDS)
+                await self.wait_at_rest(run, pause=_UNWATCHED_FIRST_LOOK_SECONDS)
         finally:
             self.discount(run)
+
+
+async def _wait_left_to_a_person(core: Core, request: RunRequest) -> RunStatus | None:
+    """None if the run has ended. An `approve=` callback first has a while to answer by itself."""
+    while (found := await wait_asking(core, request)).state != "ended":
+        if core.options.approve is None:
+            return found
+        await trio.sleep(_CALLBACK_SECONDS)
+        later = await status(core, request)
+        if set(later.approval_ids) & set(found.approval_ids):
+            return later
+    return None
 
 
 async def _in_time(start: Callable[[], Awaitable[Run]]) -> Run:

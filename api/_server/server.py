@@ -1,9 +1,10 @@
 """The app that users mount."""
 
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 
 import anyio
+from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import BaseRoute, Mount, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -18,6 +19,7 @@ from greenroom._server.runs import Runs
 from greenroom._serving.app import ToolsApp
 from greenroom._serving.toolbox import Toolbox
 from greenroom.actors._agents.definition import Definition, checked_agent
+from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.runtime import Runtime
 
 
@@ -53,6 +55,7 @@ class Server:
         max_body_bytes: int = MAX_BODY_BYTES,
     ) -> None:
         self._service: Service | None = None
+        self._agents = _by_name(agents)
         self._capacity = Capacity(
             max_runs=max_runs,
             max_requests=max_requests,
@@ -66,23 +69,26 @@ class Server:
         api = Api(
             gate=gate,
             capacity=self._capacity,
-            agents=_by_name(agents),
+            agents=self._agents,
             service=self._open_service,
             tools=tools,
         )
         parts: list[BaseRoute] = [*tools.routes] if tools else []
         if inspector:
-            parts.append(Mount("/inspector", inspector_app(self._open_runtime, gate)))
+            app = inspector_app(self._open_runtime, gate, room=self._capacity.for_request)
+            parts.append(Mount("/inspector", app))
         self._app = _open_to(gate.origins, Router(parts, default=api))
 
     @asynccontextmanager
     async def serving(self, runtime: Runtime) -> AsyncIterator[None]:
         """Resume what `runtime` has unfinished, and serve it for the length of the block.
 
-        List the same agents in `open_runtime(agents=...)`, so that their runs outlast a restart.
+        With a store, `open_runtime(agents=...)` must list the same agents, or this raises
+        ValueError: their runs could not go on after a restart.
         """
         if not isinstance(runtime, Runtime):
             raise TypeError("Give the runtime of `async with open_runtime(...) as runtime`.")
+        await runtime._link.call(_check_are_resumable, self._agents)
         await runtime.resume()
         if self._service is not None:
             raise RuntimeError("This server is serving already. Make one for each runtime.")
@@ -101,7 +107,14 @@ class Server:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer one request."""
-        await self._app(scope, receive, send)
+        with self._in_callers_trace(scope):
+            await self._app(scope, receive, send)
+
+    def _in_callers_trace(self, scope: Scope) -> AbstractContextManager[object]:
+        tracer = self._service.runtime._link.core.options.tracer if self._service else None
+        if tracer is None or scope["type"] != "http":
+            return nullcontext()
+        return tracer.continuing(Headers(scope=scope))
 
     def _open_runtime(self) -> Runtime:
         return self._open_service().runtime
@@ -122,6 +135,18 @@ def _by_name(agents: Iterable[Definition]) -> dict[str, Definition]:
         if named.setdefault(agent.name, agent) is not agent:
             raise ValueError(f"Two agents are named {agent.name!r}. Give each its own name=.")
     return named
+
+
+async def _check_are_resumable(core: Core, names: Iterable[str]) -> None:
+    """The mistake would otherwise show only after a restart. A cluster asks its workers."""
+    if not core.services.store.durable or core.services.placement is not None:
+        return
+    for name in names:
+        if core.options.roster.named(name) is None:
+            raise ValueError(
+                f"The runs of agent {name!r} could not go on after a restart. "
+                "List it in open_runtime(agents=[...]) too."
+            )
 
 
 def _open_to(origins: frozenset[str], app: ASGIApp) -> ASGIApp:

@@ -1,6 +1,6 @@
 """What a client is shown of the runtime's values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -44,11 +44,9 @@ def shown_message(message: Message) -> shapes.Message:
     )
 
 
-def page_of(items: Sequence[T], query: shapes.PageQuery) -> shapes.Page[T]:
-    """Part of a list that only grows at its end."""
-    start = query.cursor or 0
-    end = start + query.limit
-    return shapes.Page(list(items[start:end]), str(end) if end < len(items) else None)
+def page_of(items: list[T], next: int | None) -> shapes.Page[T]:
+    """A cursor is text to a client, so that it may one day be other than a number."""
+    return shapes.Page(items, None if next is None else str(next))
 
 
 def shown_output(outcome: Outcome) -> Any:

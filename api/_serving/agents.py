@@ -13,7 +13,9 @@ from greenroom.actors._agents.offers import SubAgent
 from greenroom.actors._runs import events
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.actors._runtime.core import Core
+from greenroom.actors._runtime.run import Run
 from greenroom.actors._runtime.runtime import Runtime
+from greenroom.actors._runtime.status import wait_asking
 from greenroom.effects._stores.errors import ApprovalClosed
 from greenroom.effects._stores.records import OpenApproval
 from greenroom.effects._tools.context import Context
@@ -24,7 +26,6 @@ from greenroom.kernel._values.children import PLAIN_TERMS
 
 _logger = logging.getLogger("greenroom.tools")
 
-_APPROVALS_PER_READ = 256
 # The call's deadline cancels the run. The run's own is for a restart, after which it has no caller.
 _BACKSTOP_SECONDS = 1
 
@@ -61,7 +62,7 @@ class ServedAgent:
         timeout = context.time_left() + _BACKSTOP_SECONDS
         async with session.stream(task, metadata=context.metadata, timeout=timeout) as stream:
             async with trio.open_nursery() as nursery:
-                nursery.start_soon(self._deny_unanswered, runtime, session.id)
+                nursery.start_soon(self._deny_unanswered, runtime, stream.run)
                 async for event in stream:
                     if text := _progress_in(event):
                         context.progress(text)
@@ -76,33 +77,30 @@ class ServedAgent:
             _logger.error("Run %s failed", outcome.run_id, exc_info=outcome.error)
         raise ToolError(f"The run of {self.offer.name} did not complete: {outcome.termination}.")
 
-    async def _deny_unanswered(self, runtime: Runtime, session_id: str) -> None:
+    async def _deny_unanswered(self, runtime: Runtime, run: Run) -> None:
         """Watch the store, since a run's events leave out what its sub-agents ask."""
         if runtime._link.core.options.approve is not None:
             return
-        seen = 0
+        seen: set[str] = set()
         async with trio.open_nursery() as nursery:
-            while True:
-                for approval in await runtime._link.call(_next_approvals, runtime.tenant, seen):
-                    seen = approval.number
-                    if approval.run.root.id == session_id:
-                        nursery.start_soon(self._deny_in_time, runtime, approval)
+            while ids := (await run._link.call(wait_asking, run._request, seen)).approval_ids:
+                for id in ids:
+                    if id not in seen:
+                        nursery.start_soon(self._deny_in_time, runtime, id)
+                seen.update(ids)
 
-    async def _deny_in_time(self, runtime: Runtime, approval: OpenApproval) -> None:
+    async def _deny_in_time(self, runtime: Runtime, id: str) -> None:
         await trio.sleep(self.approval_wait)
+        if (approval := await runtime._link.call(_approval, id)) is None:
+            return
         reason = f"{approval.request.call.name} needs a person's approval, and nobody gave it."
         with suppress(ApprovalClosed):
-            await runtime.approvals.deny(approval.id, reason=reason)
+            await runtime.approvals.deny(id, reason=reason)
             _logger.warning("%s To have it answered, set approval_wait= or approve=.", reason)
 
 
-async def _next_approvals(core: Core, viewer: str | None, after: int) -> list[OpenApproval]:
-    """Those that are open. If there are none, it waits until there may be."""
-    with core.services.bells.listening(("approvals", viewer)) as asked:
-        page = await core.services.store.approvals(viewer, after=after, limit=_APPROVALS_PER_READ)
-        if not page:
-            await asked.wait()
-    return page
+async def _approval(core: Core, id: str) -> OpenApproval | None:
+    return await core.services.store.approval(id)
 
 
 def _progress_in(event: events.Event) -> str | None:

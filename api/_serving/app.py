@@ -4,14 +4,16 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
-from greenroom._http.errors import HttpError, refusal_for
+from greenroom._http.endpoints import Endpoint
+from greenroom._http.errors import HttpError
 from greenroom._http.gate import Gate
 from greenroom._http.identity import Identity
 from greenroom._http.replies import json_response
+from greenroom._http.waiting import in_thread
 from greenroom._serving.http.calling import call_tool
 from greenroom._serving.http.openapi import openapi_of
 from greenroom._serving.listing import listing_of
@@ -30,17 +32,24 @@ class ToolsApp:
     """`runtime` gives the operator's runtime, or raises `HttpError` while there is none."""
 
     def __init__(self, toolbox: Toolbox, gate: Gate, runtime: Callable[[], Runtime]) -> None:
+        self._gate = gate
         self._service = ToolService(toolbox, runtime)
         self._mcp: StreamableHttp | None = None
         self.routes = [
-            Route("/tools", _Gated(gate, self._list_tools), methods=["GET"]),
-            Route("/tools/{name}", _Gated(gate, partial(call_tool, self._service))),
-            Route("/mcp", _Gated(gate, self._speak_mcp), methods=["POST"]),
+            Route("/tools", self._gated(self._list_tools, "GET")),
+            Route("/tools/{name}", self._gated(partial(call_tool, self._service))),
+            Route("/mcp", self._gated(self._speak_mcp, "POST")),
         ]
 
     def openapi(self) -> dict[str, Any]:
         """The `paths` and `components` of the routes. MCP describes itself."""
         return openapi_of(self._service.toolbox)
+
+    def _gated(self, handler: _Handler, method: str | None = None) -> Endpoint:
+        async def answer(request: Request) -> ASGIApp:
+            return await handler(await self._gate.admit(request), request)
+
+        return Endpoint(answer, method)
 
     async def _list_tools(self, caller: Identity, request: Request) -> ASGIApp:
         return json_response({"tools": list(map(listing_of, self._service.toolbox.tools.values()))})
@@ -48,29 +57,10 @@ class ToolsApp:
     async def _speak_mcp(self, caller: Identity, request: Request) -> ASGIApp:
         if self._mcp is None:
             try:
-                await self._service.in_thread(partial(load_extra, "mcp", "mcp.server"))
+                await in_thread(partial(load_extra, "mcp", "mcp.server"))
             except ImportError as error:
                 raise HttpError(501, "not_installed", f"Serving MCP {error}") from None
             from greenroom._serving.mcp.streamable import StreamableHttp
 
             self._mcp = self._mcp or StreamableHttp(self._service)
         return await self._mcp.exchange(caller, request)
-
-
-class _Gated:
-    """An endpoint that only known callers reach, and that answers its own refusals."""
-
-    def __init__(self, gate: Gate, handler: _Handler) -> None:
-        self._gate = gate
-        self._handler = handler
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, receive)
-        try:
-            response = await self._handler(await self._gate.admit(request), request)
-        except ClientDisconnect:
-            # Only the access log reads this.
-            response = HttpError(499, "cancelled", "The client hung up.").response()
-        except Exception as error:
-            response = refusal_for(error).response()
-        await response(scope, receive, send)

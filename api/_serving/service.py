@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from typing import TypeVar
 
 from greenroom._http.identity import Identity, view_of
 from greenroom._serving.calls import ServedCall, perform, refusal
@@ -10,8 +9,6 @@ from greenroom._serving.toolbox import Toolbox
 from greenroom.actors._errors import RuntimeClosed
 from greenroom.actors._runtime.runtime import Runtime
 from greenroom.effects._admission.results import CallResult, Stage
-
-T = TypeVar("T")
 
 
 class ToolService:
@@ -36,11 +33,6 @@ class ToolService:
             return refusal("shutting_down", Stage.EXECUTION, message)
         finally:
             self._under_way -= Counter([caller.tenant])
-
-    async def in_thread(self, function: Callable[[], T]) -> T:
-        """In one of the runtime's, since on asyncio anyio's would keep the process from ending."""
-        link = self.runtime()._link
-        return await link.on_trio(link.core.services.host.call_blocking, function)
 
     def _has_room_for(self, tenant: str | None) -> bool:
         total = self.toolbox.max_concurrency

@@ -1,6 +1,7 @@
 """Decides where in a trace each run belongs."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.metadata import version
 
@@ -45,6 +46,17 @@ class Tracer:
     def traceparent(self) -> str | None:
         """The current span as W3C Trace Context writes it."""
         return _traceparent_in(context.get_current())
+
+    @contextmanager
+    def continuing(self, headers: Mapping[str, str]) -> Iterator[None]:
+        """A host that has a span for the request has judged its headers already."""
+        current = context.get_current()
+        has_span = trace.get_current_span(current).get_span_context().is_valid
+        token = context.attach(current if has_span else _W3C.extract(headers, current))
+        try:
+            yield
+        finally:
+            context.detach(token)
 
     @harmless
     def follow(self, run: LiveRun) -> RunSpans | None:

@@ -64,6 +64,8 @@ async def main():
     async with greenroom.open_runtime() as runtime:
         await runtime.session(greenroom.Agent("openai:unused")).history()
 trio.run(main)
+import greenroom.serving, greenroom.telemetry
+assert not {"anyio", "mcp", "opentelemetry", "starlette"} & set(sys.modules)
 print(sorted({"cattrs", "click", "httpx2", "pydantic", "rich", "sqlite3"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[]\n"

@@ -73,16 +73,14 @@ async def read_portrait(access: Access, session_id: str) -> Portrait:
     """Raises `SessionNotFound`."""
     store, key = access.store, key_of(access.runtime.tenant, session_id)
     root = await listing.root_of(store, key)
-    found = await listing.find(store, root)
-    if found is None:
-        raise listing.not_found(key)
+    info = await listing.describe_one(store, Host(), root)
     runs: dict[str, RunSummary] = {}
     for stored in await store.runs(root):
         if stored.request.session == key or stored.request.parent_id in runs:
             runs[stored.request.id] = _summary(stored)
     return Portrait(
         id=session_id,
-        root=(await listing.describe(store, Host(), [found]))[0],
+        root=info,
         messages=[masked_message(message) for message in await store.history(key)],
         remarks=await read_remarks(store, key),
         unread_signals=await _unread_signals(store, root) if key == root else [],

@@ -1,9 +1,9 @@
 """A page of the sessions, and a page of the inbox. Neither grows with the store."""
 
-from attrs import evolve, frozen
+from attrs import frozen
 
+from greenroom._http.paging import newest_sessions, oldest_approvals
 from greenroom.actors._approvals.requests import ApprovalRequest
-from greenroom.actors._past import listing
 from greenroom.actors._past.listing import SessionInfo
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._watching.masking import masked_request
@@ -42,20 +42,14 @@ class InboxPage:
 
 async def read_sessions(core: Core, viewer: str | None, query: SessionQuery) -> SessionsPage:
     """The root sessions that match."""
-    store, host = core.services.store, core.services.host
-    query = evolve(query, alive=await listing.living_owners(store, host), now_ms=host.now_ms())
-    found = await store.find_sessions(viewer, query, limit=SESSIONS_PER_PAGE + 1)
-    shown = found[:SESSIONS_PER_PAGE]
-    older = shown[-1].tree.number if len(found) > len(shown) else None
-    return SessionsPage(await listing.describe(store, host, shown), older)
+    part = await newest_sessions(core, viewer, query, SESSIONS_PER_PAGE)
+    return SessionsPage(part.items, part.next)
 
 
 async def read_inbox(core: Core, viewer: str | None, after: int) -> InboxPage:
     """The open requests."""
-    found = await core.services.store.approvals(viewer, after=after, limit=REQUESTS_PER_PAGE + 1)
-    shown = found[:REQUESTS_PER_PAGE]
-    newer = shown[-1].number if len(found) > len(shown) else None
-    return InboxPage([question_of(core, approval) for approval in shown], newer)
+    part = await oldest_approvals(core, viewer, after, REQUESTS_PER_PAGE)
+    return InboxPage([question_of(core, approval) for approval in part.items], part.next)
 
 
 def question_of(core: Core, approval: OpenApproval) -> Question:

@@ -3,7 +3,7 @@
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 
-from greenroom._http.errors import NO_RETRY, HttpError, refusal_for
+from greenroom._http.errors import NO_RETRY, invalid, refusal_for
 from greenroom._http.replies import json_response
 from greenroom._server.attending import Attendance, OnDisconnect
 from greenroom._server.chat import shapes
@@ -53,15 +53,15 @@ async def create_chat_completion(exchange: Exchange, chat: shapes.ChatRequest) -
 
 def _check_supported(chat: shapes.ChatRequest, agent: Definition) -> None:
     if chat.tools or chat.functions:
-        message = "An agent runs its own tools and cannot call the client's. Leave out `tools`."
-        raise HttpError(422, "invalid_request", message)
+        raise invalid(
+            "An agent runs its own tools and cannot call the client's. Leave out `tools`."
+        )
     if chat.response_format and chat.response_format.type != "text" and agent._output is None:
         problem = f"Agent {agent.name!r} answers in text."
         fix = "Leave out `response_format`, or give the agent an output_type."
-        raise HttpError(422, "invalid_request", f"{problem} {fix}")
+        raise invalid(f"{problem} {fix}")
 
 
 def _on_disconnect(exchange: Exchange, chat: shapes.ChatRequest) -> OnDisconnect:
     """These clients stop an answer by leaving. One that sends a key means to come back for it."""
-    has_key = "idempotency-key" in exchange.request.headers
-    return chat.on_disconnect or ("continue" if has_key else "cancel")
+    return chat.on_disconnect or ("continue" if exchange.key else "cancel")

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from greenroom._http.errors import HttpError
+from greenroom._http.errors import invalid
 from greenroom._server.chat.shapes import ChatMessage, ChatRequest, ImagePart, TextPart
 from greenroom._server.starting import images_at
 from greenroom.kernel import Image
@@ -13,8 +13,7 @@ def prompt_of(chat: ChatRequest) -> tuple[str, list[Image]]:
     *earlier, last = chat.messages
     text = _text_of(last)
     if last.role != "user" or not (text or _urls_in(last)):
-        message = "The last message must be the user's, and must not be empty."
-        raise HttpError(422, "invalid_request", message)
+        raise invalid("The last message must be the user's, and must not be empty.")
     if chat.session_id is not None:
         earlier = []
     images = images_at(url for message in (*earlier, last) for url in _urls_in(message))

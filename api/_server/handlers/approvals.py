@@ -1,10 +1,12 @@
 """Listing and answering requests for approval."""
 
 from greenroom._http.errors import HttpError, refusing_bad_values
-from greenroom._http.identity import check_may_approve
+from greenroom._http.gate import check_may_approve
+from greenroom._http.paging import oldest_approvals
 from greenroom._server import shapes
 from greenroom._server.exchange import Exchange
 from greenroom._server.receipts import once
+from greenroom._server.showing import page_of
 from greenroom.actors._approvals.requests import ApprovalRequest, request_of
 from greenroom.actors._runtime.core import Core
 from greenroom.effects._stores.errors import ApprovalClosed
@@ -64,11 +66,9 @@ async def deny(exchange: Exchange, answer: shapes.Deny) -> shapes.Receipt:
 async def _oldest(
     core: Core, viewer: str | None, query: shapes.PageQuery
 ) -> shapes.Page[ApprovalRequest]:
-    services = core.services
-    found = await services.store.approvals(viewer, after=query.cursor or 0, limit=query.limit + 1)
-    page = found[: query.limit]
-    cursor = str(page[-1].number) if len(found) > len(page) else None
-    return shapes.Page([request_of(a) for a in page if services.approvals.is_open(a)], cursor)
+    part = await oldest_approvals(core, viewer, query.cursor or 0, query.limit)
+    is_open = core.services.approvals.is_open
+    return page_of([request_of(each) for each in part.items if is_open(each)], part.next)
 
 
 async def _find(core: Core, viewer: str | None, id: str) -> ApprovalRequest:

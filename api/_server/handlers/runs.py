@@ -35,8 +35,7 @@ async def create_run(exchange: Exchange, new: shapes.NewRun) -> ASGIApp:
     match new.mode:
         case "stream":
             # Without a key this is a new run, of which the client has seen nothing.
-            is_retry = "idempotency-key" in exchange.request.headers
-            return _events(attendance, after if is_retry else None)
+            return _events(attendance, after if exchange.key else None)
         case "start":
             return _reply(run, await run.status())
         case "wait":

@@ -1,24 +1,27 @@
 """Reading conversations, signalling them and deleting them."""
 
 import msgspec
-from attrs import evolve
 
 from greenroom._http.errors import HttpError, refusing_bad_values
+from greenroom._http.paging import newest_sessions
 from greenroom._server import shapes
 from greenroom._server.exchange import Exchange
 from greenroom._server.receipts import once
 from greenroom._server.showing import page_of, shown_message, shown_run
 from greenroom.actors._past import listing
 from greenroom.actors._past.listing import SessionInfo
-from greenroom.actors._runtime import operations
 from greenroom.actors._runtime.core import Core
 from greenroom.effects._stores.browsing import SessionQuery
-from greenroom.effects._stores.records import SessionKey
+from greenroom.effects._stores.records import NEVER, SessionKey
+from greenroom.kernel import Message
 
 
 async def list_sessions(exchange: Exchange, query: shapes.PageQuery) -> shapes.Page[shapes.Session]:
     """The caller's conversations, newest first."""
-    return await exchange.runtime._link.call(_newest, exchange.runtime.tenant, query)
+    runtime = exchange.runtime
+    wanted = SessionQuery(before=NEVER if query.cursor is None else query.cursor)
+    part = await runtime._link.call(newest_sessions, runtime.tenant, wanted, query.limit)
+    return page_of([_shown(info) for info in part.items], part.next)
 
 
 async def get_session(exchange: Exchange, _: None) -> shapes.Session:
@@ -28,17 +31,18 @@ async def get_session(exchange: Exchange, _: None) -> shapes.Session:
 
 async def list_messages(exchange: Exchange, query: shapes.PageQuery) -> shapes.Page[shapes.Message]:
     """The history of a conversation, oldest first."""
-    await _find(exchange)
-    page = page_of(await exchange.runtime._link.call(operations.history, _key(exchange)), query)
-    return shapes.Page([shown_message(message) for message in page.items], page.next)
+    positions, next = _stretch(query, (await _find(exchange)).message_count)
+    messages = await exchange.runtime._link.call(_messages, _key(exchange), positions)
+    return page_of([shown_message(message) for message in messages], next)
 
 
 async def list_runs(exchange: Exchange, query: shapes.PageQuery) -> shapes.Page[shapes.Run]:
     """The runs of a conversation, oldest first, without those of sub-agents."""
     await _find(exchange)
-    page = page_of(await exchange.runtime._link.call(_run_ids, _key(exchange)), query)
-    runs = [await exchange.runtime.get_run(id) for id in page.items]
-    return shapes.Page([shown_run(run, await run.status()) for run in runs], page.next)
+    ids = await exchange.runtime._link.call(_run_ids, _key(exchange))
+    positions, next = _stretch(query, len(ids))
+    runs = [await exchange.runtime.get_run(ids[position]) for position in positions]
+    return page_of([shown_run(run, await run.status()) for run in runs], next)
 
 
 async def send_signal(exchange: Exchange, new: shapes.NewSignal) -> shapes.Receipt:
@@ -79,24 +83,19 @@ def _shown(info: SessionInfo) -> shapes.Session:
     return msgspec.convert(info, shapes.Session, from_attributes=True)
 
 
+def _stretch(query: shapes.PageQuery, length: int) -> tuple[range, int | None]:
+    """The positions of a page in a list that only grows at its end, and the next page's start."""
+    start = query.cursor or 0
+    end = start + query.limit
+    return range(length)[start:end], end if end < length else None
+
+
 async def _describe(core: Core, key: SessionKey) -> SessionInfo:
-    store = core.services.store
-    if (found := await listing.find(store, key)) is None:
-        raise listing.not_found(key)
-    return (await listing.describe(store, core.services.host, [found]))[0]
+    return await listing.describe_one(core.services.store, core.services.host, key)
 
 
-async def _newest(
-    core: Core, viewer: str | None, query: shapes.PageQuery
-) -> shapes.Page[shapes.Session]:
-    store, wanted = core.services.store, SessionQuery()
-    if query.cursor is not None:
-        wanted = evolve(wanted, before=query.cursor)
-    found = await store.find_sessions(viewer, wanted, limit=query.limit + 1)
-    page = found[: query.limit]
-    described = await listing.describe(store, core.services.host, page)
-    cursor = str(page[-1].tree.number) if len(found) > len(page) else None
-    return shapes.Page([_shown(info) for info in described], cursor)
+async def _messages(core: Core, key: SessionKey, positions: range) -> list[Message]:
+    return (await core.services.store.history(key))[positions.start : positions.stop]
 
 
 async def _run_ids(core: Core, key: SessionKey) -> list[str]:

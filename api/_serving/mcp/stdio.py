@@ -8,10 +8,12 @@ from typing import Any, Self, cast
 
 import anyio
 import pydantic_core
+import trio
 from mcp import types
 from mcp.server.stdio import stdio_server
 
 from greenroom._http.identity import Identity
+from greenroom._http.waiting import in_thread
 from greenroom._serving.mcp.server import mcp_server
 from greenroom._serving.service import ToolService
 from greenroom._serving.toolbox import Toolbox
@@ -24,10 +26,9 @@ _READ_BYTES = 64 * 1024
 
 async def serve_pipes(toolbox: Toolbox, runtime: Runtime, reading: int, writing: int) -> None:
     """Serve these file descriptors until the client closes either. Its calls are then cancelled."""
-    service = ToolService(toolbox, lambda: runtime)
-    server = mcp_server(service, Identity.operator())
+    server = mcp_server(ToolService(toolbox, lambda: runtime), Identity.operator())
     with anyio.CancelScope() as connection:
-        pipes = cast(Any, _Pipes(reading, writing, service, connection))
+        pipes = cast(Any, _Pipes(reading, writing, connection))
         async with stdio_server(pipes, pipes) as (received, to_send):
             await server.run(received, to_send, server.create_initialization_options())
 
@@ -35,12 +36,11 @@ async def serve_pipes(toolbox: Toolbox, runtime: Runtime, reading: int, writing:
 class _Pipes:
     """What the SDK needs of two files. Its own read a line of any length, and ignore a cancel."""
 
-    def __init__(
-        self, reading: int, writing: int, service: ToolService, connection: anyio.CancelScope
-    ) -> None:
+    def __init__(self, reading: int, writing: int, connection: anyio.CancelScope) -> None:
         self._reading = reading
         self._writing = writing
-        self._in_thread = service.in_thread
+        # Its own, so that tools which take all of trio's cannot keep a cancel from being read.
+        self._threads = trio.CapacityLimiter(2)
         self._connection = connection
         self._unread = b""
         self._writer = anyio.Lock()
@@ -58,7 +58,7 @@ class _Pipes:
         async with self._writer:
             try:
                 while unsent:
-                    sent = await self._in_thread(partial(os.write, self._writing, unsent))
+                    sent = await in_thread(partial(os.write, self._writing, unsent), self._threads)
                     unsent = unsent[sent:]
             except BrokenPipeError:
                 self._connection.cancel()
@@ -71,7 +71,8 @@ class _Pipes:
         line, newline = bytearray(), b""
         while not newline:
             if not self._unread:
-                self._unread = await self._in_thread(partial(os.read, self._reading, _READ_BYTES))
+                read = partial(os.read, self._reading, _READ_BYTES)
+                self._unread = await in_thread(read, self._threads)
             if not self._unread:
                 raise StopAsyncIteration
             piece, newline, self._unread = self._unread.partition(b"\n")

@@ -1,12 +1,16 @@
 """Which requests come in."""
 
+import threading
+
 import pytest
+import trio
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from greenroom._http.errors import HttpError
 from greenroom._http.gate import Gate, bearer_token
 from greenroom.server import Identity
+from support.loops import loop_factory, on_asyncio  # noqa: F401
 
 
 async def verdict(gate, client="127.0.0.1", **headers):
@@ -58,6 +62,19 @@ async def test_authenticate_may_be_sync_and_may_raise_as_in_fastapi():
 
     assert await verdict(Gate(authenticate)) == "refused"
     assert await verdict(Gate(authenticate), authorization="x") == Identity(tenant="acme")
+
+
+@on_asyncio
+async def test_the_thread_of_a_sync_authenticate_cannot_keep_the_process_alive():
+    gate = Gate(lambda request: Identity(tenant=f"daemon {threading.current_thread().daemon}"))
+    assert (await verdict(gate)).tenant == "daemon True"
+
+
+async def test_an_authenticate_that_hangs_is_given_up(autojump_clock):
+    async def authenticate(request):
+        await trio.sleep_forever()
+
+    assert await verdict(Gate(authenticate)) == "overloaded"
 
 
 async def test_no_slip_of_the_host_makes_an_operator():

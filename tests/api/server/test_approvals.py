@@ -1,5 +1,11 @@
 """Who may answer a request for approval."""
 
+import httpx2
+import pytest
+import trio
+
+from greenroom import open_runtime
+from greenroom.server import Server
 from support.agents import Till, above
 from support.served import by_header, caller, refusal, served
 
@@ -65,3 +71,23 @@ async def test_requests_come_in_pages():
         second = await client.json("/v1/approvals", limit=2, cursor=first["next"])
         assert [each["id"] for each in first["items"] + second["items"]] == ids
         assert second["next"] is None
+
+
+@pytest.mark.parametrize(
+    ("seconds_to_decide", "state", "seconds"),
+    [(None, "waiting", 60), (1, "ended", 121), (600, "waiting", 65)],
+)
+async def test_waiting_ends_when_a_request_is_left_to_a_person(
+    autojump_clock, seconds_to_decide, state, seconds
+):
+    async def approve(request):
+        await trio.sleep(seconds_to_decide)
+        return True
+
+    server = Server([above(Till().agent(latency=60))])
+    client = httpx2.AsyncClient(transport=httpx2.ASGITransport(server), base_url="http://localhost")
+    opening = open_runtime(approve=approve if seconds_to_decide else None)
+    async with opening as runtime, server.serving(runtime), client:
+        began = trio.current_time()
+        run = (await client.post("/v1/runs", json={"prompt": "go"})).json()
+        assert (run["state"], trio.current_time() - began) == (state, pytest.approx(seconds))

@@ -41,16 +41,20 @@ async def test_runs_that_have_ended_or_await_a_person_take_no_room():
 
 async def test_a_server_full_of_streams_still_takes_approvals_and_cancels():
     till = Till()
-    async with served(till.agent(), max_requests=1) as client:
+    async with served(till.agent(), max_requests=1, inspector=True) as client:
         other = await client.run(mode="start")
         async with client.stream_run() as stream:
             request = await stream.until("approval_requested")
-            assert refusal(await client.get("/v1/sessions")) == (503, "overloaded")
+            for path in ("/v1/sessions", "/inspector/views/sessions"):
+                assert refusal(await client.get(path)) == (503, "overloaded")
+            await client.json("/inspector/views/approvals")
             assert (await client.post(f"/v1/runs/{other['id']}/cancel")).status_code == 200
             await client.post(f"/v1/approvals/{request['request_id']}/approve")
             await stream.rest()
         await client.idle()
-        assert (await client.get("/v1/sessions")).status_code == 200
+        await client.json("/inspector/views/sessions")
+        await client.idle()
+        await client.json("/v1/sessions")
     assert till.paid == [500]
 
 

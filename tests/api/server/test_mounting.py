@@ -46,6 +46,20 @@ async def test_it_answers_503_unless_it_is_serving_and_can_serve_again():
                     await server.serving(runtime).__aenter__()
 
 
+async def test_an_agent_that_could_not_be_resumed_is_refused_at_the_start(tmp_path):
+    async with open_runtime(store=f"sqlite:///{tmp_path}/desk.db") as runtime:
+        with pytest.raises(ValueError, match=r"'clerk' .* open_runtime\(agents="):
+            await Server([scripted(name="clerk")]).serving(runtime).__aenter__()
+
+
+async def test_every_part_refuses_in_one_shape():
+    async with served(toolbox=Toolbox([add]), inspector=True) as client:
+        assert refusal(await client.get("/inspector/nothing")) == (404, "not_found")
+        for path in ("/health", "/v1/agents", "/tools", "/mcp", "/inspector/"):
+            assert refusal(await client.put(path)) == (405, "method_not_allowed")
+        assert (await client.head("/health")).status_code == 200
+
+
 async def test_an_exception_leaves_the_block_as_it_came():
     with pytest.raises(KeyError):
         async with open_runtime() as runtime, Server().serving(runtime):

@@ -60,6 +60,21 @@ async def test_requests_side_by_side_each_keep_their_tree(backend):
     assert backend.named("invoke_agent desk")[0]["gen_ai.request.model"] == "scripted"
 
 
+async def test_a_request_continues_its_callers_trace_unless_the_host_has_a_span(backend):
+    toolbox = Toolbox([Agent(ScriptedModel(["Hello."]), name="clerk")])
+
+    async def trace_of_a_call(traceparent):
+        await client.post("/tools/clerk", json={"task": "go"}, headers={"traceparent": traceparent})
+        return backend.spans[-1].context.trace_id
+
+    sent = f"00-{7:032x}-{8:016x}-01"
+    async with in_process(toolbox) as client:
+        assert await trace_of_a_call(sent) == 7
+        assert await trace_of_a_call("nonsense") != 7
+        with backend.span("POST") as own:
+            assert await trace_of_a_call(sent) == own.context.trace_id
+
+
 async def test_a_served_call_has_a_span_however_it_ends(backend, autojump_clock):
     async def hang(name: str):
         with backend.span("SELECT"):
