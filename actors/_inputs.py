@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any, overload
+from typing import Any
 
 from greenroom.kernel import Image
 from greenroom.kernel._values.messages import clean_text
@@ -27,21 +27,35 @@ def checked_text(name: str, text: object) -> str:
     return clean_text(text)
 
 
-@overload
-def checked_label(name: str, label: str) -> str: ...
-@overload
-def checked_label(name: str, label: str | None) -> str | None: ...
-def checked_label(name: str, label: object) -> str | None:
-    """An id, a key or a name, or None where it was left out."""
-    if label is None:
-        return None
+def checked_label(name: str, label: str) -> str:
+    """An id, a key or a name."""
     if not isinstance(label, str):
-        raise TypeError(f"{name} must be a str, not {type(label).__name__}; use str(...).")
+        found = "None" if label is None else f"{type(label).__name__}; use str(...)"
+        raise TypeError(f"{name} must be a str, not {found}.")
     if not 0 < len(label) <= _MAX_LABEL_CHARACTERS or not label.isprintable():
         raise ValueError(
             f"{name}={label[:40]!r}: give 1 to {_MAX_LABEL_CHARACTERS} printable characters."
         )
     return label
+
+
+def optional_label(name: str, label: str | None) -> str | None:
+    """As `checked_label`, for one that may be left out."""
+    return None if label is None else checked_label(name, label)
+
+
+def checked_flag(name: str, flag: bool) -> bool:
+    """True or False. Truthiness would let "no" approve or delete."""
+    if not isinstance(flag, bool):
+        raise TypeError(f"{name}={flag!r}: give True or False.")
+    return flag
+
+
+def check_option_names(options: Mapping[str, object], declared: type) -> None:
+    """Refuse a keyword that the TypedDict `declared` does not have."""
+    if unknown := options.keys() - declared.__annotations__.keys():
+        known = ", ".join(declared.__annotations__)
+        raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
 
 
 def checked_cursor(after: int) -> int:

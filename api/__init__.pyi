@@ -1,8 +1,12 @@
 from ._agent import Agent as Agent
 from .actors._agents.context_policy import ContextPolicy as ContextPolicy
 from .actors._agents.loop import Loop as Loop, Milestone as Milestone
-from .actors._agents.offers import Handoff as Handoff
-from .actors._approvals.requests import ApprovalRequest as ApprovalRequest, Decision as Decision
+from .actors._agents.offers import Handoff as Handoff, SubAgent as SubAgent
+from .actors._approvals.requests import (
+    ApprovalRequest as ApprovalRequest,
+    Decision as Decision,
+    EffectSummary as EffectSummary,
+)
 from .actors._errors import (
     AgentChanged as AgentChanged,
     RunError as RunError,
@@ -19,12 +23,14 @@ from .actors._past.errors import (
 )
 from .actors._past.listing import SessionInfo as SessionInfo
 from .actors._runs.outcome import Outcome as Outcome
-from .actors._runtime.doubts import DoubtfulCall as DoubtfulCall
+from .actors._runtime.approvals import Approvals as Approvals
+from .actors._runtime.doubts import DoubtfulCall as DoubtfulCall, Doubts as Doubts
 from .actors._runtime.opening import open_runtime as open_runtime
 from .actors._runtime.run import Run as Run
 from .actors._runtime.runtime import Runtime as Runtime
-from .actors._runtime.status import RunStatus as RunStatus
 from .actors._runtime.session import Session as Session
+from .actors._runtime.statistics import Statistics as Statistics
+from .actors._runtime.status import RunStatus as RunStatus
 from .effects._errors import GreenroomError as GreenroomError
 from .effects._hooks import Hooks as Hooks, Retry as Retry
 from .effects._memory.option import Memory as Memory

@@ -1,4 +1,4 @@
-"""The events that `Session.stream` and `Run.events` give."""
+"""The events that `Session.stream`, `Run.events` and `Runtime.events` give."""
 
 from greenroom.actors._runs.events import (
     ApprovalDecided,
@@ -7,6 +7,7 @@ from greenroom.actors._runs.events import (
     CallInDoubt,
     ChildRequested,
     Event,
+    FeedEvent,
     LimitReached,
     NodeFinished,
     NodesRejected,
@@ -23,6 +24,8 @@ from greenroom.actors._runs.events import (
     ToolProgress,
     ToolStarted,
 )
+from greenroom.actors._runtime.feed import FeedEvents
+from greenroom.actors._runtime.run import RunEvents
 
 __all__ = [
     "ApprovalDecided",
@@ -31,6 +34,8 @@ __all__ = [
     "CallInDoubt",
     "ChildRequested",
     "Event",
+    "FeedEvent",
+    "FeedEvents",
     "LimitReached",
     "NodeFinished",
     "NodeStarted",
@@ -40,6 +45,7 @@ __all__ = [
     "Replied",
     "ReplyRejected",
     "RunEnded",
+    "RunEvents",
     "RunStarted",
     "TextDelta",
     "TextReset",

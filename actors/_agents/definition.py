@@ -135,7 +135,9 @@ class Definition(Generic[Output]):
 
     @property
     def model(self) -> str | Model:
-        """The first of its `models`."""
+        """The first of its `models`. A workflow has none."""
+        if not self.models:
+            raise AttributeError(f"Workflow {self.name!r} has no model. Its nodes' agents do.")
         return self.models[0]
 
     @property

@@ -22,7 +22,7 @@ _REASON_SCHEMA = (
 
 
 def checked_name(name: object) -> str:
-    """That of an agent or of a tool."""
+    """That of an agent, a tool or a batch."""
     if not isinstance(name, str) or not TOOL_NAME.fullmatch(name):
         raise ValueError(f"name={name!r}: use 1 to 128 letters, digits, '_', '.' or '-'.")
     return name

@@ -5,9 +5,14 @@ from collections.abc import Awaitable, Callable, Mapping
 from datetime import UTC, datetime
 from typing import Any, Self, TypeAlias
 
-from attrs import frozen
+from attrs import field, frozen
 
-from greenroom.actors._inputs import checked_label, checked_text, json_object
+from greenroom.actors._inputs import (
+    checked_flag,
+    checked_text,
+    json_object,
+    optional_label,
+)
 from greenroom.effects._outputs.outlet import REDACTED
 from greenroom.effects._stores.records import OpenApproval
 from greenroom.kernel import ApprovalResult, RequestApproval, Risk
@@ -122,14 +127,18 @@ def _moment(epoch_ms: int) -> datetime:
 
 @frozen(kw_only=True)
 class Decision:
-    """What an `approve=` callback returns when True or False says too little."""
+    """What an `approve=` callback returns when True or False says too little.
 
-    _approved: bool
-    _arguments_json: str | None = None
-    _by: str | None = None
-    _reason: str | None = None
-    _level: int = 0
-    _standing: bool = False
+    Make one with `approve` or `deny`.
+    """
+
+    # attrs would drop the underscores, and so offer a way round the checks.
+    _approved: bool = field(alias="_approved")
+    _arguments_json: str | None = field(default=None, alias="_arguments_json")
+    _by: str | None = field(default=None, alias="_by")
+    _reason: str | None = field(default=None, alias="_reason")
+    _level: int = field(default=0, alias="_level")
+    _standing: bool = field(default=False, alias="_standing")
 
     @classmethod
     def approve(
@@ -147,17 +156,16 @@ class Decision:
         """
         if type(level) is not int or not 0 <= level < 2**31:
             raise ValueError(f"level={level!r}: give a whole number from 0 up.")
-        if not isinstance(standing, bool):
-            raise TypeError(f"standing={standing!r}: give True or False.")
+        checked_flag("standing", standing)
         edit = None if arguments is None else json_object("arguments", arguments)
-        by = checked_label("by", by)
-        return cls(approved=True, arguments_json=edit, by=by, level=level, standing=standing)
+        by = optional_label("by", by)
+        return cls(_approved=True, _arguments_json=edit, _by=by, _level=level, _standing=standing)
 
     @classmethod
     def deny(cls, *, reason: str | None = None, by: str | None = None) -> Self:
         """Refuse the call. The model reads `reason`."""
         reason = None if reason is None else checked_text("reason", reason)
-        return cls(approved=False, reason=reason, by=checked_label("by", by))
+        return cls(_approved=False, _reason=reason, _by=optional_label("by", by))
 
     def _check_level(self, approval: OpenApproval) -> None:
         needed = approval.request.question.level

@@ -48,13 +48,15 @@ def _plain(value: object) -> object:
 
 
 @frozen(kw_only=True)
-class Notice(Event):
+class FeedEvent(Event):
     """An event that also comes in `runtime.events`, where its `id` is a place in that feed.
 
-    `session_id` is the conversation that it belongs to, and `path` the agents down to its own.
+    `session_id` is that of its run, which may be a sub-agent's. `root_session_id` is the
+    conversation that the run works for, and `path` names the agents from there down.
     """
 
     session_id: str
+    root_session_id: str
     tenant: str | None
     path: tuple[str, ...]
 
@@ -139,7 +141,7 @@ class ToolFinished(Event):
 
 
 @frozen(kw_only=True)
-class ApprovalRequested(Notice):
+class ApprovalRequested(FeedEvent):
     """A call waits for a person. Answer it with `runtime.approvals` and `request_id`."""
 
     kind: ClassVar[str] = "approval_requested"
@@ -163,7 +165,7 @@ class ApprovalDecided(Event):
 
 
 @frozen(kw_only=True)
-class CallInDoubt(Notice):
+class CallInDoubt(FeedEvent):
     """A call may or may not have taken effect. Settle `doubt_id` with `runtime.doubts`.
 
     It comes only in `runtime.events`. A run's own events have the call's `ToolFinished`.
@@ -210,7 +212,7 @@ class NodeFinished(Event):
 class NodesSubmitted(Event):
     """The agent of a node added `nodes` to the workflow."""
 
-    kind: ClassVar[str] = "workflow_nodes_submitted"
+    kind: ClassVar[str] = "nodes_submitted"
     submitter: str
     nodes: tuple[str, ...]
 
@@ -229,7 +231,7 @@ class LimitReached(Event):
     """A limit was reached. Unless it is on sub-agents, at most a closing call follows."""
 
     kind: ClassVar[str] = "limit_reached"
-    budget: Budget
+    limit: Budget
 
 
 @frozen(kw_only=True)
@@ -256,7 +258,7 @@ class Observed(Event):
 
 
 @frozen(kw_only=True)
-class RunEnded(Notice):
+class RunEnded(FeedEvent):
     """The last event of every run."""
 
     kind: ClassVar[str] = "run_ended"

@@ -55,8 +55,10 @@ class Outcome(Generic[Output]):
     cancel_reason: CancelReason | None = None
     speaker: str | None = None
     pace: Pace | None = None
-    _output_type: OutputType | None = field(default=None, eq=False, repr=False)
-    _nodes: tuple[NodeResult, ...] = field(default=(), repr=False)
+    _output_type: OutputType | None = field(
+        default=None, eq=False, repr=False, alias="_output_type"
+    )
+    _nodes: tuple[NodeResult, ...] = field(default=(), repr=False, alias="_nodes")
 
     @cached_property
     def nodes(self) -> Mapping[str, NodeOutcome]:
@@ -86,7 +88,7 @@ class Outcome(Generic[Output]):
             ) from None
 
     def _read_as(self, output_type: OutputType | None) -> "Outcome[Output]":
-        return self if output_type is None else evolve(self, output_type=output_type)
+        return self if output_type is None else evolve(self, _output_type=output_type)
 
     def _why_not(self) -> str:
         if self.error is not None:
@@ -122,5 +124,5 @@ def outcome_of(run_id: str, result: RunResult, cause: BaseException | None = Non
         cancel_reason=result.cancel_reason,
         speaker=result.speaker or None,
         pace=result.pace,
-        nodes=result.nodes,
+        _nodes=result.nodes,
     )

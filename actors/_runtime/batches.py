@@ -5,22 +5,21 @@ from contextlib import suppress
 from typing import Any, TypedDict
 
 from greenroom.actors._agents.definition import Definition
+from greenroom.actors._agents.offers import checked_name
 from greenroom.actors._agents.options import checked_limits
 from greenroom.actors._batches.attempts import Attempt
 from greenroom.actors._batches.brakes import is_final
 from greenroom.actors._batches.results import ItemResult
-from greenroom.actors._inputs import checked_text
+from greenroom.actors._inputs import check_option_names, checked_flag, checked_text
 from greenroom.actors._runs.outcome import Outcome, outcome_of
 from greenroom.actors._runtime.budgets import SharedBudget, budget_name, wait_for_funds
 from greenroom.actors._runtime.core import CLEANUP_SECONDS, Core
 from greenroom.actors._runtime.link import Link
-from greenroom.actors._runtime.past import checked_flag
 from greenroom.actors._runtime.run import Run
 from greenroom.actors._runtime.session import Session
 from greenroom.effects._errors import GreenroomError
 from greenroom.effects._stores.budgets import BudgetKey
 from greenroom.effects._stores.records import RunRequest, SessionKey, StoredRun, derived_id
-from greenroom.effects._tool_names import TOOL_NAME
 from greenroom.kernel import Limits, Termination
 from greenroom.kernel._values.messages import clean_text
 from greenroom.supervision import cleanup_scope
@@ -53,10 +52,7 @@ class ItemRunner:
         prompt: Callable[[Any], str] | None,
         retry_failed: bool,
     ) -> None:
-        if unknown := options.keys() - ItemOptions.__annotations__.keys():
-            raise TypeError(f"map() has no option {min(unknown)!r}.")
-        if name is not None and not (isinstance(name, str) and TOOL_NAME.fullmatch(name)):
-            raise ValueError(f"name={name!r}: use 1 to 128 letters, digits, '_', '.' or '-'.")
+        check_option_names(options, ItemOptions)
         for option, function in (("key", key), ("prompt", prompt)):
             if function is not None and not callable(function):
                 raise TypeError(f"{option}= takes a function of the item, not {function!r}.")
@@ -64,7 +60,7 @@ class ItemRunner:
         self._tenant = tenant
         self._agent = agent
         self._options = options
-        self._name = name or link.core.services.host.new_id("batch")
+        self._name = link.core.services.host.new_id("batch") if name is None else checked_name(name)
         self._key_of = key
         self._prompt_of = prompt
         self._retry_failed = checked_flag("retry_failed", retry_failed)

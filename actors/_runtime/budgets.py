@@ -1,8 +1,10 @@
 """The handle of a shared budget."""
 
+from typing import Final
+
 from greenroom.actors._budgets.status import BudgetStatus, check_amounts, nanos_of, status_of
 from greenroom.actors._budgets.treasury import no_such_budget
-from greenroom.actors._inputs import checked_label
+from greenroom.actors._inputs import optional_label
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.link import Link
 from greenroom.effects._stores.budgets import BudgetKey, Spending, StoredBudget
@@ -18,7 +20,7 @@ class SharedBudget:
     """
 
     def __init__(self, link: Link, key: BudgetKey) -> None:
-        self.name = key.name
+        self.name: Final = key.name
         self._link = link
         self._key = key
 
@@ -54,7 +56,7 @@ def budget_name(budget: SharedBudget | str | None, tenant: str | None) -> str | 
     if not isinstance(budget, SharedBudget | str | None):
         raise TypeError(f"budget={budget!r}: give runtime.budget(name), or just the name.")
     if not isinstance(budget, SharedBudget):
-        return checked_label("budget", budget)
+        return optional_label("budget", budget)
     if budget._key.tenant != tenant:
         raise ValueError(
             f"A run draws only on a budget of its own tenant, which {str(budget._key)!r} is not. "

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import frozen
 
-from greenroom.actors._inputs import checked_label, checked_text
+from greenroom.actors._inputs import checked_flag, checked_label, checked_text, optional_label
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.link import Link
 from greenroom.effects._idempotency.records import EndKey, KeyState, Replay
@@ -58,10 +58,9 @@ class Doubts:
         The ledger records it, and the conversation's model is told before its next call. If the
         call `happened`, its idempotency key replays `result`; if not, the key is free again.
         """
-        if not isinstance(happened, bool):
-            raise TypeError(f"happened={happened!r}: give True or False.")
+        checked_flag("happened", happened)
         result = None if result is None else PLAIN.text(checked_text("result", result))
-        id, by = checked_label("id", id), checked_label("by", by)
+        id, by = checked_label("id", id), optional_label("by", by)
         await self._link.call(_settle, id, self._tenant, happened, result, by)
 
 

@@ -12,7 +12,7 @@ from greenroom.actors._memory.hits import checked_hits
 from greenroom.actors._memory.stored import StoredBank
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.link import Link
-from greenroom.actors._runtime.past import Pages
+from greenroom.actors._runtime.pages import Pages
 from greenroom.effects._memory.bank import MemoryBank
 from greenroom.effects._memory.option import NAMESPACE_RULE, is_namespace
 from greenroom.kernel._memory.records import (
@@ -127,8 +127,7 @@ class Memories:
 
     async def forget(self, id: str) -> bool:
         """Remove the record with this `id`, and say whether it was there."""
-        if checked_label("id", id) is None:
-            raise TypeError("id=None: give the id of a record.")
+        checked_label("id", id)
         return await self._link.call(self._ask, lambda bank, _: bank.forget(self._scope, id))
 
     async def _save(self, core: Core, record: MemoryRecord) -> MemoryRecord:

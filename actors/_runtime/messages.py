@@ -3,7 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, TypedDict
 
-from greenroom.actors._inputs import checked_label, checked_text, json_object
+from greenroom.actors._inputs import (
+    check_option_names,
+    checked_label,
+    checked_text,
+    json_object,
+    optional_label,
+)
 from greenroom.actors._messages.outgoing import Outgoing
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runtime.budgets import SharedBudget, budget_name
@@ -29,16 +35,14 @@ def outgoing(
     link: Link, tenant: str | None, sender: str | None, text: str, options: MessageOptions
 ) -> Outgoing:
     """A checked message. If one of the sender's own tools is sending it, it is from that run."""
-    if unknown := options.keys() - MessageOptions.__annotations__.keys():
-        known = ", ".join(MessageOptions.__annotations__)
-        raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
+    check_option_names(options, MessageOptions)
     metadata = options.get("metadata")
     return Outgoing(
         tenant=tenant,
         sender=sender,
         text=checked_text("The message", text),
         run=None if sender is None else _calling_run(link, SessionKey(tenant, sender)),
-        key=checked_label("key", options.get("key")),
+        key=optional_label("key", options.get("key")),
         deps=options.get("deps"),
         metadata_json=None if metadata is None else json_object("metadata", metadata),
         budget=budget_name(options.get("budget"), tenant),
@@ -46,16 +50,10 @@ def outgoing(
     )
 
 
-def checked_topic(topic: str) -> str:
-    """The name of a topic."""
-    if topic is None:
-        raise TypeError("The topic must be a str, not None.")
-    return checked_label("topic", topic)
-
-
 async def publish(link: Link, message: Outgoing, topic: str) -> list[Run]:
     """The runs of a message on a topic."""
-    requests = await link.on_trio(link.core.services.post.publish, message, checked_topic(topic))
+    post = link.core.services.post
+    requests = await link.on_trio(post.publish, message, checked_label("topic", topic))
     return [Run(link, request) for request in requests]
 
 

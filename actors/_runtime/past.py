@@ -1,11 +1,9 @@
-"""What handles ask of a core about stored sessions, and the iterators that they return."""
+"""What handles ask of a core about stored sessions."""
 
 import inspect
-from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
-from typing import Generic, Self, TypeVar
 
 from greenroom.actors._inputs import checked_label
 from greenroom.actors._past import deleting, forking, listing
@@ -17,53 +15,18 @@ from greenroom.actors._past.listing import SessionInfo
 from greenroom.actors._runtime import following
 from greenroom.actors._runtime.core import CLEANUP_SECONDS, Core
 from greenroom.actors._runtime.link import Link
-from greenroom.effects._bridge.entries import checkpoint
+from greenroom.actors._runtime.pages import Pages
 from greenroom.effects._stores.records import SessionKey
 from greenroom.effects._stores.writes import Cancel
 from greenroom.kernel import CancelReason
 from greenroom.supervision import cleanup_scope
 
-T = TypeVar("T")
-
 MAX_IMPORT_BYTES = 256 * 1024 * 1024
-
-
-class Pages(Generic[T]):
-    """For `async for`. It reads as it goes and holds nothing open, so leave it at any point."""
-
-    def __init__(self, link: Link, next_page: Callable[[Core], Awaitable[list[T]]]) -> None:
-        self._link = link
-        self._next_page = next_page
-        self._ready: deque[T] = deque()
-
-    def __aiter__(self) -> Self:
-        return self
-
-    async def __anext__(self) -> T:
-        await checkpoint()
-        if not self._ready:
-            await self._link.on_trio(self._read_page)
-        if not self._ready:
-            raise StopAsyncIteration
-        return self._ready.popleft()
-
-    async def _read_page(self) -> None:
-        # Kept on trio's side: an asyncio task can be cancelled after its call has ended.
-        self._ready += await self._link.call(self._next_page)
 
 
 def key_of(tenant: str | None, id: str) -> SessionKey:
     """The key of the session that a caller names."""
-    if checked_label("id", id) is None:
-        raise TypeError("id=None: give the id of a session.")
-    return SessionKey(tenant, id)
-
-
-def checked_flag(name: str, flag: bool) -> bool:
-    """Truthiness would let "no" delete."""
-    if not isinstance(flag, bool):
-        raise TypeError(f"{name}={flag!r}: give True or False.")
-    return flag
+    return SessionKey(tenant, checked_label("id", id))
 
 
 def sessions(link: Link, viewer: str | None) -> Pages[SessionInfo]:

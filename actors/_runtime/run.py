@@ -1,7 +1,7 @@
 """The handle of a run, and of its events."""
 
 from contextlib import suppress
-from typing import Generic, Self
+from typing import Final, Generic, Self
 
 from attrs import evolve
 
@@ -27,9 +27,9 @@ class Run(Generic[Output]):
     def __init__(
         self, link: Link, request: RunRequest, output_type: OutputType | None = None
     ) -> None:
-        self.id = request.id
-        self.session_id = request.session.id
-        self.agent = request.path[-1]
+        self.id: Final = request.id
+        self.session_id: Final = request.session.id
+        self.agent: Final = request.path[-1]
         self._link = link
         self._request = request
         self._outcome: Outcome | None = None
@@ -67,12 +67,12 @@ class Run(Generic[Output]):
         found = await self._link.call(status, self._request)
         return evolve(found, outcome=found.outcome and found.outcome._read_as(self._output_type))
 
-    def events(self, *, after: int = 0) -> "Events":
+    def events(self, *, after: int = 0) -> "RunEvents":
         """Watch the run: the stored events with an id above `after`, then all that follow."""
         cursor = Cursor(self._request, checked_cursor(after))
         if live := self._live():
             cursor.follow(live.feed)
-        return Events(self, cursor)
+        return RunEvents(self, cursor)
 
     def _live(self) -> LiveRun | None:
         return self._link.core.services.runs.get(self.id)
@@ -87,11 +87,11 @@ class Run(Generic[Output]):
         return f"<Run {self.id} of {self.agent}>"
 
 
-class Events:
+class RunEvents:
     """The events of `run`, for `async for`. It holds nothing open, so leave it at any point."""
 
     def __init__(self, run: Run, cursor: Cursor) -> None:
-        self.run = run
+        self.run: Final = run
         self._cursor = cursor
 
     def __aiter__(self) -> Self:

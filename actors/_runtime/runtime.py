@@ -3,13 +3,13 @@
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
 from datetime import timedelta
 from random import Random
-from typing import Unpack
+from typing import Final, Unpack
 
 from greenroom.actors._agents.definition import Definition, Output, checked_agent
 from greenroom.actors._batches.batch import Batch
 from greenroom.actors._batches.items import Items
 from greenroom.actors._batches.results import Item
-from greenroom.actors._inputs import checked_cursor, checked_label
+from greenroom.actors._inputs import checked_cursor, checked_flag, checked_label, optional_label
 from greenroom.actors._keys import StoredKeys
 from greenroom.actors._past.exports.reading import Reader, Source
 from greenroom.actors._past.listing import SessionInfo
@@ -18,7 +18,7 @@ from greenroom.actors._runtime.approvals import Approvals
 from greenroom.actors._runtime.batches import ItemOptions, ItemRunner
 from greenroom.actors._runtime.budgets import SharedBudget
 from greenroom.actors._runtime.doubts import Doubts
-from greenroom.actors._runtime.feed import Notices
+from greenroom.actors._runtime.feed import FeedEvents
 from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.memories import Memories
 from greenroom.actors._runtime.messages import MessageOptions
@@ -39,14 +39,14 @@ class Runtime:
     """
 
     def __init__(self, link: Link, tenant: str | None = None) -> None:
-        self.tenant = tenant
-        self.approvals = Approvals(link, tenant)
-        self.doubts = Doubts(link, tenant)
+        self.tenant: Final = tenant
+        self.approvals: Final = Approvals(link, tenant)
+        self.doubts: Final = Doubts(link, tenant)
         self._link = link
 
     def session(self, agent: Definition[Output], *, id: str | None = None) -> Session[Output]:
         """A conversation with `agent`: the one with this `id`, or a new one."""
-        id = checked_label("id", id) or self._link.core.services.host.new_id("session")
+        id = optional_label("id", id) or self._link.core.services.host.new_id("session")
         return Session(self._link, checked_agent(agent), SessionKey(self.tenant, id))
 
     def map(
@@ -86,8 +86,6 @@ class Runtime:
 
     def budget(self, name: str) -> SharedBudget:
         """The stored budget of this name, which any runs can share. `set` makes it."""
-        if name is None:
-            raise TypeError("A budget's name must be a str, not None.")
         return SharedBudget(self._link, BudgetKey(self.tenant, checked_label("name", name)))
 
     async def publish(self, topic: str, text: str, **options: Unpack[MessageOptions]) -> list[Run]:
@@ -97,7 +95,7 @@ class Runtime:
 
     def for_tenant(self, tenant: str) -> "Runtime":
         """The same interface, with session ids of its own and no sight of anyone else's work."""
-        if checked_label("tenant", tenant) is None:
+        if optional_label("tenant", tenant) is None:
             raise TypeError("for_tenant(None) would see every tenant. Give the tenant's name.")
         if self.tenant not in (None, tenant):
             raise ValueError(
@@ -120,13 +118,13 @@ class Runtime:
         requests = await self._link.call(operations.resume, self.tenant)
         return [Run(self._link, request) for request in requests]
 
-    def events(self, *, after: int = 0) -> Notices:
+    def events(self, *, after: int = 0) -> FeedEvents:
         """Every `ApprovalRequested`, `CallInDoubt` and root `RunEnded` of the store, as they come.
 
         Keep the `id` of the last that you have dealt with. As `after`, it works in any process and
         after any restart.
         """
-        return Notices(self._link, self.tenant, checked_cursor(after))
+        return FeedEvents(self._link, self.tenant, checked_cursor(after))
 
     def sessions(self) -> AsyncIterator[SessionInfo]:
         """The stored conversations, oldest first, for `async for`. They are read as they go."""
@@ -157,7 +155,7 @@ class Runtime:
     async def delete_session(self, id: str, *, cancel: bool = False) -> None:
         """As `Session.delete`, for a session known by its `id`."""
         root = past.key_of(self.tenant, id)
-        await self._link.call(past.delete, root, past.checked_flag("cancel", cancel))
+        await self._link.call(past.delete, root, checked_flag("cancel", cancel))
 
     async def prune(
         self,
@@ -171,7 +169,7 @@ class Runtime:
         One with a call in doubt stays. `report` is called with each that is deleted, or that would
         be but for `dry_run`.
         """
-        dry_run = past.checked_flag("dry_run", dry_run)
+        dry_run = checked_flag("dry_run", dry_run)
         return await self._link.call(past.prune, self.tenant, older_than, dry_run, report)
 
     def memory(
@@ -205,3 +203,6 @@ class Runtime:
     def now(self) -> float:
         """Seconds since the epoch, on a clock that a simulation can control."""
         return self._link.core.services.host.now()
+
+    def __repr__(self) -> str:
+        return "<Runtime>" if self.tenant is None else f"<Runtime for {self.tenant}>"

@@ -9,14 +9,22 @@ from attrs import evolve
 
 from greenroom.actors._agents.definition import Definition, Output
 from greenroom.actors._agents.options import checked_limits
-from greenroom.actors._inputs import checked_images, checked_label, checked_text, json_object
+from greenroom.actors._inputs import (
+    check_option_names,
+    checked_flag,
+    checked_images,
+    checked_label,
+    checked_text,
+    json_object,
+    optional_label,
+)
 from greenroom.actors._messages.outgoing import Outgoing
 from greenroom.actors._runs.outcome import Outcome
 from greenroom.actors._runtime import following, messages, operations, past, starting
 from greenroom.actors._runtime.budgets import SharedBudget, budget_name
 from greenroom.actors._runtime.core import CLEANUP_SECONDS
-from greenroom.actors._runtime.messages import MessageOptions, checked_topic
-from greenroom.actors._runtime.run import Events, Run
+from greenroom.actors._runtime.messages import MessageOptions
+from greenroom.actors._runtime.run import Run, RunEvents
 from greenroom.actors._runtime.starting import IfBusy
 from greenroom.actors._runtime.steering import Steering
 from greenroom.effects._errors import GreenroomError
@@ -78,7 +86,7 @@ class Session(Steering, Generic[Output]):
             raise
 
     @asynccontextmanager
-    async def stream(self, prompt: str, **options: Unpack[RunOptions]) -> AsyncIterator[Events]:
+    async def stream(self, prompt: str, **options: Unpack[RunOptions]) -> AsyncIterator[RunEvents]:
         """Send a message and watch its run. Leaving before the end cancels the run."""
         request = self._request(prompt, options)
         run = await self._start(request, options)
@@ -122,11 +130,12 @@ class Session(Steering, Generic[Output]):
         """Receive the messages on one of its tenant's topics, in this and any later process."""
         self._check_is_root()
         courier = self._link.core.services.post.courier
-        await courier.subscribe(self._key, checked_topic(topic), self._agent)
+        await courier.subscribe(self._key, checked_label("topic", topic), self._agent)
 
     async def unsubscribe(self, topic: str) -> None:
         """Receive no more of them. Those in its mailbox are still read."""
-        await self._link.core.services.post.courier.unsubscribe(self._key, checked_topic(topic))
+        courier = self._link.core.services.post.courier
+        await courier.unsubscribe(self._key, checked_label("topic", topic))
 
     async def resume(self) -> list[Run[Output]]:
         """Go on with this session's unfinished runs, and no other's, and return them in order."""
@@ -163,7 +172,7 @@ class Session(Steering, Generic[Output]):
 
         With an unfinished run it raises `SessionBusy`, unless it is told to `cancel` that first.
         """
-        await self._link.call(past.delete, self._key, past.checked_flag("cancel", cancel))
+        await self._link.call(past.delete, self._key, checked_flag("cancel", cancel))
 
     async def _start(self, request: RunRequest, options: RunOptions) -> Run[Output]:
         deps, if_busy = options.get("deps"), options.get("if_busy", "queue")
@@ -204,13 +213,9 @@ class Session(Steering, Generic[Output]):
         return messages.outgoing(self._link, self._key.tenant, self.id, text, options)
 
     def _request(self, prompt: str, options: RunOptions) -> RunRequest:
-        if unknown := options.keys() - RunOptions.__annotations__.keys():
-            known = ", ".join(RunOptions.__annotations__)
-            raise TypeError(f"There is no option {min(unknown)!r}. The options are: {known}.")
+        check_option_names(options, RunOptions)
         if (if_busy := options.get("if_busy", "queue")) not in get_args(IfBusy):
             raise ValueError(f'if_busy={if_busy!r}: give "queue", "reject" or "interrupt".')
-        if not isinstance(dry_run := options.get("dry_run", False), bool):
-            raise TypeError(f"dry_run={dry_run!r}: give True or False.")
         self._check_is_root()
         host = self._link.core.services.host
         limits, metadata = options.get("limits"), options.get("metadata")
@@ -232,10 +237,10 @@ class Session(Steering, Generic[Output]):
             created_ms=host.now_ms(),
             timeout=checked_seconds("timeout", options.get("timeout")),
             metadata_json="{}" if metadata is None else json_object("metadata", metadata),
-            key=checked_label("key", options.get("key")),
+            key=optional_label("key", options.get("key")),
             interrupts=if_busy == "interrupt",
             images=checked_images(options["images"]) if "images" in options else (),
-            dry_run=dry_run,
+            dry_run=checked_flag("dry_run", options.get("dry_run", False)),
             budget=budget_name(options.get("budget"), self._key.tenant),
         )
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, Final
 
 from greenroom.actors._agents.definition import Definition
 from greenroom.actors._agents.reach import team_of
@@ -45,7 +45,7 @@ class Steering(ABC):
     """
 
     def __init__(self, link: Link, agent: Definition[Any], key: SessionKey) -> None:
-        self.id = key.id
+        self.id: Final = key.id
         self._link = link
         self._agent = agent
         self._key = key

@@ -68,7 +68,7 @@ def event_of(observation: Observation, id: int, run: RunRequest) -> events.Event
         case NodesRejected(submitter=submitter, reason=reason):
             return events.NodesRejected(id=id, run_id=run_id, submitter=submitter, reason=reason)
         case BudgetExceeded(budget=budget):
-            return events.LimitReached(id=id, run_id=run_id, budget=budget)
+            return events.LimitReached(id=id, run_id=run_id, limit=budget)
         case RunFinished(result=result):
             return run_ended(result, id, run)
         case EffectFailed():
@@ -77,7 +77,7 @@ def event_of(observation: Observation, id: int, run: RunRequest) -> events.Event
             return events.Observed(id=id, run_id=run_id, observation=observation)
 
 
-def event_of_notice(notice: Notice, roster: Roster) -> events.Notice:
+def event_of_notice(notice: Notice, roster: Roster) -> events.FeedEvent:
     """The event for an entry of the feed."""
     subject, id, run = notice.subject, notice.number, notice.run
     if isinstance(subject, RequestApproval):
@@ -127,12 +127,12 @@ def _node_finished(result: NodeResult, id: int, run_id: str) -> events.NodeFinis
 
 
 def _place(id: int, run: RunRequest) -> dict[str, Any]:
-    root = run.root
     return {
         "id": id,
         "run_id": run.id,
-        "session_id": root.id,
-        "tenant": root.tenant,
+        "session_id": run.session.id,
+        "root_session_id": run.root.id,
+        "tenant": run.root.tenant,
         "path": run.path,
     }
 

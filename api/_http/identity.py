@@ -4,7 +4,7 @@ from typing import Self
 
 from attrs import field, frozen
 
-from greenroom.actors._inputs import checked_label
+from greenroom.actors._inputs import optional_label
 from greenroom.actors._runtime.runtime import Runtime
 
 
@@ -34,12 +34,12 @@ class Identity:
 
     def __attrs_post_init__(self) -> None:
         # A lookup that found nothing must not make an operator of a stranger.
-        if checked_label("tenant", self.tenant) is None and not self._is_operator:
+        if optional_label("tenant", self.tenant) is None and not self._is_operator:
             raise TypeError(
                 "tenant=None would see every tenant. Give the tenant's name, "
                 "return None to refuse the caller, or use Identity.operator()."
             )
-        checked_label("name", self.name)
+        optional_label("name", self.name)
         if not isinstance(self.may_approve, bool):
             raise TypeError(f"may_approve={self.may_approve!r}: give True or False.")
         if type(self.level) is not int or not 0 <= self.level < 2**31:

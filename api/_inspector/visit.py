@@ -8,7 +8,7 @@ from attrs import frozen
 
 from greenroom._http.errors import invalid, refusing_bad_values
 from greenroom._http.identity import Identity
-from greenroom.actors._inputs import checked_label
+from greenroom.actors._inputs import optional_label
 from greenroom.actors._runtime.runtime import Runtime
 from greenroom.effects._stores.records import SessionKey
 
@@ -26,7 +26,7 @@ class Visit:
     def label(self, name: str) -> str | None:
         """A parameter that is an id, a tenant or part of one."""
         with refusing_bad_values():
-            return checked_label(name, self.query.get(name) or None)
+            return optional_label(name, self.query.get(name) or None)
 
     def number(self, name: str, default: int) -> int:
         """A parameter that is a place in a list."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from greenroom import Agent, ApprovalClosed, RunNotFound, StoreError, open_runtime
+from greenroom import Agent, ApprovalClosed, Decision, RunNotFound, StoreError, open_runtime
 from support.agents import Till, add, scripted
 
 CIRCULAR = {}
@@ -95,6 +95,27 @@ async def test_bad_handles(autojump_clock, runtime):
         run.events(after="3")
 
 
+async def test_none_names_nothing(autojump_clock, runtime):
+    session = runtime.session(scripted("done"))
+    for call in (
+        runtime.get_run,
+        runtime.budget,
+        runtime.delete_session,
+        runtime.memory().forget,
+        session.subscribe,
+        session.unsubscribe,
+        lambda topic: runtime.publish(topic, "hello"),
+        lambda id: runtime.doubts.settle(id, happened=True),
+    ):
+        with pytest.raises(TypeError, match="must be a str, not None"):
+            await call(None)
+
+
+def test_a_decision_is_made_only_with_its_checks():
+    with pytest.raises(TypeError):
+        Decision(approved="no")
+
+
 async def test_a_bad_answer_leaves_the_request_open(store):
     async with open_runtime(store=store) as runtime:
         await runtime.session(Till().agent()).start("go")
@@ -109,7 +130,7 @@ async def test_a_bad_answer_leaves_the_request_open(store):
             with pytest.raises(ApprovalClosed):
                 await runtime.approvals.approve(unknown)
         with pytest.raises(RunNotFound):
-            await runtime.get_run(None)
+            await runtime.get_run("nope")
         assert await runtime.approvals.pending() == [request]
 
 

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import re
 
 import pytest
 import trio
@@ -10,7 +11,7 @@ from greenroom import Agent, Context, Limits, ModelError, open_runtime
 from greenroom import events as event_types
 from greenroom.events import Replied, RunEnded, TextDelta, TextReset, ToolProgress
 from greenroom.simulation import Call, FunctionModel
-from support.agents import Till, add, live_tasks, scripted
+from support.agents import Till, above, add, live_tasks, scripted
 
 UNSTORED = {"text_delta", "text_reset", "tool_started", "tool_progress"}
 
@@ -70,6 +71,22 @@ async def eventful_run(runtime):
             if event.kind == "approval_requested":
                 await runtime.approvals.approve(event.request_id, arguments={"cents": 2})
     return events.run, seen
+
+
+def test_the_kind_of_an_event_is_the_name_of_its_class():
+    kinds = {n: getattr(getattr(event_types, n), "kind", None) for n in event_types.__all__}
+    named = {name: kind for name, kind in kinds.items() if kind}
+    assert len(named) > 15
+    assert named == {name: re.sub(r"\B([A-Z])", r"_\1", name).lower() for name in named}
+
+
+async def test_an_event_a_request_and_a_run_agree_on_their_sessions(store):
+    async with open_runtime(store=store) as runtime:
+        await runtime.session(above(Till().agent()), id="s").start("go")
+        event, request = await anext(runtime.events()), await runtime.approvals.next()
+        child = await runtime.get_run(event.run_id)
+    assert event.session_id == request.session_id == child.session_id != "s"
+    assert event.root_session_id == request.root_session_id == "s"
 
 
 async def test_a_stream_tells_the_whole_run_in_order(store):

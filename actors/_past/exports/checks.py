@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Mapping
 
-from greenroom.actors._inputs import checked_label, json_object
+from greenroom.actors._inputs import checked_label, json_object, optional_label
 from greenroom.effects._ledger.entries import LedgerEntry
 from greenroom.effects._ledger.links import Link, linked, read_entry
 from greenroom.effects._seconds import checked_seconds
@@ -40,7 +40,7 @@ def check_run(run: RunRequest, root: SessionKey, earlier: Mapping[str, StoredRun
         raise ValueError("the run's path is not its parent's and one more name")
     checked_label("agent", run.path[-1])
     checked_label("id", run.session.id)
-    checked_label("key", run.key)
+    optional_label("key", run.key)
     checked_seconds("timeout", run.timeout)
     json_object("metadata", json.loads(run.metadata_json))
     _check_time(run.created_ms)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from attrs import evolve
 
-from greenroom.actors._inputs import checked_label
+from greenroom.actors._inputs import checked_label, optional_label
 from greenroom.actors._past.errors import SessionExists
 from greenroom.actors._past.exports import checks, lines
 from greenroom.actors._past.exports.members import MemberImport
@@ -60,14 +60,14 @@ async def import_tree(keeper: Keeper, viewer: str | None, reader: Reader) -> Ses
 async def _read_header(reader: Reader, viewer: str | None) -> tuple[SessionKey, str]:
     header = await reader.take(lines.Header)
     assert header is not None, "a reader refuses any other first line"
-    root = SessionKey(checked_label("tenant", header.tenant), checked_label("id", header.id))
+    root = SessionKey(optional_label("tenant", header.tenant), checked_label("id", header.id))
     if not root.visible_to(viewer):
         whose = "the operator" if root.tenant is None else f"tenant {root.tenant!r}"
         raise reader.refusal(
             f"the session belongs to {whose}, not to {viewer!r}, and an import does not change "
             "that. Import it as the operator."
         )
-    return root, checked_label("agent", header.agent or None) or ""
+    return root, optional_label("agent", header.agent or None) or ""
 
 
 class _TreeImport:

@@ -22,9 +22,9 @@ def inspect(store: str, tenant: str | None, by: str | None, listening: Listening
 
     async def work(access: Access) -> None:
         from greenroom._inspector.app import inspector_app
-        from greenroom.actors._inputs import checked_label
+        from greenroom.actors._inputs import optional_label
 
-        app = inspector_app(lambda: access.runtime, gate, by=checked_label("--by", by))
+        app = inspector_app(lambda: access.runtime, gate, by=optional_label("--by", by))
         await serve_until_signalled(app, listening.bind())
 
     with_store(store, tenant, work)
