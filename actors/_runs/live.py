@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -84,6 +84,14 @@ class LiveRun:
         return self.request.session.id, self.request.id
 
     @property
+    def root(self) -> "LiveRun":
+        """The run at the top of its tree."""
+        run = self
+        while run.parent is not None:
+            run = run.parent
+        return run
+
+    @property
     def deadline(self) -> float | None:
         """When the root's timeout cancels the tree, in seconds since the epoch."""
         return self.parent.deadline if self.parent else self.request.deadline
@@ -97,6 +105,12 @@ class LiveRun:
     def is_parked(self) -> bool:
         """Whether its session has stored all that it has, and waits for an answer."""
         return self._is_about_to_park or self.answers.is_awaited
+
+    def tree(self) -> Iterator["LiveRun"]:
+        """Itself and all its live descendants."""
+        yield self
+        for child in self.children.values():
+            yield from child.tree()
 
     async def context(
         self,
@@ -186,12 +200,9 @@ class LiveRun:
 
     def note_lull(self) -> None:
         """Tell the tree's actor that this run, which is about to wait, has no work."""
-        root = self
-        while root.parent is not None:
-            root = root.parent
-        if root.on_lull is not None:
+        if (on_lull := self.root.on_lull) is not None:
             self._is_about_to_park = True
-            root.on_lull()
+            on_lull()
             self._is_about_to_park = False
 
     def close_if_stopped(self) -> None:

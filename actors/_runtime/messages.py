@@ -1,8 +1,9 @@
 """The options of a message that code sends."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, TypedDict
 
+from greenroom.actors._errors import UnknownAgent
 from greenroom.actors._inputs import (
     check_option_names,
     checked_label,
@@ -10,6 +11,7 @@ from greenroom.actors._inputs import (
     json_object,
     optional_label,
 )
+from greenroom.actors._messages.courier import Courier
 from greenroom.actors._messages.outgoing import Outgoing
 from greenroom.actors._runs.live import LiveRun
 from greenroom.actors._runtime.budgets import SharedBudget, budget_name
@@ -17,7 +19,8 @@ from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.run import Run
 from greenroom.effects._bridge.callers import calling_task
 from greenroom.effects._seconds import checked_seconds
-from greenroom.effects._stores.records import SessionKey
+from greenroom.effects._stores.records import RunRequest, SessionKey
+from greenroom.effects._tools.output_type import OutputType
 
 
 class MessageOptions(TypedDict, total=False):
@@ -54,18 +57,19 @@ async def publish(link: Link, message: Outgoing, topic: str) -> list[Run]:
     """The runs of a message on a topic."""
     post = link.core.services.post
     requests = await link.on_trio(post.publish, message, checked_label("topic", topic))
-    return [Run(link, request) for request in requests]
+    return [Run(link, request, _output_type(post.courier, request)) for request in requests]
+
+
+def _output_type(courier: Courier, request: RunRequest) -> OutputType | None:
+    try:
+        return courier.agent_of(request.session, request.path[0])._output
+    except UnknownAgent:  # It has unsubscribed since.
+        return None
 
 
 def _calling_run(link: Link, root: SessionKey) -> LiveRun | None:
     actor, task = link.core.sessions.actor_of(root), calling_task()
     if actor is None or task is None:
         return None
-    runs = (each for run in actor.runs.values() for each in _tree(run))
+    runs = (each for run in actor.runs.values() for each in run.tree())
     return next((run for run in runs if run.jobs and run.jobs.encloses(task)), None)
-
-
-def _tree(run: LiveRun) -> Iterator[LiveRun]:
-    yield run
-    for child in run.children.values():
-        yield from _tree(child)

@@ -141,7 +141,11 @@ class Session(Steering, Generic[Output]):
         """Go on with this session's unfinished runs, and no other's, and return them in order."""
         self._check_is_root()
         requests = await self._link.call(operations.resume_session, self._key, self._agent)
-        return [Run(self._link, request) for request in requests]
+        agent = self._agent
+        return [
+            Run(self._link, request, agent._output if request.path == (agent.name,) else None)
+            for request in requests
+        ]
 
     async def history(self) -> list[Message]:
         """The stored conversation. The results of a turn appear once all of them are in."""

@@ -12,7 +12,7 @@ import pytest
 
 from greenroom import Agent, Limits, RunError, RunNotCompleted, open_runtime
 from greenroom.simulation import Call, ScriptedModel
-from support.agents import add
+from support.agents import Gate, add
 
 
 @attrs.frozen
@@ -127,3 +127,22 @@ async def test_a_fence_need_not_be_tidy_and_may_hold_others(form):
     snippets = ["```py\nx\n```"] * 9
     model = ScriptedModel([form.format(json.dumps(snippets))])
     assert (await Agent(model, output_type=list[str]).run("Go")).output == snippets
+
+
+async def test_a_published_run_that_has_ended_keeps_its_type():
+    async with open_runtime() as runtime:
+        await runtime.session(Agent(ScriptedModel(["[1]"]), output_type=list[int])).subscribe("t")
+        for _ in range(2):  # The second finds the first, which is no longer live.
+            [run] = await runtime.publish("t", "Count.", key="once")
+            assert (await run.wait()).output == [1]
+
+
+async def test_a_resumed_run_that_another_runtime_has_keeps_its_type(sqlite):
+    gate = Gate()
+    agent = Agent(ScriptedModel([Call("wait"), "[1]"]), tools=[gate.wait], output_type=list[int])
+    async with open_runtime(store=sqlite) as owner, open_runtime(store=sqlite) as other:
+        await owner.session(agent, id="s").start("Count.")
+        await gate.entered()
+        [run] = await other.session(agent, id="s").resume()
+        gate.open()
+        assert (await run.wait()).output == [1]

@@ -122,3 +122,7 @@ def test_it_prints_as_mermaid():
         '    n1 -->|"accept_partial"| n3',
         '    n2 -.->|"optional"| n4',
     ]
+
+
+def test_a_workflow_has_no_model():
+    assert not hasattr(Workflow("one", [Reduce("only", lambda input: input)]), "model")
