@@ -10,6 +10,8 @@ from greenroom.effects._stores.writes import Acquire, Evict, Heartbeat
 
 _logger = logging.getLogger("greenroom.store")
 
+_BEATS_PER_LEASE = 4
+
 
 class Owners:
     """One heartbeat keeps all of a runtime's leases. It writes nothing until it wants one."""
@@ -21,6 +23,7 @@ class Owners:
         self.last_seen: set[str] = set()
         """What `others` last gave."""
         self.lease_seconds = lease_seconds
+        self.beat_seconds = lease_seconds / _BEATS_PER_LEASE
         self.is_known = False
         """Whether the store may have heard of this runtime."""
         self._store = store

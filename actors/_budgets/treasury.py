@@ -87,9 +87,7 @@ class Treasury:
 
     def tab_of(self, run: LiveRun) -> Tab | None:
         """The run's tab, if the root of its tree has a budget."""
-        root = run
-        while root.parent is not None:
-            root = root.parent
+        root = run.root
         if (name := root.request.budget) is None:
             return None
         if run not in self._tabs:

@@ -10,15 +10,15 @@ from greenroom.actors._builtins.backstage import backstage_of
 from greenroom.actors._errors import RunNotFound, RuntimeClosed, UnknownAgent
 from greenroom.actors._inputs import checked_text
 from greenroom.actors._messages.errors import MessageRefused
-from greenroom.actors._messages.outgoing import Outgoing, root_request
-from greenroom.actors._messages.turns import Turnstile
+from greenroom.actors._messages.order import CallOrder
+from greenroom.actors._messages.outgoing import Outgoing
 from greenroom.effects._stores.errors import StoreError
 from greenroom.effects._stores.records import SessionKey
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.errors import InDoubt, ToolError
 from greenroom.kernel import Preempt, Termination
 
-_TURNSTILE = Turnstile(
+_ORDER = CallOrder(
     ["send_message", "ask_agent", "publish_message", "subscribe_topic", "unsubscribe_topic"]
 )
 
@@ -57,7 +57,7 @@ class _Call:
 
     def let_the_next_go(self) -> None:
         """Called once the message is stored."""
-        _TURNSTILE.note_passed(self.run, self.job)
+        _ORDER.note_passed(self.run, self.job)
 
 
 @asynccontextmanager
@@ -67,7 +67,7 @@ async def _in_turn(context: Context) -> AsyncIterator[_Call]:
     call.job.must_finish = False
     call.run.close_if_stopped()
     try:
-        await _TURNSTILE.wait(call.run, call.job)
+        await _ORDER.wait(call.run, call.job)
         yield call
     except RuntimeClosed:
         await trio.sleep_forever()  # Its run is being stopped too.
@@ -109,7 +109,7 @@ async def publish(context: Context, topic: str, text: str, hops: int) -> str:
 async def subscribe(context: Context, topic: str) -> str:
     """Add the session at the caller's root to a topic."""
     async with _in_turn(context) as call:
-        root, courier = root_request(call.run), call.post.courier
+        root, courier = call.run.root.request, call.post.courier
         await courier.subscribe(root.session, topic, courier.agent_of(root.session, root.path[0]))
     return f"Subscribed to {topic}."
 

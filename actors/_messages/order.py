@@ -8,7 +8,7 @@ from greenroom.actors._runs.jobs import Job
 from greenroom.actors._runs.live import LiveRun
 
 
-class Turnstile:
+class CallOrder:
     """Lets a call through once each earlier call of these `tools` has passed or has ended."""
 
     def __init__(self, tools: Collection[str]) -> None:

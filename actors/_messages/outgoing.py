@@ -49,7 +49,7 @@ class Outgoing:
         awaited: bool = False,
     ) -> RunRequest:
         """The run that it is in one session. Raises `MessageRefused` if it has come too far."""
-        cause = root_request(self.run) if self.run else None
+        cause = self.run.root.request if self.run else None
         hops = cause.envelope.hops + 1 if cause and cause.envelope else 1
         if hops > self.max_hops:
             raise MessageRefused(
@@ -90,13 +90,6 @@ class Outgoing:
         if awaited:
             heading += ", who waits for your reply"
         return "\n> ".join([f"{heading}:", *(self.text.splitlines() or [""])])
-
-
-def root_request(run: LiveRun) -> RunRequest:
-    """That of the run at the top of this run's tree."""
-    while run.parent is not None:
-        run = run.parent
-    return run.request
 
 
 def _quoted(name: str) -> str:

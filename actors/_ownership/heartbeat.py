@@ -10,7 +10,7 @@ from greenroom.actors._ownership.adoption import Adoption
 from greenroom.actors._sessions.registry import Sessions
 from greenroom.effects._stores.errors import StoreError
 
-_BEATS_PER_LEASE = 4
+_LOOKS_PER_BEAT = 4
 
 
 @trio.lowlevel.enable_ki_protection
@@ -19,7 +19,7 @@ async def keep_leases(owners: Owners, sessions: Sessions, adoption: Adoption) ->
 
     Leases run out in real time, whatever clock trio has been given.
     """
-    interval = owners.lease_seconds / _BEATS_PER_LEASE
+    interval = owners.beat_seconds
     renewed_at = time.monotonic()
     while True:
         await trio.sleep(interval)
@@ -31,7 +31,7 @@ async def keep_leases(owners: Owners, sessions: Sessions, adoption: Adoption) ->
         give_up_at = max(renewed_at + owners.lease_seconds, sent_at + interval)
         beat = owners.beat()
         while not beat.done:
-            with trio.move_on_after(interval / _BEATS_PER_LEASE), suppress(StoreError):
+            with trio.move_on_after(interval / _LOOKS_PER_BEAT), suppress(StoreError):
                 await beat.wait()
             if not beat.landed and time.monotonic() >= give_up_at:
                 for actor in sessions:

@@ -85,7 +85,7 @@ async def prune(
     viewer: str | None,
     older_than: timedelta,
     dry_run: bool,
-    report: Callable[[SessionInfo], object] | None,
+    report: Callable[[SessionInfo], object],
 ) -> int:
     """Erase what has been finished and silent for so long, a page at a time, and count it."""
     services = keeper.services
@@ -100,9 +100,8 @@ async def prune(
             erased = await _erase(keeper, list(old))
             old = {tree: info for tree, info in old.items() if tree.root in erased}
         count += len(old)
-        if report is not None:
-            for info in old.values():
-                report(info)
+        for info in old.values():
+            report(info)
     return count
 
 

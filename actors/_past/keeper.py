@@ -15,7 +15,6 @@ from greenroom.effects._stores.records import Lease, SessionKey, Tree
 from greenroom.effects._stores.writes import Acquire, Erase, Evict, Heartbeat, Write
 from greenroom.supervision import ActorStopped, cleanup_scope
 
-_BEATS_PER_LEASE = 4
 _LEAVING_SECONDS = 30.0
 
 
@@ -101,7 +100,7 @@ class Keeper:
     async def _beat(self, scope: trio.CancelScope) -> None:
         with scope, suppress(RuntimeClosed):
             while True:
-                await trio.sleep(self.services.owners.lease_seconds / _BEATS_PER_LEASE)
+                await trio.sleep(self.services.owners.beat_seconds)
                 await trio.lowlevel.checkpoint_if_cancelled()  # No beat may follow the eviction.
                 # If a failure costs it a lease, its next write says so.
                 with suppress(StoreError):

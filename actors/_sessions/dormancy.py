@@ -1,6 +1,6 @@
 """Whether a tree does nothing but wait, and until when."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from greenroom.actors._runs.live import LiveRun
 from greenroom.effects._harness.backends import Backends
@@ -20,7 +20,7 @@ def only_waits(root: LiveRun, backends: Backends) -> bool:
         and not run.answers.statistics().waiting
         and not backends.keep_state_of(run.request.id)
         and (run.children or any(run.jobs))
-        for run in _tree(root)
+        for run in root.tree()
     )
 
 
@@ -30,11 +30,5 @@ def next_due_ms(roots: Iterable[LiveRun]) -> int:
     for root in roots:
         if root.deadline is not None:
             moments.append(int(root.deadline * 1000) + 1)
-        moments += (job.due_ms for run in _tree(root) for job in run.jobs or () if job.due_ms)
+        moments += (job.due_ms for run in root.tree() for job in run.jobs or () if job.due_ms)
     return min(moments)
-
-
-def _tree(run: LiveRun) -> Iterator[LiveRun]:
-    yield run
-    for child in run.children.values():
-        yield from _tree(child)

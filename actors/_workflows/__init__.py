@@ -1,1 +1,1 @@
-"""Workflows as people define them, and the job that runs their functions."""
+"""Workflows as people define them, and the tools with which models do."""

@@ -13,7 +13,6 @@ from greenroom._cluster.children.guest import Guest
 from greenroom._cluster.children.hosts import HostLost, Hosts
 from greenroom._cluster.children.loans import Loan
 from greenroom._cluster.children.terms import Assignment, Departure, Orders
-from greenroom.actors._messages.outgoing import root_request
 from greenroom.actors._ownership.steward import POLL_SECONDS
 from greenroom.actors._runs.jobs import Job, Jobs
 from greenroom.actors._runs.live import LiveRun
@@ -75,7 +74,7 @@ class PlacedChild:
             for worker in self._hosts.for_child(run.request.session):
                 assignment = Assignment(
                     child=run.request,
-                    root=root_request(run),
+                    root=run.root.request,
                     lease=self._log.lease,
                     descent=run.descent,
                     briefed=self._briefed,
