@@ -18,9 +18,8 @@ def activation_of(skill: Skill, lease_turns: int | None = None) -> SkillActivate
     if skill.files:
         files = ", ".join(skill.files[:_FILES_LISTED])
         instructions += f"\n\nIts files, which skill(name, file) reads: {files}"
-    return SkillActivated(
-        name=skill.name, lease_turns=lease_turns or skill.lease_turns, instructions=instructions
-    )
+    turns = skill.lease_turns if lease_turns is None else lease_turns
+    return SkillActivated(name=skill.name, lease_turns=turns, instructions=instructions)
 
 
 def skill_function(skills: Sequence[Skill]) -> Callable[..., Awaitable[str]]:

@@ -165,6 +165,8 @@ async def test_the_host_loads_and_puts_away_and_a_restart_forgets_nothing(tmp_pa
     store = f"sqlite:///{tmp_path}/store.db"
     async with open_runtime(store=store, agents=[agent]) as runtime:
         session = runtime.session(agent, id="s")
+        with pytest.raises(ValueError, match="turns=0"):
+            await session.activate_skill("a", turns=0)
         await session.activate_skill("a")
         await session.run("Go.")
     async with open_runtime(store=store, agents=[agent]) as runtime:
