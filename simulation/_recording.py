@@ -1,10 +1,12 @@
 """A real model's replies, paid for once and simulated on offline."""
 
 import hashlib
+import math
 import os
 from codecs import BOM_UTF8
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,10 +14,12 @@ import msgspec
 import trio
 from attrs import evolve, frozen
 
+from greenroom.effects._host import Host
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
 from greenroom.effects._models.model import Model, ModelRequest
 from greenroom.effects._models.remote import RemoteModel
+from greenroom.effects._models.retries import pause_after, timeout_of
 from greenroom.effects._models.settings import ModelSettings
 from greenroom.kernel import Message, Reply
 from greenroom.kernel._codec import decode, encode
@@ -24,7 +28,6 @@ from greenroom.simulation._errors import SimulationError
 _FORMAT = 1
 _LINE_START = b'{"format":%d,"session":"' % _FORMAT
 _LONGEST_LINE_BYTES = 2**27
-_LONGEST_PAUSE_SECONDS = 60.0
 _RECORD = "Recording(path, record=True) or --recording PATH --record"
 
 Key: TypeAlias = tuple[str, str, int]
@@ -145,7 +148,7 @@ class Playback:
     def reply(self, session: str, model: Model, request: ModelRequest) -> Reply:
         """The reply of a network model. Raises `SimulationError`."""
         recording = self.recording_for(model, request)
-        digest = _digest(model, request)
+        digest = digest_of(model, request)
         self._seen[session, digest] += 1
         occurrence = self._seen[session, digest]
         if reply := recording._find((session, digest, occurrence)):
@@ -157,7 +160,7 @@ class Playback:
             if reply := recording._find((session, digest, earlier)):
                 return reply
         cause = "A fault or a change to the agent makes new requests"
-        if any(digest == recorded for _, recorded, _ in recording._replies):
+        if digest in replies_by_request(recording):
             cause = "Another session made it. Give sessions that start side by side an id= each"
         raise SimulationError(
             f"{recording.path} has no reply of {model.name} to session {session!r} for its request "
@@ -166,7 +169,13 @@ class Playback:
         )
 
 
-def _digest(model: Model, request: ModelRequest) -> str:
+def replies_by_request(recording: Recording) -> dict[str, Reply]:
+    """The first reply under each `digest_of` a request, whichever session made it."""
+    return {digest: reply for (_, digest, _), reply in reversed(recording._replies.items())}
+
+
+def digest_of(model: Model, request: ModelRequest) -> str:
+    """A hash of all that bears on the reply."""
     messages = [_identity(message) for message in request.messages]
     tools = [(tool.name, tool.description, tool.schema_json) for tool in request.tools]
     content = msgspec.json.encode((model.name, request.instructions, tools, messages))
@@ -187,23 +196,27 @@ def _ask_for_real(model: Model, request: ModelRequest) -> Reply:
     with ThreadPoolExecutor(1) as thread:
         try:
             return thread.submit(trio.run, _with_retries, model, request).result()
-        except (ModelError, trio.TooSlowError) as error:
-            why = str(error) or "it timed out."
-            raise SimulationError(f"{model.name} could not be recorded: {why}") from None
+        except ModelError as error:
+            raise SimulationError(f"{model.name} could not be recorded: {error}") from None
 
 
 async def _with_retries(model: Model, request: ModelRequest) -> Reply:
-    connections, attempt = Connections(), 0
-    try:
+    """No session waits here, so there is no queue, budget or watcher to serve."""
+    host, attempt = Host(), 0
+    async with aclosing(host.loops), aclosing(Connections()) as connections:
         while True:
             try:
-                with trio.fail_after(float("inf") if model.timeout is None else model.timeout):
-                    return await model.reply(request, lambda text: None, connections)
+                return await _ask_in_time(host, model, request, connections)
             except ModelError as error:
-                if not error.transient or attempt >= model.retries:
+                if attempt >= model.retries or (pause := pause_after(error, attempt)) is None:
                     raise
-                pause = 2.0**attempt if error.retry_after is None else error.retry_after
-            await trio.sleep(min(pause, _LONGEST_PAUSE_SECONDS))
+            await trio.sleep(pause)
             attempt += 1
-    finally:
-        await connections.aclose()
+
+
+async def _ask_in_time(
+    host: Host, model: Model, request: ModelRequest, connections: Connections
+) -> Reply:
+    with trio.move_on_after(math.inf if model.timeout is None else model.timeout):
+        return await host.ask_model(model, request, lambda text: None, connections)
+    raise timeout_of(model)

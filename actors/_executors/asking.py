@@ -14,15 +14,12 @@ from greenroom.effects._host import Host
 from greenroom.effects._models.connections import Connections
 from greenroom.effects._models.errors import ModelError
 from greenroom.effects._models.model import Model, ModelRequest
-from greenroom.kernel import Budget, FailureKind, Reply, Usage
+from greenroom.effects._models.retries import pause_after, timeout_of
+from greenroom.kernel import Budget, Reply, Usage
 from greenroom.kernel._values.budgets import NOTHING_USED, ONE_MODEL_CALL
 from greenroom.kernel._values.tools import usage_of
 
 _logger = logging.getLogger("greenroom.models")
-
-_FIRST_BACKOFF_SECONDS = 0.5
-_LONGEST_BACKOFF_SECONDS = 30.0
-_LONGEST_RETRY_AFTER_SECONDS = 300.0
 
 
 class OverBudget(Exception):
@@ -145,8 +142,7 @@ class Asking:
         assert model.timeout is not None
         with trio.move_on_after(model.timeout):
             return await self._host.ask_model(model, request, show, connections)
-        message = f"{model.name} did not answer within its timeout of {model.timeout:g} seconds."
-        raise ModelError(message, kind=FailureKind.TIMEOUT)
+        raise timeout_of(model)
 
     def _begin_draft(self) -> None:
         if self._is_shown:
@@ -158,16 +154,10 @@ class Asking:
             self._run.feed.wake()
 
     def _pause_before_retry(self, model: Model, error: BaseException, attempt: int) -> float | None:
-        if not isinstance(error, ModelError) or not error.transient:
+        if not isinstance(error, ModelError) or (pause := pause_after(error, attempt)) is None:
             return None
-        if error.retry_after is None:
-            doubled = _FIRST_BACKOFF_SECONDS * 2 ** min(attempt, 16)
-            pause = min(doubled, _LONGEST_BACKOFF_SECONDS)
-        elif error.retry_after <= _LONGEST_RETRY_AFTER_SECONDS:
-            pause = max(0.0, error.retry_after)
+        if error.retry_after is not None:
             self._executors.serving(model).pause(model, pause)
-        else:
-            return None
         return self._with_jitter(pause) if attempt < model.retries else None
 
     def _with_jitter(self, seconds: float) -> float:

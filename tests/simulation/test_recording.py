@@ -1,3 +1,4 @@
+import asyncio
 import json
 import queue
 import signal
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 import trio
 
-from greenroom import Agent, Image, Message, ModelSettings, OpenAIChat
+from greenroom import Agent, Image, Message, Model, ModelError, ModelSettings, OpenAIChat
 from greenroom.kernel import History, Reply, ToolCall
 from greenroom.simulation import Faults, ModelRequest, Recording, SimulationError, explore, simulate
 from greenroom.simulation._recording import Playback
@@ -130,6 +131,55 @@ def test_a_refusal_is_a_clear_error_without_the_key_and_is_not_recorded(path):
     assert path.read_bytes() == b""
 
 
+class Remote(Model):
+    """It has an endpoint, so it is recorded."""
+
+    def __init__(self, *attempts, timeout=None, runs_on="trio"):
+        super().__init__("remote", endpoint="far", max_concurrency=None, timeout=timeout, retries=1)
+        self.attempts, self.runs_on = list(attempts), runs_on
+
+    async def reply(self, request, show, connections):
+        return await self.attempts.pop(0)()
+
+
+def record(model, path):
+    request = ModelRequest(instructions="", messages=History([Message("user", "Hi")]), tools=())
+    return Playback(Recording(path, record=True)).reply("a", model, request).text
+
+
+async def answer():
+    return Reply(text="Hello")
+
+
+def refusal(retry_after):
+    async def refuse():
+        raise ModelError("Slow down.", kind="rate_limit", retry_after=retry_after)
+
+    return refuse
+
+
+@pytest.mark.parametrize("first", [trio.sleep_forever, refusal(-1)])
+def test_recording_retries_what_a_run_would(path, first):
+    assert record(Remote(first, answer, timeout=0.01), path) == "Hello"
+
+
+@pytest.mark.parametrize("attempts", [[refusal(3600)], [refusal(0), refusal(0)]])
+def test_recording_gives_up_when_a_run_would(path, attempts):
+    with pytest.raises(SimulationError, match="remote could not be recorded: Slow down"):
+        record(Remote(*attempts, answer), path)
+
+
+def test_a_model_written_for_asyncio_is_recorded_there(path):
+    async def on_asyncio():
+        return await asyncio.create_task(answer())
+
+    async def scenario(runtime):
+        agent = Agent(Remote(on_asyncio, runs_on="asyncio"))
+        return (await runtime.session(agent).run("Hi")).output
+
+    assert simulate(scenario, recording=Recording(path, record=True)).result == "Hello"
+
+
 def test_replies_belong_to_their_session_whatever_the_order(provider, path, recorded):
     swapped = asking(provider.url, QUESTIONS[1], QUESTIONS[0])
     assert numbers(simulate(swapped, recording=Recording(path)).result) == [2, 1]
@@ -194,7 +244,7 @@ def test_children_keep_their_replies_under_every_seed(path):
 
 STUDY = """
 import sys
-from greenroom import Agent, Image, Message, ModelSettings, OpenAIChat
+from greenroom import Agent, Image, Message, Model, ModelError, ModelSettings, OpenAIChat
 from greenroom.simulation import Recording, simulate
 
 async def scenario(runtime):

@@ -14,7 +14,7 @@ from greenroom.effects._tools.shapes.leaves import Anything
 from greenroom.kernel import Reply
 from greenroom.simulation._errors import SimulationError
 from greenroom.simulation._models import FunctionModel, ScriptedModel
-from greenroom.simulation._recording import Recording, _digest
+from greenroom.simulation._recording import Recording, digest_of, replies_by_request
 from greenroom.simulation._whatif.given.configuration import Configuration
 from greenroom.simulation._whatif.given.profiles import ModelProfile, overlaid
 from greenroom.simulation._whatif.running.stations import Stations, finite
@@ -75,9 +75,8 @@ class StandIn(Model):
     def _played_back(self, recording: Recording, request: ModelRequest) -> Reply:
         """Whichever session asked it, since each arrival has a new one."""
         if recording not in self._recorded:
-            newest_first = reversed(recording._replies.items())
-            self._recorded[recording] = {digest: reply for (_, digest, _), reply in newest_first}
-        if reply := self._recorded[recording].get(_digest(self._real, request)):
+            self._recorded[recording] = replies_by_request(recording)
+        if reply := self._recorded[recording].get(digest_of(self._real, request)):
             return reply
         raise SimulationError(
             f"{recording.path} has no reply of {self.name} to the request that ends with "
