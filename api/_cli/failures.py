@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 
@@ -36,6 +37,23 @@ def refusing_bad_values() -> Iterator[None]:
         yield
     except ValueError as error:
         raise Failure(str(error)) from None
+
+
+@contextmanager
+def writing(what: str | Path) -> Iterator[None]:
+    """Around writes that a full disk may refuse."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise Failure(f"Cannot write {what}: {error.strerror}.") from None
+
+
+def check_folder_of(path: Path | None) -> None:
+    """Before long work, whose result would have nowhere to go."""
+    if path and not path.parent.is_dir():
+        raise Failure(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
 @contextmanager

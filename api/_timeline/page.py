@@ -38,15 +38,8 @@ _HINT = (
 
 def render(timeline: Timeline) -> str:
     """The HTML of the page. The same timeline gives the same text."""
-    style, script = _source("chart.css", "page.css"), _source("chart.js")
-    html = Element("html", lang="en")
-    head = add(html, "head")
-    add(head, "meta", charset="utf-8")
-    add(head, "meta", http_equiv="Content-Security-Policy", content=_policy(style, script))
-    add(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
-    add(head, "title", text=f"{timeline.title} · Greenroom")
-    add(head, "style", text=style)
-
+    script = _source("chart.js")
+    html = new_page(timeline.title, script=script)
     body = add(html, "body")
     _add_header(body, timeline)
     if timeline.story:
@@ -57,7 +50,25 @@ def render(timeline: Timeline) -> str:
         add(body, "script", text=script)
     else:
         add(body, "p", "hint", "No run was started.")
-    return f"<!doctype html>\n{tostring(html, encoding='unicode', method='html')}\n"
+    return text_of(html)
+
+
+def new_page(title: str, *, more_style: str = "", script: str = "") -> Element:
+    """One with a head and no body. It may run only that `script`, which the caller adds."""
+    style = _source("chart.css", "page.css") + more_style
+    html = Element("html", lang="en")
+    head = add(html, "head")
+    add(head, "meta", charset="utf-8")
+    add(head, "meta", http_equiv="Content-Security-Policy", content=_policy(style, script))
+    add(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
+    add(head, "title", text=f"{title} · Greenroom")
+    add(head, "style", text=style)
+    return html
+
+
+def text_of(page: Element) -> str:
+    """The HTML of a whole page."""
+    return f"<!doctype html>\n{tostring(page, encoding='unicode', method='html')}\n"
 
 
 def add_timeline(parent: Element, lanes: Sequence[Lane], scale: Scale = Scale()) -> None:
@@ -72,8 +83,9 @@ def _source(*names: str) -> str:
 
 
 def _policy(style: str, script: str) -> str:
+    scripts = _hash(script) if script else "'none'"
     return (
-        f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
+        f"default-src 'none'; style-src {_hash(style)}; script-src {scripts}; "
         "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
     )
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import click
 
-from greenroom._cli.failures import Failure
+from greenroom._cli.failures import Failure, check_folder_of
 
 _SEEDS = 1000
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -103,8 +103,7 @@ def simulate(
         raise Failure("Give --fault or --no-faults, not both.")
     if record and recording is None:
         raise Failure("--record needs a file to write. Add --recording replies.jsonl.")
-    if html and not html.parent.is_dir():
-        raise Failure(f"Cannot write {html}: there is no folder {html.parent}.")
+    check_folder_of(html)
 
     from greenroom._cli.simulate.search import run_study
     from greenroom._cli.simulate.study import Study

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import click
 from attrs import evolve
 
-from greenroom._cli.failures import Failure
+from greenroom._cli.failures import writing
 from greenroom._cli.progress import showing_progress
 from greenroom._cli.simulate.pool import Pool, open_pool
 from greenroom._cli.simulate.study import Cases, Study
@@ -92,8 +92,6 @@ def _unit(study: Study) -> str:
 
 
 def _keep(page: Path, html: Path) -> None:
-    try:
+    with writing(html):
         html.write_bytes(page.read_bytes())
-    except OSError as error:
-        raise Failure(f"Cannot write {html}: {error.strerror}.") from None
     click.echo(safe_line(f"The timeline is in {html}."), err=True)

@@ -11,10 +11,10 @@ from typing import IO, Self
 
 import click
 
-from greenroom._cli.failures import Failure
+from greenroom._cli.failures import Failure, writing
 from greenroom._cli.stores.access import THE_STORE, Access, with_store
 from greenroom._cli.stores.location import json_option, store_argument, tenant_option
-from greenroom._cli.stores.output import named, report, say, waiting_for, writing
+from greenroom._cli.stores.output import named, report, say, waiting_for
 
 _BYTES_PER_READ = 1024 * 1024
 

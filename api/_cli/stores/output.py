@@ -9,7 +9,7 @@ from datetime import datetime
 
 import click
 
-from greenroom._cli.failures import Failure
+from greenroom._cli.failures import writing
 from greenroom._text import safe_line, safe_text
 
 _SILENCE_SECONDS = 2.0
@@ -51,17 +51,6 @@ def moment(at: datetime) -> str:
 def named(tenant: str | None, session_id: str) -> str:
     """A session, with the option that reaches it."""
     return session_id if tenant is None else f"{session_id} (tenant {tenant})"
-
-
-@contextmanager
-def writing(what: str) -> Iterator[None]:
-    """Around writes that a full disk may refuse."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise Failure(f"Cannot write {what}: {error.strerror}.") from None
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from greenroom._cli.failures import Failure, refusing_bad_values
+from greenroom._cli.failures import check_folder_of, refusing_bad_values, writing
 from greenroom._cli.loading import load
 
 
@@ -38,8 +38,7 @@ def what_if(
     target: str, arrivals: int, warm_up: int | None, seed: int, html: Path | None, as_json: bool
 ) -> None:
     """Run the WhatIf named STUDY in FILE.py on virtual time. No real model or tool is called."""
-    if html and not html.parent.is_dir():
-        raise Failure(f"Cannot write {html}: there is no folder {html.parent}.")
+    check_folder_of(html)
 
     from greenroom._cli.progress import showing_progress
     from greenroom.simulation import WhatIf
@@ -49,9 +48,7 @@ def what_if(
         with refusing_bad_values(), showing_progress() as show:
             forecast = study.run(arrivals=arrivals, warm_up=warm_up, seed=seed, progress=show)
     # First, so that a page that cannot be written does not lose the figures.
-    click.echo(forecast.json() if as_json else str(forecast))
+    click.echo(forecast.to_json() if as_json else str(forecast))
     if html:
-        try:
-            html.write_text(forecast.html(), encoding="utf-8")
-        except OSError as error:
-            raise Failure(f"Cannot write {html}: {error.strerror}.") from None
+        with writing(html):
+            forecast.write_html(html)

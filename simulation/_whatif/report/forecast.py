@@ -3,6 +3,8 @@
 import json
 import textwrap
 from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
 
 from attrs import asdict, frozen
 
@@ -31,13 +33,17 @@ class Forecast:
         names = ", ".join(figures.name for figures in self.configurations)
         raise KeyError(f"There is no configuration {name!r}. The names are: {names}.")
 
-    def json(self) -> str:
+    def to_json(self) -> str:
         """Every figure, as one JSON object on one line."""
         return json.dumps(asdict(self))
 
-    def html(self) -> str:
+    def to_html(self) -> str:
         """A page with the tables, charts and the graph of steps. It loads nothing else."""
         return page.render(self.configurations, self._method())
+
+    def write_html(self, path: str | PathLike[str]) -> None:
+        """Write `to_html()` to `path`, replacing any file that is there."""
+        Path(path).write_text(self.to_html(), encoding="utf-8")
 
     def __str__(self) -> str:
         everyone = self.configurations

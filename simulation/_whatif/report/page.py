@@ -1,10 +1,10 @@
 """A forecast as one page that needs nothing else and may load nothing else."""
 
 from collections.abc import Sequence
-from xml.etree.ElementTree import Element, tostring
+from xml.etree.ElementTree import Element
 
 from greenroom._timeline.markup import add
-from greenroom._timeline.page import _hash, _source
+from greenroom._timeline.page import new_page, text_of
 from greenroom.simulation._whatif.report import charts, tables
 from greenroom.simulation._whatif.report.figures import Figures
 from greenroom.simulation._whatif.report.graph import MOST_BOXES, draw_graph
@@ -28,16 +28,8 @@ _ABOUT_GRAPH = (
 
 def render(everyone: Sequence[Figures], method: str) -> str:
     """The HTML of the page. The same figures give the same text."""
-    style, title = _source("chart.css", "page.css") + STYLE, f"What if: {everyone[0].agent}"
-    policy = f"default-src 'none'; style-src {_hash(style)}; base-uri 'none'; form-action 'none'"
-    html = Element("html", lang="en")
-    head = add(html, "head")
-    add(head, "meta", charset="utf-8")
-    add(head, "meta", http_equiv="Content-Security-Policy", content=policy)
-    add(head, "meta", name="viewport", content="width=device-width, initial-scale=1")
-    add(head, "title", text=f"{title} · Greenroom")
-    add(head, "style", text=style)
-
+    title = f"What if: {everyone[0].agent}"
+    html = new_page(title, more_style=STYLE)
     body = add(html, "body")
     header = add(body, "header")
     add(header, "h1", text=title)
@@ -50,7 +42,7 @@ def render(everyone: Sequence[Figures], method: str) -> str:
     _add_table(_section(main, "Where the time goes", _ABOUT_PATH), tables.critical_path(everyone))
     if any(len(figures.graph) > 1 for figures in everyone):
         _add_graphs(_section(main, "Steps", _ABOUT_GRAPH), everyone)
-    return f"<!doctype html>\n{tostring(html, encoding='unicode', method='html')}\n"
+    return text_of(html)
 
 
 def _section(parent: Element, title: str, about: str) -> Element:

@@ -49,13 +49,13 @@ def test_the_tables_put_configurations_side_by_side():
 
 
 def test_the_json_has_the_figures():
-    first, second = json.loads(forecast_of().json())["configurations"]
+    first, second = json.loads(forecast_of().to_json())["configurations"]
     assert first["time"]["p95"] == pytest.approx(8)
     assert (second["name"], second["queues"][0]["load"]) == ("faster", pytest.approx(1.5))
 
 
 def test_the_page_has_charts_and_a_graph_for_each_configuration():
-    page = Page(forecast_of().html())
+    page = Page(forecast_of().to_html())
     assert page.tags.count("polyline") == 3 * 2
     assert {"Time", "Cost", "Runs under way", "Steps", "4 s (50%)"} <= set(page.texts)
     assert not {"script", "link", "img", "a"} & set(page.tags)
@@ -63,13 +63,13 @@ def test_the_page_has_charts_and_a_graph_for_each_configuration():
 
 def test_names_stay_text():
     forecast = forecast_of(MARKUP, MARKUP)
-    page = Page(forecast.html())
+    page = Page(forecast.to_html())
     assert "script" not in page.tags
     assert "<script>alert(1)</script>\\u001b[2J" in page.texts
-    assert "\x1b" not in str(forecast) + forecast.json() + forecast.html()
+    assert "\x1b" not in str(forecast) + forecast.to_json() + forecast.to_html()
 
 
 def test_a_study_in_which_nothing_takes_time_can_be_shown():
     forecast = WhatIf(Agent(ScriptedModel(["ok"])), "Hello", rate=1).run(arrivals=1)
     assert re.search(r"Time, p99 +0 s", str(forecast))
-    assert "0 s" in Page(forecast.html()).texts
+    assert "0 s" in Page(forecast.to_html()).texts

@@ -76,7 +76,7 @@ def varied():
 
 def test_the_same_seed_gives_the_same_figures():
     first, again, other = (varied().run(arrivals=20, seed=seed) for seed in (1, 1, 2))
-    assert first.json() == again.json()
+    assert first.to_json() == again.to_json()
     assert first["baseline"].time != other["baseline"].time
 
 
@@ -252,7 +252,7 @@ def test_finished_runs_leave_no_objects_behind():
 
 
 async def test_it_runs_inside_trio():
-    assert json.loads(WhatIf(Agent(MODEL), "Hi", rate=1, models=SAYS_OK).run(arrivals=1).json())
+    assert json.loads(WhatIf(Agent(MODEL), "Hi", rate=1, models=SAYS_OK).run(arrivals=1).to_json())
 
 
 def test_an_approval_with_nobody_to_ask_ends_the_study():
