@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import Factory, define
 
-from greenroom._timeline import Lane, Mark, Moment, Span, SpanKind, Status, Timeline, duration
+from greenroom._timeline import (
+    Lane,
+    Mark,
+    Moment,
+    Span,
+    SpanKind,
+    Status,
+    Timeline,
+    counted,
+    duration,
+)
 from greenroom.actors._watching.remarks import LABELS
 from greenroom.simulation._faults.wording import describe_fault
 
@@ -53,16 +63,12 @@ def timeline_of(trace: Trace[Any]) -> Timeline:
     """A lane for each session of `trace`, under one for the runtime if anything befell that."""
     sessions = {run.session for run in trace.runs}
     summary = (
-        _counted(len(sessions), "session"),
-        _counted(len(trace.faults), "fault"),
-        _counted(trace.steps, "step"),
+        counted(len(sessions), "session"),
+        counted(len(trace.faults), "fault"),
+        counted(trace.steps, "step"),
         f"{duration(trace.seconds)} of virtual time",
     )
     return Timeline(title=f"Seed {trace.seed}", summary=summary, lanes=_Painter(trace).lanes())
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @define

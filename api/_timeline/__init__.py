@@ -3,7 +3,7 @@
 from greenroom._timeline.axis import Scale
 from greenroom._timeline.page import add_timeline, render
 from greenroom._timeline.parts import Lane, Mark, Moment, Span, SpanKind, Status, Timeline
-from greenroom._timeline.text import duration
+from greenroom._timeline.text import counted, duration
 
 __all__ = [
     "Lane",
@@ -15,6 +15,7 @@ __all__ = [
     "Status",
     "Timeline",
     "add_timeline",
+    "counted",
     "duration",
     "render",
 ]

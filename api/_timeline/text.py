@@ -34,5 +34,10 @@ def duration(seconds: float) -> str:
     return f"{float(f'{seconds / size:.3g}'):g} {name}"
 
 
+def counted(number: int, noun: str) -> str:
+    """As in `1 run` and `2,000 runs`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def _cells(line: str) -> int:
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in line)

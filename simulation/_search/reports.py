@@ -1,11 +1,10 @@
 """The result of many runs."""
 
-from collections.abc import Iterable
-from typing import Any
-
 from attrs import field, frozen
 
+from greenroom._timeline import counted
 from greenroom.simulation._search.failures import SimulationFailure
+from greenroom.simulation._search.trials import Trials
 from greenroom.simulation._trace import Trace
 
 
@@ -26,14 +25,12 @@ class Report:
     def __str__(self) -> str:
         cut_short = f", {self.cut_short:,} cut short" if self.cut_short else ""
         return (
-            f"{self.runs:,} {self._unit} tried with {self.faults:,} faults: "
+            f"{counted(self.runs, self._unit)} tried with {counted(self.faults, 'fault')}: "
             f"{len(self.failures):,} failed{cut_short}"
         )
 
 
-def gather(
-    trials: Iterable[Trace[Any] | SimulationFailure], *, unit: str, check: bool, if_none: str
-) -> Report:
+def gather(trials: Trials, *, unit: str, check: bool, if_none: str) -> Report:
     """Count the trials. With `check`, stop at the first failure and raise it."""
     __tracebackhide__ = True
     runs = faults = cut_short = 0

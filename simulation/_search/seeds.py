@@ -2,19 +2,19 @@
 
 import itertools
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar, Unpack
 
 from greenroom.simulation._engine.setup import Scenario, Setup, SimulationOptions
 from greenroom.simulation._search.failures import SimulationFailure
 from greenroom.simulation._search.overrides import overrides
 from greenroom.simulation._search.reports import Report, gather
-from greenroom.simulation._search.trials import FaultSource, plan_for, trial
+from greenroom.simulation._search.trials import FaultSource, Trials, plan_for, trial
 from greenroom.simulation._trace import Trace
 
 T = TypeVar("T")
 
-SEEDS_PER_DETERMINISM_CHECK = 100
+_SEEDS_PER_DETERMINISM_CHECK = 100
 _FAILURES_SHRUNK = 20
 
 
@@ -67,18 +67,17 @@ def explore(
         nonlocal untried
         # The search may begin again, and the seeds may be a generator.
         these, untried = itertools.tee(untried)
-        trials = _trials(setup, these, faults)
-        return gather(trials, unit="seeds", check=check, if_none="give at least one seed.")
+        results = trials(setup, these, faults)
+        return gather(results, unit="seed", check=check, if_none="give at least one seed.")
 
     return first_setup.search(search)
 
 
-def _trials(
-    setup: Setup, seeds: Iterable[int], faults: FaultSource
-) -> Iterator[Trace[Any] | SimulationFailure]:
+def trials(setup: Setup, seeds: Iterable[int], faults: FaultSource, *, tried: int = 0) -> Trials:
+    """A run for each seed, in an exploration that has `tried` so many before these."""
     failures = 0
-    for count, seed in enumerate(seeds):
-        twice = count % SEEDS_PER_DETERMINISM_CHECK == 0
+    for count, seed in enumerate(seeds, tried):
+        twice = count % _SEEDS_PER_DETERMINISM_CHECK == 0
         shrink = failures < _FAILURES_SHRUNK
         result = trial(setup, seed, plan_for(faults, seed), twice=twice, shrink=shrink)
         failures += isinstance(result, SimulationFailure)

@@ -1,6 +1,6 @@
 """Trying one kind of fault after every scheduler step, the awaits inside tools included."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 from greenroom.simulation._engine.setup import Scenario, Setup, SimulationOptions
@@ -8,10 +8,8 @@ from greenroom.simulation._faults.plans import FixedPlan, Point, SurveyPlan
 from greenroom.simulation._search.failures import SimulationFailure
 from greenroom.simulation._search.overrides import overrides
 from greenroom.simulation._search.reports import Report, gather
-from greenroom.simulation._search.trials import trial
+from greenroom.simulation._search.trials import Trials, trial
 from greenroom.simulation._trace import Trace
-
-Trials = Iterator[Trace[Any] | SimulationFailure]
 
 KINDS = {
     "cancel": ("cancel",),
@@ -81,7 +79,7 @@ def _sweep(first_setup: Setup, seed: int | None, name: str, check: bool) -> Repo
     def search(setup: Setup) -> Report:
         __tracebackhide__ = True
         results = trials(setup, overrides.seed_for(seed), KINDS[name])
-        return gather(results, unit="points", check=check, if_none=NO_POINTS)
+        return gather(results, unit="point", check=check, if_none=NO_POINTS)
 
     return first_setup.search(search)
 

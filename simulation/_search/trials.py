@@ -1,6 +1,6 @@
 """One seed, made trustworthy: checked for determinism, and shrunk if it fails."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from attrs import evolve
@@ -15,6 +15,7 @@ from greenroom.simulation._search.failures import SimulationFailure, failure_of
 from greenroom.simulation._trace import Trace, first_difference
 
 FaultSource: TypeAlias = Faults | Sequence[str] | None
+Trials: TypeAlias = Iterator[Trace[Any] | SimulationFailure]
 
 _RUNS_PER_SHRINK = 300
 

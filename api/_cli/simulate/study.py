@@ -10,7 +10,7 @@ from attrs import frozen
 
 from greenroom.simulation._asyncio.libraries import Libraries
 
-Cases: TypeAlias = Sequence[int | str]
+Cases: TypeAlias = range | list[str]
 """Seeds, or the points of a sweep."""
 
 

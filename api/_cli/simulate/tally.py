@@ -4,6 +4,8 @@ from pathlib import Path
 
 from attrs import frozen
 
+from greenroom._timeline import counted
+
 
 @frozen(kw_only=True)
 class Tally:
@@ -27,8 +29,4 @@ class Tally:
 
     def describe(self, unit: str) -> str:
         """The counts in words, where a run is one `unit`."""
-        return f"{_count(self.runs, unit)} tried with {_count(self.faults, 'fault')}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+        return f"{counted(self.runs, unit)} tried with {counted(self.faults, 'fault')}"

@@ -1,7 +1,7 @@
 """What the worker processes do. All of the user's code runs here."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,8 @@ from greenroom._cli.simulate.scenarios import setup_of
 from greenroom._cli.simulate.study import Cases, Study
 from greenroom._cli.simulate.tally import Tally
 from greenroom.simulation import Faults, SimulationFailure, Trace
-from greenroom.simulation._search import sweeps
-from greenroom.simulation._search.seeds import SEEDS_PER_DETERMINISM_CHECK
-from greenroom.simulation._search.trials import plan_for, trial
+from greenroom.simulation._search import seeds, sweeps
+from greenroom.simulation._search.trials import Trials, plan_for
 
 # An assertion's message can be of any length, and the pool needs small results.
 _LONGEST_STORY = 12_000
@@ -48,16 +47,14 @@ def try_cases(study: Study, cases: Cases, pages: Path | None, *, first: bool) ->
     return tally
 
 
-def _trials(study: Study, cases: Cases) -> Iterator[Trace[Any] | SimulationFailure]:
+def _trials(study: Study, cases: Cases) -> Trials:
     setup, first_seed = setup_of(study), study.seeds[0]
-    faults = _faults_of(study)
-    for case in cases:
-        if isinstance(case, int):
-            twice = (case - first_seed) % SEEDS_PER_DETERMINISM_CHECK == 0
-            yield trial(setup, case, plan_for(faults, case), twice=twice)
-        else:
-            assert study.sweep is not None
-            yield from sweeps.trials(setup, first_seed, sweeps.KINDS[study.sweep][1:], (case,))
+    if isinstance(cases, range):
+        yield from seeds.trials(setup, cases, _faults_of(study), tried=cases.start - first_seed)
+        return
+    assert study.sweep is not None
+    for point in cases:
+        yield from sweeps.trials(setup, first_seed, sweeps.KINDS[study.sweep][1:], (point,))
 
 
 def _faults_of(study: Study) -> Faults | Sequence[str]:

@@ -11,9 +11,10 @@ from greenroom._inspector.reading.steps import Stretch
 from greenroom._inspector.views import parts
 from greenroom._inspector.views.calls import arguments_of, as_approved, as_asked, decision_text
 from greenroom._inspector.views.standings import RESULTS, Standing, ending_of, standing_of
-from greenroom._inspector.views.wording import counted, price_of, shortened, spent
+from greenroom._inspector.views.wording import price_of, shortened, spent
 from greenroom._inspector.visit import address_of
 from greenroom._text import safe_text
+from greenroom._timeline import counted
 from greenroom._timeline.markup import add
 from greenroom.actors._watching.masking import masked_call, masked_message
 from greenroom.actors._watching.remarks import remark_on

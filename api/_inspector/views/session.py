@@ -10,8 +10,9 @@ from greenroom._inspector.views import parts
 from greenroom._inspector.views.inbox import add_question
 from greenroom._inspector.views.standings import SESSION_STATES
 from greenroom._inspector.views.tree import add_tree
-from greenroom._inspector.views.wording import counted, money, path_text
+from greenroom._inspector.views.wording import money, path_text
 from greenroom._inspector.visit import address_of
+from greenroom._timeline import counted
 from greenroom._timeline.markup import add
 from greenroom.kernel import Usage
 

@@ -7,9 +7,8 @@ from greenroom._inspector.reading.steps import STEPS_PER_PAGE, Stretch
 from greenroom._inspector.views import parts
 from greenroom._inspector.views.conversation import add_conversation
 from greenroom._inspector.views.lanes import lanes_of
-from greenroom._inspector.views.wording import counted
 from greenroom._inspector.visit import address_of
-from greenroom._timeline import Scale, add_timeline
+from greenroom._timeline import Scale, add_timeline, counted
 from greenroom._timeline.markup import add
 
 # A real clock moves at every step, and a band for each millisecond would bury the real waits.

@@ -5,8 +5,9 @@ from xml.etree.ElementTree import Element
 from greenroom._inspector.reading.family import Family, Node
 from greenroom._inspector.views import parts
 from greenroom._inspector.views.standings import standing_of
-from greenroom._inspector.views.wording import counted, money
+from greenroom._inspector.views.wording import money
 from greenroom._inspector.visit import address_of
+from greenroom._timeline import counted
 from greenroom._timeline.markup import add
 
 _MOST_SHOWN = 200

@@ -1,5 +1,6 @@
 """How figures and long texts are put."""
 
+from greenroom._timeline import counted
 from greenroom.kernel import ProviderResult, Usage
 
 
@@ -13,11 +14,6 @@ def money(cost: float | None) -> str:
     if cost is None:
         return "\N{EN DASH}"
     return f"{cost:,.{2 if cost >= 1 else 4 if cost >= 0.001 or not cost else 6}f}"
-
-
-def counted(number: int, noun: str) -> str:
-    """As in `1 run` and `2,000 runs`."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def spent(usage: Usage) -> str:
