@@ -6,7 +6,7 @@ decides the order, and can take tasks out or put them back.
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,8 +16,16 @@ from trio._core import _mock_clock, _run
 _internals: Any = _run
 _one_at_a_time = threading.RLock()
 
-# Its public home, `trio.testing`, imports pytest, which every worker process would wait for.
+# Their public home, `trio.testing`, imports pytest, which every process would wait for.
 MockClock = _mock_clock.MockClock
+wait_all_tasks_blocked = trio._core.wait_all_tasks_blocked
+
+IDLE_PASSES_TO_BE_SURE = 3
+"""After this many empty batches in a row, with the clock standing still, nothing will run."""
+
+
+class Abandoned(Exception):
+    """Raised through trio's loop when not even cancellation ends the tasks."""
 
 
 class _Arranger:
@@ -38,9 +46,23 @@ class _Arranger:
         return getattr(self._original, name)
 
 
+def run_arranged(
+    main: Callable[[], Awaitable[None]],
+    arrange: Callable[[list[trio.lowlevel.Task]], None],
+    clock: trio.abc.Clock,
+    *instruments: trio.abc.Instrument,
+) -> None:
+    """`trio.run`, with each batch put in order by `arrange`, until that raises `Abandoned`."""
+    try:
+        with _scheduling_by(arrange):
+            trio.run(main, clock=clock, instruments=instruments)
+    except trio.TrioInternalError as error:
+        if not isinstance(error.__cause__, Abandoned):
+            raise
+
+
 @contextmanager
-def scheduling_by(arrange: Callable[[list[trio.lowlevel.Task]], None]) -> Iterator[None]:
-    """Let `arrange` order the batches of a `trio.run` in this thread."""
+def _scheduling_by(arrange: Callable[[list[trio.lowlevel.Task]], None]) -> Iterator[None]:
     with _one_at_a_time:
         original = _internals._r, _internals._ALLOW_DETERMINISTIC_SCHEDULING
         _internals._r = _Arranger(arrange, original[0])

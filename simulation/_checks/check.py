@@ -11,6 +11,10 @@ from greenroom.effects._stores.writes import Append
 from greenroom.kernel import Message, Observation
 from greenroom.simulation._checks.facts import CallFacts, Facts, RunFacts
 
+NOT_DETERMINISTIC = "determinism"
+CANNOT_SIMULATE = "setup"
+"""A violation of this name is no verdict. Its `cause` is raised instead."""
+
 
 @frozen
 class Violation:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 
 from greenroom.effects._groups import first_leaf
-from greenroom.simulation._checks.check import Violation
+from greenroom.simulation._checks.check import CANNOT_SIMULATE, Violation
 from greenroom.simulation._places import place, users_place
 
 each_step: ContextVar[list[Callable[[], object]]] = ContextVar("each_step")
@@ -32,7 +32,7 @@ def violation_of(check: Callable[..., object], *arguments: object) -> Violation 
     if inspect.iscoroutine(verdict):
         verdict.close()
         refusal = TypeError(f"The invariant {verdict.__name__} cannot await. Make it a plain def.")
-        return Violation("setup", str(refusal), refusal)
+        return Violation(CANNOT_SIMULATE, str(refusal), refusal)
     if verdict is None or verdict:
         return None
     code = getattr(check, "__code__", None)

@@ -13,7 +13,7 @@ from greenroom.actors._runtime.link import Link
 from greenroom.effects._stores.errors import ApprovalClosed
 from greenroom.effects._stores.records import RunRequest, SessionKey
 from greenroom.simulation._checks.check import Check
-from greenroom.simulation._engine.people import People
+from greenroom.simulation._engine.approvers import Approvers
 from greenroom.simulation._engine.roster import RememberingRoster
 from greenroom.simulation._engine.stranding import RequestWaiters
 from greenroom.simulation._engine.world import World
@@ -29,14 +29,14 @@ class SimulatedLink(Link):
         core: Core,
         world: World,
         roster: RememberingRoster,
-        people: People,
+        approvers: Approvers,
         request_waiters: RequestWaiters,
     ) -> None:
         super().__init__(core)
         self.request_waiters = request_waiters
         self._world = world
         self._roster = roster
-        self._people = people
+        self._approvers = approvers
         self._calls: dict[trio.CancelScope, None] = {}  # A set that keeps its order.
         self._watchers: dict[Operation, Operation] = {
             starting.start: self._start,
@@ -102,7 +102,7 @@ class SimulatedLink(Link):
         return outcome
 
     async def _decide(self, approval_id: str, viewer: str | None, decision: Any) -> None:
-        await self._people.dawdle(approval_id)
+        await self._approvers.dawdle(approval_id)
         decided, core = self._world.facts.decided, self.core
         was_open = approval_id not in decided
         try:

@@ -8,7 +8,9 @@ from greenroom.simulation._engine.world import World
 from greenroom.supervision import ActorStopped
 
 
-class _CrashDetector(logging.Handler):
+class CrashDetector(logging.Handler):
+    """An actor that crashes with no fault breaks G7."""
+
     def __init__(self, world: World) -> None:
         super().__init__()
         self._world = world
@@ -21,11 +23,11 @@ class _CrashDetector(logging.Handler):
 
 
 @contextmanager
-def watching_logs(world: World) -> Iterator[None]:
+def diverting_the_log(handler: logging.Handler) -> Iterator[None]:
     """Thousands of runs would log thousands of injected failures."""
-    logger, detector = logging.getLogger("greenroom"), _CrashDetector(world)
+    logger = logging.getLogger("greenroom")
     handlers, propagate = logger.handlers, logger.propagate
-    logger.handlers, logger.propagate = [detector], False
+    logger.handlers, logger.propagate = [handler], False
     try:
         yield
     finally:

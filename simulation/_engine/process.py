@@ -13,9 +13,9 @@ from greenroom.actors._sessions.actor import SessionActor
 from greenroom.effects._stores.writes import Decide
 from greenroom.kernel import CancelReason
 from greenroom.simulation._asyncio.origins import Life, current_life
+from greenroom.simulation._engine.approvers import Approvers
 from greenroom.simulation._engine.host import SimulatedHost
 from greenroom.simulation._engine.link import SimulatedLink
-from greenroom.simulation._engine.people import People
 from greenroom.simulation._engine.roster import RememberingRoster
 from greenroom.simulation._engine.scheduler import Scheduler
 from greenroom.simulation._engine.setup import Setup
@@ -39,7 +39,7 @@ class Process:
         self._scheduler = scheduler
         self._nursery = nursery
         self._witness = witness = Witness(world)
-        self._people = People(world, witness)
+        self._approvers = Approvers(world, witness)
         self._host = SimulatedHost(world, seed, setup, self._mark_as_mortal)
         self.store = SimulatedStore(world, seed, witness, self._decided)
         roster = RememberingRoster(
@@ -52,12 +52,12 @@ class Process:
             threads=setup.threads,
             tracer=None,
         )
-        approve = options.approve and self._people.around(options.approve, self._host)
+        approve = options.approve and self._approvers.around(options.approve, self._host)
         self._options = evolve(options, approve=approve)
         self._lives: list[Core] = []
         self._root: trio.lowlevel.Task | None = None
         waiters = RequestWaiters(scheduler)
-        self.link = SimulatedLink(self._start_life(), world, roster, self._people, waiters)
+        self.link = SimulatedLink(self._start_life(), world, roster, self._approvers, waiters)
 
     @property
     def core(self) -> Core:
@@ -185,7 +185,7 @@ class Process:
         self._killers()[name](name)
 
     def _decided(self, decision: Decide) -> None:
-        self._people.answer_again(self.core, decision)
+        self._approvers.answer_again(self.core, decision)
         # Nobody polls this store, and the tree may be unloaded.
         root = self._witness.approvals[decision.approval_id].run.root
         if (actor := self.core.sessions.actor_of(root)) is None or actor.is_leaving:

@@ -14,20 +14,20 @@ from trio.lowlevel import Task
 
 from greenroom.simulation._asyncio.loop import LOOP
 from greenroom.simulation._asyncio.origins import AnyTask, Origin
-from greenroom.simulation._trio_internals import MockClock, scheduling_by
+from greenroom.simulation._trio_internals import (
+    IDLE_PASSES_TO_BE_SURE,
+    Abandoned,
+    MockClock,
+    run_arranged,
+)
 
 _TRIOS_OWN_TASKS = ("<init>", "<TrioToken.run_sync_soon task>")
 # Addresses, module names and the ids of a runtime opened inside a tool differ between runs.
 _ADDRESS_OR_ID = re.compile(r" object at 0x[0-9a-f]+>$| at 0x[0-9a-f]+|(?<=session)_[0-9a-f]{24}")
 _MODULE = re.compile(r"^[\w.<>]+\.(?=[\w<>]+$)")
 _UNNAMED = re.compile(r"Task-\d+")
-_IDLE_PASSES_TO_BE_SURE = 3
 # Thirty days beside a heartbeat of one second would be millions of steps.
 _JUMPS_PER_DELAY = 1000
-
-
-class Abandoned(Exception):
-    """Raised through trio's loop when not even cancellation ends the tasks."""
 
 
 @define(eq=False)
@@ -103,11 +103,7 @@ class Scheduler(trio.abc.Instrument):
         collecting = gc.isenabled()
         gc.disable()
         try:
-            with scheduling_by(self._arrange):
-                trio.run(scenario, clock=self.clock, instruments=[self])
-        except trio.TrioInternalError as error:
-            if not isinstance(error.__cause__, Abandoned):
-                raise
+            run_arranged(scenario, self._arrange, self.clock, self)
         finally:
             if collecting:
                 gc.enable()
@@ -228,7 +224,7 @@ class Scheduler(trio.abc.Instrument):
         if self.now != before:
             self._end_overlong_delays()
             self._listener.time_passed()
-        elif self._idle_passes >= _IDLE_PASSES_TO_BE_SURE:
+        elif self._idle_passes >= IDLE_PASSES_TO_BE_SURE:
             self._idle_passes = 0
             self._listener.stuck()
 

@@ -12,6 +12,7 @@ from greenroom.actors._runs.caller import DepsFactory
 from greenroom.actors._runtime.runtime import Runtime
 from greenroom.effects._bridge.libraries import Library
 from greenroom.effects._models.model import Model
+from greenroom.effects._options import checked_count
 from greenroom.simulation._asyncio.libraries import Libraries, until_settled
 from greenroom.simulation._recording import Playback, Recording
 from greenroom.simulation._trace import Trace
@@ -76,8 +77,7 @@ class Setup:
         for name in ("agents", "invariants"):
             if not isinstance(given.get(name, ()), Iterable):
                 raise TypeError(f"{name} must be a list, even of one: {name}=[...].")
-        if type(steps := given.get("max_steps", 1)) is not int or steps < 1:
-            raise ValueError(f"max_steps={steps!r}: give a whole number from 1 up.")
+        checked_count("max_steps", given.get("max_steps", 1))
         libraries = Libraries.from_option(given.pop("runs_on", None))
         return cls(scenario, **given, libraries=libraries, option_names=tuple(given))
 

@@ -13,14 +13,20 @@ from greenroom.effects._groups import first_leaf
 from greenroom.effects._stores.errors import ApprovalClosed
 from greenroom.simulation._asyncio.driver import Driver
 from greenroom.simulation._asyncio.playing import play
-from greenroom.simulation._checks.check import Broken, Check, Violation
+from greenroom.simulation._checks.check import (
+    CANNOT_SIMULATE,
+    NOT_DETERMINISTIC,
+    Broken,
+    Check,
+    Violation,
+)
 from greenroom.simulation._checks.g7_isolation import check_nothing_held_up
 from greenroom.simulation._checks.g8_progress import waits
 from greenroom.simulation._engine import invariants
 from greenroom.simulation._engine.leftovers import expect_nothing_left, left_by_tools
-from greenroom.simulation._engine.logs import watching_logs
+from greenroom.simulation._engine.logs import CrashDetector, diverting_the_log
 from greenroom.simulation._engine.process import Process
-from greenroom.simulation._engine.scheduler import Abandoned, Scheduler, TaskInfo
+from greenroom.simulation._engine.scheduler import Scheduler, TaskInfo
 from greenroom.simulation._engine.setup import Setup
 from greenroom.simulation._engine.stacks import (
     standings,
@@ -32,9 +38,7 @@ from greenroom.simulation._engine.world import World
 from greenroom.simulation._faults.plans import Plan
 from greenroom.simulation._nesting import outside_any_loop
 from greenroom.simulation._trace import Trace, TracedRun
-from greenroom.simulation._trio_internals import drop_shields
-
-NOT_DETERMINISTIC = "determinism"
+from greenroom.simulation._trio_internals import Abandoned, drop_shields
 
 _STEPS_TO_WIND_UP = 100_000
 _TIMES_TO_DROP_SHIELDS = 100
@@ -80,13 +84,13 @@ class _Simulation:
 
     def run(self) -> Verdict:
         try:
-            with self._driver.owning_the_loop(), watching_logs(self._world):
+            with self._driver.owning_the_loop(), diverting_the_log(CrashDetector(self._world)):
                 self._scheduler.run(self._main, self)
         except BaseExceptionGroup as group:
             error = first_leaf(group)
             raise error from error.__cause__
         trace, violation = self._conclude(), self._world.violation
-        if violation and violation.name == "setup" and violation.cause:
+        if violation and violation.name == CANNOT_SIMULATE and violation.cause:
             raise violation.cause
         return Verdict(trace, violation, self._world.standings)
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, Literal, ParamSpec, TypeAlias
 
 import trio
 from attrs import evolve
@@ -14,7 +14,7 @@ from greenroom.actors._messages.tools import message_tools
 from greenroom.effects._models.model import ModelRequest
 from greenroom.effects._stores.records import RunRequest
 from greenroom.kernel import CallProvider
-from greenroom.simulation._checks.check import Broken, Check, Violation
+from greenroom.simulation._checks.check import CANNOT_SIMULATE, Broken, Check, Violation
 from greenroom.simulation._checks.facts import CallFacts, Facts, RunFacts
 from greenroom.simulation._checks.g1_nothing_left import NothingLeft
 from greenroom.simulation._checks.g2_one_result import OneResult
@@ -32,6 +32,8 @@ from greenroom.simulation._faults.plans import Choices, Plan
 from greenroom.simulation._trace import EventKind, TraceEvent
 
 P = ParamSpec("P")
+
+Waiters: TypeAlias = Literal["models", "tools", "all"]
 
 EPOCH = 1_800_000_000.0
 """What the wall clock shows when a simulation begins."""
@@ -70,7 +72,8 @@ class World:
         self.over = False
         self.standings: dict[int, list[str]] = {}
         """Where tasks stood at each fault, by its place in `events`; only when explaining."""
-        self.excuses: dict[str, int] = {"models": 0, "tools": 0, "all": 0}
+        self.excuses: dict[Waiters, int] = {"models": 0, "tools": 0, "all": 0}
+        """While a count is above 0, G7 lets time pass with those calls not yet begun."""
         self._scheduler = scheduler
         self._plan = plan
         self._explain = explain
@@ -150,7 +153,7 @@ class World:
 
     def give_up(self, error: SimulationError) -> None:
         """Note that the scenario cannot be simulated, so that there is no verdict."""
-        self.broke("setup", str(error), error)
+        self.broke(CANNOT_SIMULATE, str(error), error)
 
     def run(self, run_id: str) -> RunFacts | None:
         """The facts of a run that is acting, which therefore must be stored."""
@@ -167,7 +170,7 @@ class World:
             self.record("cancel_requested", run_id, status=reason)
 
     @contextmanager
-    def excusing(self, what: str) -> Iterator[None]:
+    def excusing(self, what: Waiters) -> Iterator[None]:
         """During a block, `models`, `tools` or `all` have a reason to be kept waiting."""
         self.excuses[what] += 1
         try:

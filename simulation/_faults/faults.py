@@ -49,6 +49,7 @@ class Faults:
     cancel: float = field(default=0.0, validator=_check_chance)
     """Some run or child is cancelled."""
     unload: float = field(default=0.0, validator=_check_chance)
+    """A tree that only waits leaves memory, and is loaded again when it has work."""
     actor_crash: float = field(default=0.0, validator=_check_chance)
     """Some actor dies, and its supervisor restarts it."""
     crash: float = field(default=0.0, validator=_check_chance)

@@ -5,9 +5,9 @@ from typing import Any, TypeAlias
 
 from attrs import evolve
 
-from greenroom.simulation._checks.check import Violation
+from greenroom.simulation._checks.check import NOT_DETERMINISTIC, Violation
 from greenroom.simulation._engine.setup import Setup
-from greenroom.simulation._engine.simulation import NOT_DETERMINISTIC, Verdict, run_once
+from greenroom.simulation._engine.simulation import Verdict, run_once
 from greenroom.simulation._errors import SimulationError
 from greenroom.simulation._faults.faults import Faults
 from greenroom.simulation._faults.plans import FixedPlan, Plan, RandomPlan

@@ -8,9 +8,9 @@ from typing import Self
 from attrs import evolve
 
 from greenroom.actors._agents.definition import Definition
+from greenroom.effects._options import checked_count
 from greenroom.simulation._asyncio.libraries import Libraries, until_settled
 from greenroom.simulation._whatif.given.configuration import Configuration
-from greenroom.simulation._whatif.given.numbers import check_whole
 from greenroom.simulation._whatif.given.profiles import ModelProfile, People, ToolProfile
 from greenroom.simulation._whatif.report.forecast import Forecast
 from greenroom.simulation._whatif.report.summing import figures_of
@@ -112,10 +112,10 @@ class WhatIf:
         That is a tenth as many by default. `progress` is called now and then with the share that is
         done and the name of the configuration. Raises `SimulationError`.
         """
-        check_whole("arrivals", arrivals, 1, _MOST_ARRIVALS)
+        checked_count("arrivals", arrivals, most=_MOST_ARRIVALS)
         warm_up = arrivals // 10 if warm_up is None else warm_up
-        check_whole("warm_up", warm_up, 0, _MOST_ARRIVALS)
-        check_whole("seed", seed, 0, 2**63 - 1)
+        checked_count("warm_up", warm_up, least=0, most=_MOST_ARRIVALS)
+        checked_count("seed", seed, least=0, most=2**63 - 1)
         if progress is not None and not callable(progress):
             raise TypeError("progress= takes a function of the share that is done and a name.")
 

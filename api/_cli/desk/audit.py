@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable
 
 import trio
-import trio.testing
 from attrs import define
 
 from greenroom import Agent, Message, Run, Runtime
 from greenroom._cli.trees import AgentPath, walk
 from greenroom.events import Event, RunEnded
+from greenroom.simulation._trio_internals import wait_all_tasks_blocked
 
 
 @define
@@ -49,6 +49,6 @@ async def count_tasks(runtime: Runtime) -> int:
     The runtime is still open, since closing it would end a leaked task and hide it. It starts
     one lasting executor for each model endpoint on first use, so those are left out.
     """
-    await trio.testing.wait_all_tasks_blocked()
+    await wait_all_tasks_blocked()
     [models] = (actor for actor in runtime.statistics().tree.children if actor.name == "models")
     return trio.lowlevel.current_statistics().tasks_living - len(models.children)

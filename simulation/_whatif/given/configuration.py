@@ -9,10 +9,10 @@ from greenroom.actors._agents.definition import Definition, checked_agent
 from greenroom.actors._agents.reach import agents_in
 from greenroom.actors._inputs import checked_text
 from greenroom.effects._models.model import Model
+from greenroom.effects._options import checked_count
 from greenroom.effects._seconds import checked_seconds
 from greenroom.effects._tools.contract import Tool
 from greenroom.simulation._models import FunctionModel, ScriptedModel
-from greenroom.simulation._whatif.given.numbers import check_whole
 from greenroom.simulation._whatif.given.profiles import (
     ModelProfile,
     People,
@@ -63,7 +63,7 @@ class Configuration:
                 "For 90 an hour, write 90 / 3600."
             )
         checked_seconds("timeout", self.timeout)
-        check_whole("threads", self.threads, 1, 512)
+        checked_count("threads", self.threads, most=512)
 
     def supposing(
         self,

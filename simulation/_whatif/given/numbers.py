@@ -24,9 +24,3 @@ def check_limit(name: str, value: object) -> None:
     """Raise ValueError unless it is a count, no limit, or left out."""
     if value not in (None, math.inf) and (type(value) is not int or value < 1):
         raise ValueError(f"{name}={value!r}: give a whole number from 1 up, or math.inf.")
-
-
-def check_whole(name: str, value: object, least: int, most: int) -> None:
-    """Raise ValueError unless it is a whole number in this range."""
-    if type(value) is not int or not least <= value <= most:
-        raise ValueError(f"{name}={value!r}: give a whole number from {least:,} to {most:,}.")

@@ -6,12 +6,15 @@ from collections.abc import Awaitable, Callable
 import trio
 
 from greenroom.simulation._asyncio.driver import Driver
-from greenroom.simulation._engine.scheduler import Abandoned
 from greenroom.simulation._engine.stacks import waits_on_the_real_world
 from greenroom.simulation._errors import SimulationError
-from greenroom.simulation._trio_internals import MockClock, scheduling_by
+from greenroom.simulation._trio_internals import (
+    IDLE_PASSES_TO_BE_SURE,
+    Abandoned,
+    MockClock,
+    run_arranged,
+)
 
-_IDLE_PASSES_TO_BE_SURE = 3
 _IDLE_PASSES_TO_ABANDON = 1000
 _REAL_WORLD = (
     "A hook or another function of yours waits for real I/O or a thread, which virtual time "
@@ -48,12 +51,8 @@ def run_on_virtual_time(
         driver.check_for_threads()
         if waits_on_the_real_world():
             give_up(SimulationError(_REAL_WORLD))
-        elif idle_passes >= _IDLE_PASSES_TO_BE_SURE:
+        elif idle_passes >= IDLE_PASSES_TO_BE_SURE:
             give_up(SimulationError(_DEADLOCK))
 
-    try:
-        with driver.owning_the_loop(), scheduling_by(arrange):
-            trio.run(main_with_asyncio, clock=clock)
-    except trio.TrioInternalError as error:
-        if not isinstance(error.__cause__, Abandoned):
-            raise
+    with driver.owning_the_loop():
+        run_arranged(main_with_asyncio, arrange, clock)

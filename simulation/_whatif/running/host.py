@@ -22,6 +22,7 @@ from greenroom.effects._tools.errors import ToolError
 from greenroom.kernel import Reply
 from greenroom.simulation._asyncio.host import VirtualHost
 from greenroom.simulation._asyncio.libraries import Libraries
+from greenroom.simulation._engine.world import EPOCH
 from greenroom.simulation._errors import SimulationError
 from greenroom.simulation._whatif.given.configuration import Configuration
 from greenroom.simulation._whatif.given.distributions import drawn
@@ -33,7 +34,6 @@ from greenroom.simulation._whatif.running.steps import Steps
 
 T = TypeVar("T")
 
-_EPOCH = 1_700_000_000
 _NO_PROFILE = ToolProfile()
 # Each job is a task with its own variables.
 _latest_visit: ContextVar[Visit | None] = ContextVar("latest_visit", default=None)
@@ -70,7 +70,7 @@ class SupposedHost(VirtualHost):
         return self._thread_station.visit(permit)
 
     def now(self) -> float:
-        return _EPOCH + trio.current_time()
+        return EPOCH + trio.current_time()
 
     def new_id(self, prefix: str) -> str:
         return f"{prefix}_{next(self._ids):024x}"

@@ -4,8 +4,7 @@ import logging
 import math
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 
 from attrs import Factory, define
 
@@ -27,17 +26,6 @@ class ErrorLog(logging.Handler):
         cause = f": {record.exc_info[1]!r}" if record.exc_info else ""
         self.first = self.first or record.getMessage() + cause
         self.count += 1
-
-    @contextmanager
-    def listening(self) -> Iterator[None]:
-        """In place of the user's log, which would get each of thousands of supposed failures."""
-        logger = logging.getLogger("greenroom")
-        handlers, propagate = logger.handlers, logger.propagate
-        logger.handlers, logger.propagate = [self], False
-        try:
-            yield
-        finally:
-            logger.handlers, logger.propagate = handlers, propagate
 
 
 @define(eq=False)

@@ -13,6 +13,7 @@ from greenroom.actors._runtime.runtime import Runtime
 from greenroom.effects._groups import first_leaf
 from greenroom.effects._stores.records import SessionKey
 from greenroom.simulation._asyncio.libraries import Libraries
+from greenroom.simulation._engine.logs import diverting_the_log
 from greenroom.simulation._errors import SimulationError
 from greenroom.simulation._nesting import outside_any_loop
 from greenroom.simulation._whatif.given.configuration import Configuration
@@ -67,7 +68,7 @@ class _Trial:
 
     def run(self) -> Measurements:
         try:
-            with self._found.log.listening():
+            with diverting_the_log(self._found.log):
                 run_on_virtual_time(self._main, self._seed, self._give_up)
         except BaseExceptionGroup as group:
             error = first_leaf(group)

@@ -12,7 +12,7 @@ _LATE = between(1, 3600)
 _THIRTY_DAYS = ("2592000",)
 
 
-class People:
+class Approvers:
     """The faults of every decision, whether a callback or the scenario makes it."""
 
     def __init__(self, world: World, witness: Witness) -> None:
