@@ -11,14 +11,14 @@ from contextlib import contextmanager
 from typing import Any
 
 import trio
-from trio._core import _mock_clock, _run
+from trio._core import _generated_run, _mock_clock, _run
 
 _internals: Any = _run
 _one_at_a_time = threading.RLock()
 
 # Their public home, `trio.testing`, imports pytest, which every process would wait for.
 MockClock = _mock_clock.MockClock
-wait_all_tasks_blocked = trio._core.wait_all_tasks_blocked
+wait_all_tasks_blocked = _generated_run.wait_all_tasks_blocked
 
 IDLE_PASSES_TO_BE_SURE = 3
 """After this many empty batches in a row, with the clock standing still, nothing will run."""

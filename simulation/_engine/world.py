@@ -1,6 +1,5 @@
 """Keeps the facts and the trace of one simulated run, and puts each fact before the checks."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -25,6 +24,7 @@ from greenroom.simulation._checks.g6_budgets import Budgets
 from greenroom.simulation._checks.g6_shared_budgets import SharedBudgets
 from greenroom.simulation._checks.g7_isolation import Isolation
 from greenroom.simulation._checks.g8_progress import Progress
+from greenroom.simulation._engine.landings import Landings
 from greenroom.simulation._engine.scheduler import Scheduler
 from greenroom.simulation._engine.stacks import standings
 from greenroom.simulation._errors import SimulationError
@@ -77,7 +77,7 @@ class World:
         self._scheduler = scheduler
         self._plan = plan
         self._explain = explain
-        self._cancelling: list[asyncio.Task[Any]] = []
+        self._landings = Landings(scheduler)
         self._checks: dict[type[Check], Check] = {kind: kind(self.facts) for kind in _CHECKS}
 
     def now(self) -> float:
@@ -110,15 +110,9 @@ class World:
         return choice
 
     def explain_cancels(self) -> None:
-        """A cancel queues on the asyncio loop, so it may land later than where the fault struck."""
-        if not self.standings:
-            return
-        tasks = self._scheduler.asyncio_tasks
-        before, self._cancelling = self._cancelling, [each for each in tasks if each.cancelling()]
-        reached = [task for task in self._cancelling if task not in before]
-        if any(isinstance(tasks[task].origin.starter, trio.lowlevel.Task) for task in reached):
-            lines = standings(self._scheduler, reached)
-            self.standings[max(self.standings)] += [f"A cancel then reached {x}" for x in lines]
+        """Add to the latest fault's standings where cancels have since landed on asyncio."""
+        if self.standings:
+            self.standings[max(self.standings)] += self._landings.new_lines()
 
     async def delay(
         self, kind: str, site: str, seconds: Sequence[str], run_id: str | None = None

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 import pytest
 import trio
 
-from greenroom import Agent, Image, Message, Model, ModelError, ModelSettings, OpenAIChat
+from greenroom import Agent, Image, Message, ModelError, ModelSettings, OpenAIChat
+from greenroom.effects._models.model import Model
 from greenroom.kernel import History, Reply, ToolCall
 from greenroom.simulation import Faults, ModelRequest, Recording, SimulationError, explore, simulate
 from greenroom.simulation._recording import Playback
@@ -244,7 +245,7 @@ def test_children_keep_their_replies_under_every_seed(path):
 
 STUDY = """
 import sys
-from greenroom import Agent, Image, Message, Model, ModelError, ModelSettings, OpenAIChat
+from greenroom import Agent, Image, Message, ModelError, ModelSettings, OpenAIChat
 from greenroom.simulation import Recording, simulate
 
 async def scenario(runtime):

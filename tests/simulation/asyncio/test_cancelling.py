@@ -25,6 +25,26 @@ async def careless(bank):
     bank["B"] += 10
 
 
+def test_the_story_follows_a_cancel_into_a_task_group():
+    async def leg(bank):
+        bank["A"] -= 10
+        await asyncio.sleep(1)
+        bank["B"] += 10
+
+    async def transfer(bank):
+        async with asyncio.TaskGroup() as group:
+            group.create_task(leg(bank))
+
+    with pytest.raises(SimulationFailure, match=r"A cancel then reached leg#1 at .*sleep\(1\)"):
+        cancel_everywhere(banking(transfer))
+
+
+def test_the_story_shows_a_rollback_that_was_cut_off_for_being_slow():
+    with pytest.raises(SimulationFailure) as caught:
+        cancel_everywhere(rolling_back(lambda seconds: asyncio.sleep(60 * seconds)))
+    assert caught.value.message.count("At 10 s, another cancel reached tool move on asyncio#1") == 1
+
+
 def rolling_back(sleep):
     async def transfer(bank):
         bank["A"] -= 10
