@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from attrs import field, frozen
 
+from greenroom._cli.extras import need_extra
 from greenroom._cli.failures import Failure, refusing_bad_values
 
 if TYPE_CHECKING:
@@ -54,10 +55,11 @@ class Listening:
 
 async def serve_until_signalled(app: "ASGIApp", listener: socket.socket) -> None:
     """Print the address, serve, and drain on SIGTERM or Ctrl-C."""
-    from greenroom._http.listening import listen_until_signalled, url_of
+    from greenroom._http.listening import listen, url_of
+    from greenroom._http.waiting import wait_signalled
 
-    url = url_of(listener)
-    await listen_until_signalled(app, listener, ready=lambda: click.echo(f"Listening on {url}"))
+    announce = functools.partial(click.echo, f"Listening on {url_of(listener)}")
+    await listen(app, listener, until=lambda: wait_signalled(ready=announce))
 
 
 def listening_options(*, port: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -94,19 +96,10 @@ def listening_options(*, port: int) -> Callable[[Callable[..., None]], Callable[
         )
         @functools.wraps(command)
         def with_options(**options: Any) -> None:
-            _load_server_extra()
+            need_extra("server", "anyio", "hypercorn", "starlette")
             ours = {name: options.pop(name) for name in Listening.__annotations__}
             command(listening=Listening(**ours), **options)
 
         return with_options
 
     return decorate
-
-
-def _load_server_extra() -> None:
-    from greenroom.effects._extras import load_extra
-
-    try:
-        load_extra("server", "anyio", "hypercorn", "starlette")
-    except ImportError as error:
-        raise Failure(f"This command {error}") from None

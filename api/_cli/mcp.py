@@ -1,14 +1,14 @@
 """`greenroom mcp`."""
 
 import os
-import signal
 import sys
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
 import click
 
-from greenroom._cli.failures import Failure, refusing_bad_values
+from greenroom._cli.extras import need_extra
+from greenroom._cli.failures import refusing_bad_values
 from greenroom._cli.hosting import Hosted, load_hosted
 from greenroom._cli.libraries import library_of, runs_on_option
 from greenroom._cli.options import model_option
@@ -28,12 +28,7 @@ def mcp(target: str, store: str | None, model: str | None, runs_on: str | None) 
     The file may define runtime(), which opens the runtime. What it prints goes to stderr.
     Closing stdin, SIGTERM or Ctrl-C cancels the calls under way, and then stops it.
     """
-    from greenroom.effects._extras import load_extra
-
-    try:
-        load_extra("mcp", "anyio", "mcp.server")
-    except ImportError as error:
-        raise Failure(f"This command {error}") from None
+    need_extra("mcp", "anyio", "mcp.server")
     import anyio
 
     from greenroom.serving import Toolbox
@@ -56,16 +51,10 @@ def _take_pipes() -> tuple[int, int]:
 
 
 async def _serve(toolbox: "Toolbox", hosted: Hosted, pipes: tuple[int, int]) -> None:
-    import anyio
-
-    from greenroom._http.waiting import race
+    from greenroom._http.waiting import race, wait_signalled
     from greenroom._serving.mcp.stdio import serve_pipes
-
-    async def signalled() -> None:
-        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
-            await anext(signals)
 
     async with AsyncExitStack() as stack:
         with refusing_bad_values():
             runtime = await stack.enter_async_context(hosted.open())
-        await race(signalled, lambda: serve_pipes(toolbox, runtime, *pipes))
+        await race(wait_signalled, lambda: serve_pipes(toolbox, runtime, *pipes))

@@ -1,7 +1,6 @@
 """Serving an ASGI app with hypercorn, on whichever library is running."""
 
 import logging
-import signal
 import socket
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import partial
@@ -79,19 +78,6 @@ async def listen(
     # Before Python 3.13, hypercorn leaves its asyncio task marked as cancelled, so it gets its own.
     async with anyio.create_task_group() as group:
         group.start_soon(serve, drained_app, config)
-
-
-async def listen_until_signalled(
-    app: ASGIApp, listener: socket.socket, *, ready: Callable[[], object]
-) -> None:
-    """As `listen`, until SIGTERM or Ctrl-C. `ready` is called once those are caught."""
-
-    async def signalled() -> None:
-        with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
-            ready()
-            await anext(signals)
-
-    await listen(app, listener, until=signalled)
 
 
 async def _serve_until(

@@ -1,5 +1,6 @@
 """Waiting on behalf of a client who may leave, in a server that may stop."""
 
+import signal
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -43,6 +44,13 @@ async def race(*waits: Callable[[], Awaitable[T]]) -> T:
 async def in_thread(function: Callable[[], T], threads: trio.CapacityLimiter | None = None) -> T:
     """A cancel abandons the thread. It is trio's, since anyio's would keep the process alive."""
     return await trio.to_thread.run_sync(function, abandon_on_cancel=True, limiter=threads)
+
+
+async def wait_signalled(ready: Callable[[], object] = lambda: None) -> None:
+    """Wait for SIGTERM or Ctrl-C. `ready` is called once those are caught."""
+    with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+        ready()
+        await anext(signals)
 
 
 async def while_connected(request: Request, work: Callable[[], Awaitable[T]]) -> T:

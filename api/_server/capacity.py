@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from attrs import Attribute, field, frozen
 
 from greenroom._http.errors import HttpError
+from greenroom.effects._options import checked_count
 
 # Below the runtime's own bound on a session's queue, at which a caller would wait for room.
 _RUNS_PER_SESSION = 32
@@ -54,9 +55,8 @@ class Place:
         self.leave()
 
 
-def _positive(_: object, option: "Attribute[int]", value: object) -> None:
-    if type(value) is not int or value < 1:
-        raise ValueError(f"{option.name}={value!r}: give a whole number from 1 up.")
+def _positive(_: object, option: "Attribute[int]", value: int) -> None:
+    checked_count(option.name, value)
 
 
 @frozen(kw_only=True)

@@ -21,6 +21,7 @@ from greenroom._serving.toolbox import Toolbox
 from greenroom.actors._agents.definition import Definition, checked_agent
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.runtime import Runtime
+from greenroom.effects._groups import ungrouped
 
 
 class Server:
@@ -92,18 +93,14 @@ class Server:
         await runtime.resume()
         if self._service is not None:
             raise RuntimeError("This server is serving already. Make one for each runtime.")
-        failure = None
-        async with anyio.create_task_group() as tasks:
-            self._service = Service(runtime, Runs(self._capacity, tasks))
-            try:
-                yield
-            except Exception as raised:
-                failure = raised  # It leaves as it came, and not in a group.
-            finally:
-                self._service.runs.close()
-                self._service = None
-        if failure is not None:
-            raise failure
+        with ungrouped():
+            async with anyio.create_task_group() as tasks:
+                self._service = Service(runtime, Runs(self._capacity, tasks))
+                try:
+                    yield
+                finally:
+                    self._service.runs.close()
+                    self._service = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer one request."""

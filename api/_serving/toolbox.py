@@ -11,7 +11,8 @@ from greenroom.actors._agents.definition import Definition
 from greenroom.actors._agents.offers import SubAgent, checked_name
 from greenroom.effects._harness.executor import EffectExecutor
 from greenroom.effects._harness.settings import Harness
-from greenroom.effects._seconds import checked_seconds
+from greenroom.effects._options import checked_count
+from greenroom.effects._seconds import checked_timeout
 from greenroom.effects._tools.callables import check_callback
 from greenroom.effects._tools.contract import Tool, to_tool
 from greenroom.effects._tools.reading import MAX_ARGUMENT_BYTES
@@ -72,8 +73,9 @@ class Toolbox:
             raise TypeError(f"harness={harness!r}: give a Harness, as in Harness(redact=[token]).")
         if method not in get_args(Method):
             raise ValueError(f"method={method!r}: give one of {', '.join(get_args(Method))}.")
-        agent_timeout = _checked_bound("agent_timeout", agent_timeout)
-        approval_wait = _checked_bound("approval_wait", approval_wait)
+        agent_timeout = checked_timeout("agent_timeout", agent_timeout)
+        if approval_wait != 0:
+            checked_timeout("approval_wait", approval_wait)
 
         offered: list[Tool] = []
         agents: dict[str, Definition] = {}
@@ -94,9 +96,9 @@ class Toolbox:
             checked_name(name),
             grant,
             harness._with_executors(executors),
-            _checked_bound("timeout", timeout),
-            _checked_count("max_concurrency", max_concurrency, 100_000),
-            _checked_count("max_bytes", max_bytes, MAX_ARGUMENT_BYTES),
+            checked_timeout("timeout", timeout),
+            checked_count("max_concurrency", max_concurrency, most=100_000),
+            checked_count("max_bytes", max_bytes, most=MAX_ARGUMENT_BYTES),
             method,
         )
 
@@ -123,15 +125,3 @@ def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
     if not named:
         raise ValueError("The toolbox is empty. List a tool or an agent.")
     return named
-
-
-def _checked_bound(name: str, seconds: float) -> float:
-    if (checked := checked_seconds(name, seconds)) is None:
-        raise ValueError(f"{name}={seconds!r}: give a number of seconds, so that every call ends.")
-    return checked
-
-
-def _checked_count(name: str, count: int, most: int) -> int:
-    if type(count) is not int or not 1 <= count <= most:
-        raise ValueError(f"{name}={count!r}: give a whole number from 1 to {most:,}.")
-    return count

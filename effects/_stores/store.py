@@ -68,8 +68,10 @@ class Store(ABC):
         """The `inbox` of that picture alone."""
 
     @abstractmethod
-    async def history(self, session: SessionKey) -> list[Message]:
-        """The conversation, without the results of a turn that is still open."""
+    async def history(
+        self, session: SessionKey, *, after: int = 0, limit: int = NEVER
+    ) -> list[Message]:
+        """Up to `limit` messages `after` the first so many, less the results of an open turn."""
 
     @abstractmethod
     async def message(self, session: SessionKey, position: int) -> Message | None:

@@ -95,7 +95,7 @@ async def _describe(core: Core, key: SessionKey) -> SessionInfo:
 
 
 async def _messages(core: Core, key: SessionKey, positions: range) -> list[Message]:
-    return (await core.services.store.history(key))[positions.start : positions.stop]
+    return await core.services.store.history(key, after=positions.start, limit=len(positions))
 
 
 async def _run_ids(core: Core, key: SessionKey) -> list[str]:

@@ -81,6 +81,8 @@ async def check_history_leaves_out_the_results_of_an_open_turn(store: Store) -> 
     author.finish_call(0, "first")
     await land(store, author.append())
     expect([message.text for message in await store.history(author.key)][2:], ["first", "second"])
+    expect([each.text for each in await store.history(author.key, after=2, limit=1)], ["first"])
+    expect(await store.history(author.key, after=9), [])
     await expect_restorable(store, author)
 
 

@@ -82,10 +82,14 @@ class MemoryStore(Store):
             letters=tuple(tables.letters.get(found.tree.number, {}).values()),
         )
 
-    async def history(self, session: SessionKey) -> list[Message]:
+    async def history(
+        self, session: SessionKey, *, after: int = 0, limit: int = NEVER
+    ) -> list[Message]:
         await checkpoint()
         found = self._tables.sessions.get(session)
-        return [found.messages[at] for at in range(found.head.message_count)] if found else []
+        if found is None:
+            return []
+        return [found.messages[at] for at in range(found.head.message_count)[after:][:limit]]
 
     async def message(self, session: SessionKey, position: int) -> Message | None:
         await checkpoint()

@@ -83,10 +83,11 @@ def _inbox(db: Database, session: SessionHead, tree: TreeHead | None) -> Inbox:
         )
 
 
-def history(db: Database, session: SessionKey) -> list[Message]:
-    """A session's messages, up to its open turn."""
-    heads = _heads(db, session)
-    return [] if heads is None else _messages(db, heads[0], [range(heads[0].message_count)])
+def history(db: Database, session: SessionKey, *, after: int, limit: int) -> list[Message]:
+    """A page of a session's messages, up to its open turn."""
+    if (heads := _heads(db, session)) is None:
+        return []
+    return _messages(db, heads[0], [range(heads[0].message_count)[after:][:limit]])
 
 
 def message(db: Database, session: SessionKey, position: int) -> Message | None:

@@ -71,8 +71,10 @@ class SqlStore(Store):
     async def inbox(self, root: SessionKey) -> Inbox:
         return await self._reader.run(reading.inbox, root)
 
-    async def history(self, session: SessionKey) -> list[Message]:
-        return await self._reader.run(reading.history, session)
+    async def history(
+        self, session: SessionKey, *, after: int = 0, limit: int = NEVER
+    ) -> list[Message]:
+        return await self._reader.run(reading.history, session, after=after, limit=limit)
 
     async def message(self, session: SessionKey, position: int) -> Message | None:
         return await self._reader.run(reading.message, session, position)

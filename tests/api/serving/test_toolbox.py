@@ -24,7 +24,7 @@ def add(a: int, b: int) -> int:
         (lambda: Toolbox([McpServer("files", command=["unused"])]), "Serve an agent"),
         (lambda: Toolbox([add], grant=lambda identity: None), "identity, tool, arguments"),
         (lambda: Toolbox([add], harness=None), "give a Harness"),
-        (lambda: Toolbox([add], timeout=None), "so that every call ends"),
+        (lambda: Toolbox([add], timeout=None), "seconds above 0"),
         (lambda: Toolbox([add], approval_wait=float("inf")), "number of seconds"),
         (lambda: Toolbox([add], max_bytes=2**21), "from 1 to 1,048,576"),
         (lambda: Toolbox([add], max_concurrency=0), "from 1 to"),
