@@ -44,13 +44,6 @@ def optional_label(name: str, label: str | None) -> str | None:
     return None if label is None else checked_label(name, label)
 
 
-def checked_flag(name: str, flag: bool) -> bool:
-    """True or False. Truthiness would let "no" approve or delete."""
-    if not isinstance(flag, bool):
-        raise TypeError(f"{name}={flag!r}: give True or False.")
-    return flag
-
-
 def check_option_names(options: Mapping[str, object], declared: type) -> None:
     """Refuse a keyword that the TypedDict `declared` does not have."""
     if unknown := options.keys() - declared.__annotations__.keys():

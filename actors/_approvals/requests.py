@@ -8,11 +8,11 @@ from typing import Any, Self, TypeAlias
 from attrs import field, frozen
 
 from greenroom.actors._inputs import (
-    checked_flag,
     checked_text,
     json_object,
     optional_label,
 )
+from greenroom.effects._options import checked_count, checked_switch
 from greenroom.effects._outputs.outlet import REDACTED
 from greenroom.effects._stores.records import OpenApproval
 from greenroom.kernel import ApprovalResult, RequestApproval, Risk
@@ -154,9 +154,8 @@ class Decision:
         `level` is the approver's. A `standing` approval covers the later calls of this tool in this
         session, up to that level and up to the risk of this effect.
         """
-        if type(level) is not int or not 0 <= level < 2**31:
-            raise ValueError(f"level={level!r}: give a whole number from 0 up.")
-        checked_flag("standing", standing)
+        checked_count("level", level, least=0, most=2**31 - 1)
+        checked_switch("standing", standing)
         edit = None if arguments is None else json_object("arguments", arguments)
         by = optional_label("by", by)
         return cls(_approved=True, _arguments_json=edit, _by=by, _level=level, _standing=standing)

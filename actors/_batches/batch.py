@@ -14,6 +14,7 @@ from greenroom.actors._batches.results import Item, ItemResult, Progress
 from greenroom.effects._bridge.callers import Home
 from greenroom.effects._bridge.entries import entered_on_trio, on_trio
 from greenroom.effects._groups import ungrouped
+from greenroom.effects._options import checked_count
 
 _MAX_CONCURRENCY = 10_000
 
@@ -29,10 +30,7 @@ class Batch(Generic[Item, Output]):
     """
 
     def __init__(self, items: Items[Item], work: Work, concurrency: int, home: Home) -> None:
-        if type(concurrency) is not int or not 1 <= concurrency <= _MAX_CONCURRENCY:
-            raise ValueError(
-                f"concurrency={concurrency!r}: give a whole number from 1 to {_MAX_CONCURRENCY:,}."
-            )
+        checked_count("concurrency", concurrency, most=_MAX_CONCURRENCY)
         self.progress = Progress(total=items.total)
         self._items = items
         self._work = work

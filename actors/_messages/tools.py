@@ -6,6 +6,7 @@ from typing import Any, Literal
 from greenroom.actors._messages import calls
 from greenroom.actors._messages.grants import Recipients, checked_recipients, checked_topics
 from greenroom.actors._messages.outgoing import DEFAULT_MAX_HOPS
+from greenroom.effects._options import checked_count
 from greenroom.effects._tools.context import Context
 from greenroom.effects._tools.contract import Tool, tool
 
@@ -29,8 +30,7 @@ def message_tools(
         subscribe: The topics for `subscribe_topic` and `unsubscribe_topic`.
         max_hops: The longest chain of messages, each caused by the one before, that they extend.
     """
-    if type(max_hops) is not int or max_hops < 1:
-        raise ValueError(f"max_hops={max_hops!r}: give a whole number from 1 up.")
+    checked_count("max_hops", max_hops)
     told, asked = checked_recipients("send", send), checked_recipients("ask", ask)
     spoken_on, heard = checked_topics("publish", publish), checked_topics("subscribe", subscribe)
 

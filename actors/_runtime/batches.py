@@ -10,7 +10,7 @@ from greenroom.actors._agents.options import checked_limits
 from greenroom.actors._batches.attempts import Attempt
 from greenroom.actors._batches.brakes import is_final
 from greenroom.actors._batches.results import ItemResult
-from greenroom.actors._inputs import check_option_names, checked_flag, checked_text
+from greenroom.actors._inputs import check_option_names, checked_text
 from greenroom.actors._runs.outcome import Outcome, outcome_of
 from greenroom.actors._runtime.budgets import SharedBudget, budget_name, wait_for_funds
 from greenroom.actors._runtime.core import CLEANUP_SECONDS, Core
@@ -18,6 +18,7 @@ from greenroom.actors._runtime.link import Link
 from greenroom.actors._runtime.run import Run
 from greenroom.actors._runtime.session import Session
 from greenroom.effects._errors import GreenroomError
+from greenroom.effects._options import checked_switch
 from greenroom.effects._stores.budgets import BudgetKey
 from greenroom.effects._stores.records import RunRequest, SessionKey, StoredRun, derived_id
 from greenroom.kernel import Limits, Termination
@@ -63,7 +64,7 @@ class ItemRunner:
         self._name = link.core.services.host.new_id("batch") if name is None else checked_name(name)
         self._key_of = key
         self._prompt_of = prompt
-        self._retry_failed = checked_flag("retry_failed", retry_failed)
+        self._retry_failed = checked_switch("retry_failed", retry_failed)
 
     async def run(self, item: object, index: int) -> ItemResult[Any, Any]:
         """The item's result: from the store, from a run that it had begun, or from a new one."""

@@ -6,11 +6,12 @@ from typing import Any
 
 from attrs import frozen
 
-from greenroom.actors._inputs import checked_flag, checked_label, checked_text, optional_label
+from greenroom.actors._inputs import checked_label, checked_text, optional_label
 from greenroom.actors._runtime.core import Core
 from greenroom.actors._runtime.link import Link
 from greenroom.effects._idempotency.records import EndKey, KeyState, Replay
 from greenroom.effects._ledger.entries import settlement_entry
+from greenroom.effects._options import checked_switch
 from greenroom.effects._outputs.outlet import PLAIN
 from greenroom.effects._stores.errors import NotInDoubt
 from greenroom.effects._stores.records import Doubt, OpenDoubt
@@ -58,7 +59,7 @@ class Doubts:
         The ledger records it, and the conversation's model is told before its next call. If the
         call `happened`, its idempotency key replays `result`; if not, the key is free again.
         """
-        checked_flag("happened", happened)
+        checked_switch("happened", happened)
         result = None if result is None else PLAIN.text(checked_text("result", result))
         id, by = checked_label("id", id), optional_label("by", by)
         await self._link.call(_settle, id, self._tenant, happened, result, by)

@@ -7,6 +7,7 @@ from greenroom.actors._approvals.requests import Approver
 from greenroom.actors._runs import tracing
 from greenroom.actors._runs.caller import DepsFactory
 from greenroom.effects._ledger.entries import checked_key
+from greenroom.effects._options import checked_count
 from greenroom.effects._seconds import checked_seconds
 
 
@@ -38,5 +39,4 @@ class Options:
             raise ValueError(f"lease={self.lease!r}: give a number of seconds from 1 up.")
         checked_seconds("unload_after", self.unload_after)
         checked_key("ledger_key", self.ledger_key)
-        if type(self.threads) is not int or not 1 <= self.threads <= 512:
-            raise ValueError(f"threads={self.threads!r}: give a whole number from 1 to 512.")
+        checked_count("threads", self.threads, most=512)

@@ -9,7 +9,7 @@ from greenroom.actors._agents.definition import Definition, Output, checked_agen
 from greenroom.actors._batches.batch import Batch
 from greenroom.actors._batches.items import Items
 from greenroom.actors._batches.results import Item
-from greenroom.actors._inputs import checked_cursor, checked_flag, checked_label, optional_label
+from greenroom.actors._inputs import checked_cursor, checked_label, optional_label
 from greenroom.actors._keys import StoredKeys
 from greenroom.actors._past.exports.reading import Reader, Source
 from greenroom.actors._past.listing import SessionInfo
@@ -27,6 +27,7 @@ from greenroom.actors._runtime.session import Session
 from greenroom.actors._runtime.statistics import Statistics, statistics_of
 from greenroom.effects._idempotency.stores import IdempotencyStore
 from greenroom.effects._memory.bank import MemoryBank
+from greenroom.effects._options import checked_count, checked_switch
 from greenroom.effects._stores.budgets import BudgetKey
 from greenroom.effects._stores.records import SessionKey
 from greenroom.kernel._memory.records import MemoryPolicy, MemoryScope
@@ -148,14 +149,13 @@ class Runtime:
         `export` is bytes, whole or in pieces of any size. If it raises `ImportRefused`, or is
         cancelled, nothing is left behind.
         """
-        if type(max_bytes) is not int or max_bytes < 1:
-            raise ValueError(f"max_bytes={max_bytes!r}: give a whole number from 1 up.")
+        checked_count("max_bytes", max_bytes)
         return await self._link.call(past.import_, self.tenant, Reader(export, max_bytes))
 
     async def delete_session(self, id: str, *, cancel: bool = False) -> None:
         """As `Session.delete`, for a session known by its `id`."""
         root = past.key_of(self.tenant, id)
-        await self._link.call(past.delete, root, checked_flag("cancel", cancel))
+        await self._link.call(past.delete, root, checked_switch("cancel", cancel))
 
     async def prune(
         self,
@@ -169,7 +169,7 @@ class Runtime:
         One with a call in doubt stays. `report` is called with each that is deleted, or that would
         be but for `dry_run`.
         """
-        dry_run = checked_flag("dry_run", dry_run)
+        dry_run = checked_switch("dry_run", dry_run)
         return await self._link.call(past.prune, self.tenant, older_than, dry_run, report)
 
     def memory(

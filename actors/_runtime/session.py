@@ -11,7 +11,6 @@ from greenroom.actors._agents.definition import Definition, Output
 from greenroom.actors._agents.options import checked_limits
 from greenroom.actors._inputs import (
     check_option_names,
-    checked_flag,
     checked_images,
     checked_label,
     checked_text,
@@ -29,6 +28,7 @@ from greenroom.actors._runtime.starting import IfBusy
 from greenroom.actors._runtime.steering import Steering
 from greenroom.effects._errors import GreenroomError
 from greenroom.effects._ledger.ledger import Chain
+from greenroom.effects._options import checked_switch
 from greenroom.effects._seconds import checked_seconds
 from greenroom.effects._stores.records import RunRequest
 from greenroom.kernel import BudgetGrant, CancelReason, Image, Limits, Message, Task
@@ -176,7 +176,7 @@ class Session(Steering, Generic[Output]):
 
         With an unfinished run it raises `SessionBusy`, unless it is told to `cancel` that first.
         """
-        await self._link.call(past.delete, self._key, checked_flag("cancel", cancel))
+        await self._link.call(past.delete, self._key, checked_switch("cancel", cancel))
 
     async def _start(self, request: RunRequest, options: RunOptions) -> Run[Output]:
         deps, if_busy = options.get("deps"), options.get("if_busy", "queue")
@@ -244,7 +244,7 @@ class Session(Steering, Generic[Output]):
             key=optional_label("key", options.get("key")),
             interrupts=if_busy == "interrupt",
             images=checked_images(options["images"]) if "images" in options else (),
-            dry_run=checked_flag("dry_run", options.get("dry_run", False)),
+            dry_run=checked_switch("dry_run", options.get("dry_run", False)),
             budget=budget_name(options.get("budget"), self._key.tenant),
         )
 

@@ -105,6 +105,6 @@ async def test_mistakes_delete_nothing(autojump_clock, runtime):
     for options in ({"older_than": 30}, {"older_than": -DAY}, {"older_than": DAY, "dry_run": "y"}):
         with pytest.raises((TypeError, ValueError), match="give"):
             await runtime.prune(**options)
-    with pytest.raises(TypeError, match="True or False"):
+    with pytest.raises(ValueError, match="True or False"):
         await runtime.delete_session(id, cancel="no")
     assert await ids(runtime) == [id]
