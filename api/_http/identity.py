@@ -6,6 +6,9 @@ from attrs import field, frozen
 
 from greenroom.actors._inputs import optional_label
 from greenroom.actors._runtime.runtime import Runtime
+from greenroom.effects._options import checked_count, checked_switch
+
+_HIGHEST_LEVEL = 2**31 - 1
 
 
 @frozen(kw_only=True)
@@ -27,7 +30,7 @@ class Identity:
 
     @classmethod
     def operator(
-        cls, *, name: str | None = None, may_approve: bool = True, level: int = 2**31 - 1
+        cls, *, name: str | None = None, may_approve: bool = True, level: int = _HIGHEST_LEVEL
     ) -> Self:
         """Someone who sees the runs and approvals of every tenant, as the plain runtime does."""
         return cls(tenant=None, name=name, may_approve=may_approve, level=level, _is_operator=True)
@@ -40,10 +43,8 @@ class Identity:
                 "return None to refuse the caller, or use Identity.operator()."
             )
         optional_label("name", self.name)
-        if not isinstance(self.may_approve, bool):
-            raise TypeError(f"may_approve={self.may_approve!r}: give True or False.")
-        if type(self.level) is not int or not 0 <= self.level < 2**31:
-            raise ValueError(f"level={self.level!r}: give a whole number from 0 up.")
+        checked_switch("may_approve", self.may_approve)
+        checked_count("level", self.level, least=0, most=_HIGHEST_LEVEL)
 
 
 def view_of(runtime: Runtime, identity: Identity) -> Runtime:

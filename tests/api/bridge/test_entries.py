@@ -202,7 +202,7 @@ async def tour_of_effects(runtime, folder):
 
 
 async def tour_of_the_server(runtime, folder):
-    server = Server([scripted("done")])
+    server = Server()
     client = httpx2.AsyncClient(transport=httpx2.ASGITransport(server), base_url="http://localhost")
     async with server.serving(runtime), client:
         assert (await client.get("/openapi.json")).status_code == 200
