@@ -9,7 +9,7 @@ from typing import TypeAlias
 Frames: TypeAlias = Iterable[tuple[FrameType, int]]
 """Frames with their lines, the outermost first."""
 
-_NOT_THE_USERS = ("greenroom", "trio", "asyncio", "contextlib")
+_NOT_THE_USERS = ("greenroom", "trio", "asyncio", "contextlib", "_pytest", "unittest")
 
 
 def place(filename: str, line: int) -> str:
@@ -20,7 +20,7 @@ def place(filename: str, line: int) -> str:
 
 
 def is_users(frame: FrameType) -> bool:
-    """Whether a frame is outside Greenroom and the async libraries."""
+    """Whether a frame is outside Greenroom, the async libraries and the test runners."""
     return frame.f_globals.get("__name__", "").partition(".")[0] not in _NOT_THE_USERS
 
 

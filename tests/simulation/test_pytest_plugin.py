@@ -184,7 +184,7 @@ def test_fails():
 
 def test_modules():
     loaded = {name for name in sys.modules if name.startswith(("greenroom", "trio", "msgspec"))}
-    assert loaded == {"greenroom", "greenroom._logs", "greenroom._pytest_plugin"}
+    assert loaded == {"greenroom", "greenroom._logs", "greenroom._text", "greenroom._pytest_plugin"}
 """
     result = run(source, afresh=True)
     result.assert_outcomes(failed=1, passed=1)

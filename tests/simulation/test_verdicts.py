@@ -41,6 +41,22 @@ async def approve_all(runtime):
         await runtime.approvals.approve((await runtime.approvals.next()).id)
 
 
+def test_a_failure_inside_pytest_is_placed_at_the_users_line():
+    async def scenario(runtime):
+        with pytest.raises(KeyError):
+            pass
+
+    with pytest.raises(SimulationFailure, match=r"at \S*test_verdicts.py:\d+: with pytest.raises"):
+        simulate(scenario)
+
+
+def test_a_report_counts_in_the_singular():
+    async def scenario(runtime):
+        pass
+
+    assert str(explore(scenario, seeds=1)) == "1 seed tried with 0 faults: 0 failed"
+
+
 def test_an_idle_approver_does_not_excuse_a_deadlock():
     async def scenario(runtime):
         slots = trio.Semaphore(1)
