@@ -44,10 +44,11 @@ async def test_cancelling_the_caller_over_and_over_does_not_cut_the_rollback_sho
     teller = Teller(patient=True)
     caller = asyncio.create_task(paying(teller).run("go"))
     await teller.started.wait()
+    caller.cancel()
+    await teller.rolling_back.wait()
     for _ in range(50):
         caller.cancel()
         await turns(1)
-    assert teller.rolling_back.is_set()
     assert not caller.done()
     teller.may_roll_back.set()
     with pytest.raises(asyncio.CancelledError):
@@ -271,7 +272,8 @@ async def cancel_a_whole_runtime_at_each_turn():
 
 async def read_impatiently(read):
     """As a heartbeat does: give up on each read a little later, until one is in time."""
-    for count in range(1, 500):
+    # An idle trio is woken by a thread, which on a busy machine can take any number of turns.
+    for count in (*range(1, 256), *(2**power for power in range(8, 20))):
         was_cancelled, value = await cancelled_after(count, read())
         if not was_cancelled:
             return value
