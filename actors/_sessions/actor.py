@@ -103,10 +103,7 @@ class SessionActor:
             if endings == self._endings:
                 break
         if self.is_leaving:
-            # A cancel does not wait out the grace. The tree's next owner stores the ending.
-            for run_id, reason in self._casting.cancels_in(inbox).items():
-                if (run := self._services.runs.get(run_id)) and run.stopping:
-                    run.cut_short(reason)
+            self._cut_short_the_cancelled(inbox)
         elif inbox.tree.inputs >= self.inputs_seen:
             try:
                 self.take(inbox, *self._casting.book(inbox, None))
@@ -121,6 +118,13 @@ class SessionActor:
             self.is_leaving = True
             for run in list(self.runs.values()):
                 run.stop()
+
+    def start_afresh(self) -> None:
+        """Stop, to go on under the next epoch. No grace bounds that, so timeouts still do."""
+        if not self.is_leaving:
+            self.stop()
+            for run in self.runs.values():
+                self._set_alarm(run, run.cut_short)
 
     def abandon(self, reason: str) -> None:
         """Stop, and cancel the tools that have started. Whoever goes on finds them in doubt."""
@@ -198,18 +202,27 @@ class SessionActor:
         return session
 
     def _enqueue(self, request: RunRequest, part: Part, *, stuck: bool = False) -> LiveRun:
-        services = self._services
-        run = LiveRun(request, part.role, part.caller, services.runs)
+        run = LiveRun(request, part.role, part.caller, self._services.runs)
         if not part.role.is_stand_in:
             self._casting.remember(request, part)
         if self.runs or stuck:
             run.on_cancel = self._withdraw
+        self._set_alarm(run, run.cancel)
+        self.runs[request.id] = run
+        return run
+
+    def _set_alarm(self, run: LiveRun, end: Callable[[CancelReason], None]) -> None:
+        services, request = self._services, run.request
         if request.deadline is not None:
             run.alarm = trio.CancelScope()
             seconds = max(0.0, request.deadline - services.host.now())
-            services.alarms.start_soon(request.id, partial(_cancel_after, seconds, run, run.alarm))
-        self.runs[request.id] = run
-        return run
+            services.alarms.start_soon(request.id, partial(_end_after, seconds, end, run.alarm))
+
+    def _cut_short_the_cancelled(self, inbox: Inbox) -> None:
+        """A cancel does not wait out the grace. Whoever goes on stores the ending."""
+        for run_id, reason in self._casting.cancels_in(inbox).items():
+            if (run := self._services.runs.get(run_id)) and run.stopping:
+                run.cut_short(reason)
 
     def _drop(self, run: LiveRun) -> None:
         """Let go of a run that has ended, or was never stored."""
@@ -251,7 +264,9 @@ class SessionActor:
             self.stop()
 
 
-async def _cancel_after(seconds: float, run: LiveRun, alarm: trio.CancelScope) -> None:
+async def _end_after(
+    seconds: float, end: Callable[[CancelReason], None], alarm: trio.CancelScope
+) -> None:
     with alarm:
         await trio.sleep(seconds)
-        run.cancel(CancelReason.DEADLINE)
+        end(CancelReason.DEADLINE)

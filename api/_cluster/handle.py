@@ -26,6 +26,8 @@ from greenroom.effects._stores.store import Store
 
 _NAME = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _MOST_WORKERS_AT_ONCE = 1000
+# A call that Ray repeated would be refused by the host that runs it, and so get a second host.
+_FIXED_RAY_OPTIONS = {"max_task_retries", "max_restarts", "name", "namespace", "lifetime"}
 
 
 class Cluster:
@@ -66,6 +68,8 @@ class Cluster:
             raise ValueError(f'library={library!r}: give "asyncio" or "trio".')
         if not checked_seconds("timeout", timeout):
             raise ValueError(f"timeout={timeout!r}: give a number of seconds above 0.")
+        if fixed := _FIXED_RAY_OPTIONS.intersection(ray_options or ()):
+            raise ValueError(f"ray_options: leave out {min(fixed)!r}, which the cluster relies on.")
         library = library or ("trio" if trio.lowlevel.in_trio_task() else "asyncio")
         names = [f"worker-{os.urandom(4).hex()}" for _ in range(count)]
         pickled = _by_name(opener)

@@ -48,7 +48,7 @@ class HeadStarts:
     """
 
     def __init__(self) -> None:
-        self._first_seen: dict[tuple[SessionKey, int], float] = {}
+        self._first_seen: dict[tuple[SessionKey, int, int], float] = {}
 
     def are_over(self, tree: Tree, rank: int) -> bool:
         """Whether it is the turn of the worker that has `rank` others ahead of it."""
@@ -56,7 +56,8 @@ class HeadStarts:
             return rank == 0
         now = trio.current_time()
         self._forget(before=now - _MEMORY_SECONDS)
-        waited = now - self._first_seen.setdefault((tree.root, tree.change), now)
+        spell = (tree.root, tree.epoch, tree.due_ms)  # Further inputs do not start it again.
+        waited = now - self._first_seen.setdefault(spell, now)
         return waited >= min(rank * _HEAD_START_SECONDS, _LONGEST_WAIT_SECONDS)
 
     def _forget(self, *, before: float) -> None:

@@ -29,7 +29,7 @@ class Guest(SessionActor):
         self, core: Core, assignment: Assignment, session: Recovered, parent: Role, role: Role
     ) -> None:
         super().__init__(session, core.services, core.sessions.casting, self._depart)
-        self.is_clean = True
+        self._is_clean = True
         self._failure: str | None = None
         self._core = core
         self._briefed = assignment.briefed
@@ -51,16 +51,23 @@ class Guest(SessionActor):
 
     def obey(self, orders: Orders) -> None:
         """Do to the child what was done on its parent's side."""
-        if orders.cancel is not None:
+        if orders.cancel is not None and self.run.stopping:
+            self.run.cut_short(orders.cancel)  # Its next host stores the ending.
+        elif orders.cancel is not None:
             self.run.cancel(orders.cancel)
         if orders.cut_short is not None:
             self.abandon(orders.cut_short)
         elif orders.stop:
             self.stop()
 
+    def start_afresh(self) -> None:
+        """Its departure passes that on to its tree's owner."""
+        self._is_clean = False
+        self.stop()
+
     def lose_lease(self) -> None:
         """Stop at once."""
-        self.is_clean = False
+        self._is_clean = False
         self.abandon(CancelReason.LEASE_LOST)
 
     async def read_inbox(self) -> None:
@@ -68,7 +75,9 @@ class Guest(SessionActor):
         inbox = await self._services.store.inbox(self.lease.root)
         if (inbox.tree.epoch, inbox.tree.owner) != (self.lease.epoch, self.lease.owner):
             self.lose_lease()
-        elif not self.is_leaving and inbox.tree.inputs >= self.inputs_seen:
+        elif self.is_leaving:
+            self._cut_short_the_cancelled(inbox)
+        elif inbox.tree.inputs >= self.inputs_seen:
             letters = tuple(each for each in inbox.letters if not isinstance(each.event, Command))
             self.take(evolve(inbox, letters=letters), [], None)
 
@@ -79,7 +88,7 @@ class Guest(SessionActor):
             used=self._above.meter.used,
             due_ms=self.due_ms,
             inputs_seen=self.inputs_seen,
-            is_clean=self.is_clean,
+            is_clean=self._is_clean,
             failure=self._failure,
         )
 
@@ -103,7 +112,7 @@ class Guest(SessionActor):
                     await changed.wait()
 
     def _depart(self, _: SessionActor, cause: Exception | None) -> None:
-        self.is_clean &= isinstance(cause, Unloaded | None)
+        self._is_clean &= isinstance(cause, Unloaded | None)
         if not isinstance(cause, Unloaded | StoreUnavailable | None):
             self._failure = str(cause)
         self._core.sessions.drop(self)

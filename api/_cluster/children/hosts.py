@@ -41,6 +41,7 @@ class Hosts:
     ) -> Departure | None:
         """Have a worker run a child until it departs. None if it refuses. Raises `HostLost`."""
         async with trio.open_nursery() as nursery:
+            nursery.start_soon(self._watch_heartbeat, worker, nursery.cancel_scope)
             nursery.start_soon(self._escort, worker, assignment, orders, nursery.cancel_scope)
             with suppress(ClusterError):
                 departure = await self._peers.call(worker, guest.host, assignment)
@@ -50,6 +51,11 @@ class Hosts:
         self._failed_at[worker] = trio.current_time()
         raise HostLost
 
+    async def _watch_heartbeat(self, worker: str, waiting: trio.CancelScope) -> None:
+        while worker in self._workers():
+            await trio.sleep(POLL_SECONDS)
+        waiting.cancel()
+
     async def _escort(
         self,
         worker: str,
@@ -57,11 +63,16 @@ class Hosts:
         orders: Callable[[], Orders],
         waiting: trio.CancelScope,
     ) -> None:
-        """Orders are sent again and again, since one may come before the child is there."""
-        child, lease = assignment.child, assignment.lease
-        while worker in self._workers():
+        """Orders are sent again and again, since one may come before the child is there.
+
+        Empty ones go now and then too: a host may reach the store, and yet be out of reach.
+        """
+        child, lease, owners = assignment.child, assignment.lease, self._core.services.owners
+        heard_at = trio.current_time()
+        while True:
+            waiting.deadline = heard_at + owners.lease_seconds
             await trio.sleep(POLL_SECONDS / 2)
-            if orders() != Orders():
-                with trio.move_on_after(POLL_SECONDS), suppress(ClusterError):
+            if orders() != Orders() or trio.current_time() >= heard_at + owners.beat_seconds:
+                with suppress(ClusterError):
                     await self._peers.call(worker, guest.steer, child, lease, orders())
-        waiting.cancel()
+                    heard_at = trio.current_time()

@@ -9,7 +9,6 @@ from contextvars import copy_context
 
 import trio
 
-from greenroom._cluster.children.guest import Guest
 from greenroom._cluster.children.hosts import HostLost, Hosts
 from greenroom._cluster.children.loans import Loan
 from greenroom._cluster.children.terms import Assignment, Departure, Orders
@@ -49,8 +48,12 @@ class PlacedChild:
         run = self._run
         await self._log.save()  # Its host reads it from the store.
         while not run.stopping:
-            departure = await self._live_one_life()
-            stored = await self._core.services.store.run(run.request.id)
+            try:
+                departure = await self._live_one_life()
+                stored = await self._core.services.store.run(run.request.id)
+            except BaseException:
+                self._actor.start_afresh()  # A restart of the actor would keep the epoch.
+                raise
             if stored is not None and stored.result is not None:
                 self._loan.settle(stored.result.usage)
                 run.finish(stored.result)
@@ -58,7 +61,7 @@ class PlacedChild:
             if departure is not None and departure.failure is not None:
                 raise StoreError(departure.failure)  # The tree rests, as for a local child.
             if departure is None or not departure.is_clean:
-                self._start_afresh()
+                self._actor.start_afresh()
             else:
                 self._loan.settle(departure.used)
                 await self._rest(departure)
@@ -86,20 +89,12 @@ class PlacedChild:
                         return departure
                 except HostLost:
                     return None
-                except BaseException:
-                    self._start_afresh()  # A restart of the actor would keep the epoch.
-                    raise
             await trio.sleep(POLL_SECONDS)
         return None
 
     def _orders(self) -> Orders:
         run = self._run
         return Orders(cancel=run.cancel_reason, stop=run.stopping, cut_short=run.cut_short_by)
-
-    def _start_afresh(self) -> None:
-        if isinstance(self._actor, Guest):
-            self._actor.is_clean = False
-        self._actor.stop()
 
     async def _rest(self, departure: Departure) -> None:
         """Wait as a local child waits for a person, so that the tree can be unloaded."""

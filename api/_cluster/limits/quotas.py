@@ -66,7 +66,8 @@ class Quotas:
 
     def pause(self, key: str, seconds: float) -> None:
         """Have every worker hold back the calls of `key`."""
-        self._untold_pauses[key] = trio.current_time() + seconds
+        until = trio.current_time() + seconds
+        self._untold_pauses[key] = max(until, self._untold_pauses.get(key, until))
         self._has_news.set()
 
     def pause_left(self, key: str) -> float:

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 import trio
+import trio.testing
 
 from greenroom import open_runtime
 from greenroom._cluster.homes import worker_name
@@ -35,6 +36,10 @@ class SharedMemory(MemoryStore):
     async def write(self, batch):
         await trio.sleep(0.002)
         return [MemoryStore.write_nowait(self, write) for write in batch]
+
+    async def due_trees(self, *arguments, **options):
+        await trio.sleep(0.001)  # A steward asks until its writes land, which would stop the clock.
+        return await super().due_trees(*arguments, **options)
 
 
 class LocalCluster(Cluster):
@@ -126,11 +131,13 @@ class LocalCluster(Cluster):
 
 
 @pytest.fixture
-def open_cluster(autojump_clock):
+def open_cluster():
     """Gives the cluster, which has no workers yet, and a client of it."""
 
     @asynccontextmanager
     async def open_cluster():
+        is_virtual = isinstance(trio.lowlevel.current_clock(), trio.testing.MockClock)
+        assert is_virtual, "pytest-trio uses autojump_clock only if the test itself asks for it"
         with trio.fail_after(150):
             async with trio.open_nursery() as nursery:
                 cluster = LocalCluster(nursery)

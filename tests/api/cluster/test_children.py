@@ -61,7 +61,7 @@ def owner_of(cluster, run):
 
 
 @pytest.mark.parametrize("workers", [1, 2])
-async def test_it_runs_on_another_worker_if_there_is_one(open_cluster, workers):
+async def test_it_runs_on_another_worker_if_there_is_one(open_cluster, autojump_clock, workers):
     async with open_cluster() as (cluster, client):
         post = Post(cluster)
         parent = above(post.agent, instructions="Be brief.", terms={"inherits": "system_only"})
@@ -78,7 +78,7 @@ async def test_it_runs_on_another_worker_if_there_is_one(open_cluster, workers):
         await session.delete()
 
 
-async def test_a_workflow_s_nodes_can_be_remote(open_cluster):
+async def test_a_workflow_s_nodes_can_be_remote(open_cluster, autojump_clock):
     async with open_cluster() as (cluster, client):
         post = Post(cluster)
         flow = Workflow("flow", [Spawn("a", post.agent, isolation="remote")])
@@ -90,7 +90,7 @@ async def test_a_workflow_s_nodes_can_be_remote(open_cluster):
         assert (await run.wait()).output == "child done"
 
 
-async def test_its_text_can_be_watched(open_cluster):
+async def test_its_text_can_be_watched(open_cluster, autojump_clock):
     heard = trio.Event()
 
     async def reply(request):
@@ -107,7 +107,7 @@ async def test_its_text_can_be_watched(open_cluster):
         assert event.outcome.output == "Hello"
 
 
-async def test_the_policies_and_terms_of_every_ancestor_bind_it(open_cluster):
+async def test_the_policies_and_terms_of_every_ancestor_bind_it(open_cluster, autojump_clock):
     ran = []
 
     def erase() -> str:
@@ -144,7 +144,9 @@ async def test_the_policies_and_terms_of_every_ancestor_bind_it(open_cluster):
     ],
     ids=["model_calls", "tool_calls", "spend", "tokens", "cost"],
 )
-async def test_remote_siblings_share_the_root_s_budget(open_cluster, limits, is_kept):
+async def test_remote_siblings_share_the_root_s_budget(
+    open_cluster, autojump_clock, limits, is_kept
+):
     child = looping("child", latency=0.1)
     root = above(child, copies=3, limits=limits)
     async with open_cluster() as (cluster, client):
@@ -155,7 +157,9 @@ async def test_remote_siblings_share_the_root_s_budget(open_cluster, limits, is_
     assert is_kept(usage), usage
 
 
-async def test_what_it_has_used_still_counts_after_its_parent_s_worker_dies(open_cluster):
+async def test_what_it_has_used_still_counts_after_its_parent_s_worker_dies(
+    open_cluster, autojump_clock
+):
     child = looping("child", latency=0.2)
     root = above(child, limits=Limits(model_calls=12))
     async with open_cluster() as (cluster, client):
@@ -166,7 +170,9 @@ async def test_what_it_has_used_still_counts_after_its_parent_s_worker_dies(open
         assert (await run.wait()).usage.model_calls == 12
 
 
-async def test_a_cancel_returns_once_every_remote_descendant_has_stopped(open_cluster):
+async def test_a_cancel_returns_once_every_remote_descendant_has_stopped(
+    open_cluster, autojump_clock
+):
     async with open_cluster() as (cluster, client):
         post = Post(cluster, cleanup=1)
         root = above(above(post.agent, "middle"))
@@ -177,7 +183,7 @@ async def test_a_cancel_returns_once_every_remote_descendant_has_stopped(open_cl
         assert (post.gate.inside, cluster.live_runs()) == (0, 0)
 
 
-async def test_it_can_be_cancelled_alone(open_cluster):
+async def test_it_can_be_cancelled_alone(open_cluster, autojump_clock):
     async with open_cluster() as (cluster, client):
         post = Post(cluster)
         await cluster.add(root := above(post.agent), count=2)
@@ -190,7 +196,9 @@ async def test_it_can_be_cancelled_alone(open_cluster):
     ("ending", "pause"),
     [*(("approve", n / 4) for n in (0, 1, 2, 3, 8)), *(("cancel", n / 4) for n in (1, 2, 8))],
 )
-async def test_its_wait_for_a_person_ends_however_far_it_is_unloaded(open_cluster, pause, ending):
+async def test_its_wait_for_a_person_ends_however_far_it_is_unloaded(
+    open_cluster, autojump_clock, pause, ending
+):
     refunds = []
 
     @tool(approval="required")
@@ -214,7 +222,7 @@ async def test_its_wait_for_a_person_ends_however_far_it_is_unloaded(open_cluste
 
 @pytest.mark.parametrize("victim", ["host", "parent"])
 async def test_a_death_on_either_side_leaves_its_call_in_doubt_and_not_repeated(
-    open_cluster, victim
+    open_cluster, autojump_clock, victim
 ):
     async with open_cluster() as (cluster, client):
         post = Post(cluster)
@@ -228,7 +236,9 @@ async def test_a_death_on_either_side_leaves_its_call_in_doubt_and_not_repeated(
         assert [each.tool for each in await client.doubts.pending()] == ["wait"]
 
 
-async def test_a_silent_host_is_shut_out_and_a_local_sibling_may_finish(open_cluster):
+async def test_a_silent_host_is_shut_out_and_a_local_sibling_may_finish(
+    open_cluster, autojump_clock
+):
     sibling = Gate()
     async with open_cluster() as (cluster, client):
         post = Post(cluster)
@@ -245,7 +255,7 @@ async def test_a_silent_host_is_shut_out_and_a_local_sibling_may_finish(open_clu
         assert [each.path for each in await client.doubts.pending()] == [("parent", "child")]
 
 
-async def test_a_cancel_that_meets_a_dead_host_still_ends_the_child(open_cluster):
+async def test_a_cancel_that_meets_a_dead_host_still_ends_the_child(open_cluster, autojump_clock):
     async with open_cluster() as (cluster, client):
         post = Post(cluster, cleanup=2)
         await cluster.add(root := above(post.agent), count=3)
@@ -258,7 +268,7 @@ async def test_a_cancel_that_meets_a_dead_host_still_ends_the_child(open_cluster
 
 
 @pytest.mark.parametrize("leaver", ["host", "parent"])
-async def test_draining_either_side_leaves_nothing_in_doubt(open_cluster, leaver):
+async def test_draining_either_side_leaves_nothing_in_doubt(open_cluster, autojump_clock, leaver):
     async with open_cluster() as (cluster, client):
         post = Post(cluster)
         await cluster.add(root := above(post.agent), count=2)
@@ -272,7 +282,9 @@ async def test_draining_either_side_leaves_nothing_in_doubt(open_cluster, leaver
         assert (post.gate.entries, await client.doubts.pending()) == (1, [])
 
 
-async def test_a_child_that_cannot_be_stored_is_not_tried_over_and_over(open_cluster):
+async def test_a_child_that_cannot_be_stored_is_not_tried_over_and_over(
+    open_cluster, autojump_clock
+):
     child = scripted("Poison.", name="child")
     async with open_cluster() as (cluster, client):
         write = cluster.store.write
@@ -288,3 +300,49 @@ async def test_a_child_that_cannot_be_stored_is_not_tried_over_and_over(open_clu
         await client.session(root).start("Go.")
         await trio.sleep(4)
     assert len(child.model.requests) == 2  # Once for each worker that may take the tree.
+
+
+@pytest.mark.parametrize("target", ["root", "child"])
+async def test_a_cancel_does_not_wait_out_the_grace_of_a_draining_host(
+    open_cluster, autojump_clock, target
+):
+    async with open_cluster() as (cluster, client):
+        post = Post(cluster)
+        await cluster.add(root := above(post.agent), count=2, grace=15)
+        run = await client.session(root).start("Go.")
+        child = await child_of(client, run)
+        cluster.nursery.start_soon(cluster.close, post.workers[0])
+        await trio.sleep(1)
+        with trio.fail_after(10):
+            assert (await (run if target == "root" else child).cancel()).cancel_reason == "user"
+        assert (post.gate.entries, post.gate.inside) == (1, 0)
+
+
+async def test_a_timeout_still_stops_the_tools_of_a_tree_that_has_lost_a_host(
+    open_cluster, autojump_clock
+):
+    sibling = Gate()
+    async with open_cluster() as (cluster, client):
+        post = Post(cluster)
+        await cluster.add(root := above(post.agent, also=[sibling.wait]), count=2)
+        await client.session(root).start("Go.", timeout=20)
+        await post.gate.entered()
+        await cluster.kill(post.workers[0])
+        await trio.sleep(21)
+        assert (sibling.entries, sibling.inside) == (1, 0)
+
+
+@pytest.mark.parametrize("ending", ["completed", "user_abort"])
+async def test_a_host_that_has_a_heartbeat_but_never_answers_is_given_up(
+    open_cluster, autojump_clock, ending
+):
+    async with open_cluster() as (cluster, client):
+        post = Post(cluster)
+        await cluster.add(root := above(post.agent), count=2, lease=4)
+        run = await client.session(root).start("Go.")
+        await post.gate.entered()
+        cluster.cut_off.add(post.workers[0])
+        with trio.fail_after(20):
+            outcome = await (run.wait() if ending == "completed" else run.cancel())
+        await trio.sleep(0.3)
+        assert (outcome.termination, post.gate.entries, post.gate.inside) == (ending, 1, 0)

@@ -1,11 +1,13 @@
 """A provider's limits bind all workers together."""
 
+import pytest
 import trio
 from hypothesis import given
 from hypothesis import strategies as st
 
 from greenroom import Agent, ModelError
 from greenroom._cluster.limits.allotter import Allotter, Demand, Report
+from greenroom._cluster.limits.quotas import Quotas
 from greenroom.simulation import FunctionModel
 
 
@@ -40,7 +42,9 @@ async def finish(runs):
     assert {(await run.wait()).output for run in runs} == {"Done."}
 
 
-async def test_a_limit_below_the_number_of_workers_is_reached_and_shared(open_cluster):
+async def test_a_limit_below_the_number_of_workers_is_reached_and_shared(
+    open_cluster, autojump_clock
+):
     async with open_cluster() as (cluster, client):
         provider = Provider(cluster, 0.3)
         await finish(await start(client, await provider.staff(2, 3), 24))
@@ -48,7 +52,7 @@ async def test_a_limit_below_the_number_of_workers_is_reached_and_shared(open_cl
     assert set(provider.callers[:12]) == {"w0", "w1", "w2"}
 
 
-async def test_the_permits_of_a_dead_worker_come_back(open_cluster):
+async def test_the_permits_of_a_dead_worker_come_back(open_cluster, autojump_clock):
     async with open_cluster() as (cluster, client):
         provider = Provider(cluster, 0.5)
         runs = await start(client, await provider.staff(4, 2, lease=2), 16)
@@ -63,7 +67,9 @@ async def test_the_permits_of_a_dead_worker_come_back(open_cluster):
     assert provider.most == 4
 
 
-async def test_the_limit_holds_while_the_allotter_is_down_and_after_its_restart(open_cluster):
+async def test_the_limit_holds_while_the_allotter_is_down_and_after_its_restart(
+    open_cluster, autojump_clock
+):
     async with open_cluster() as (cluster, client):
         provider = Provider(cluster, 0.5)
         runs = await start(client, await provider.staff(3, 2, lease=1), 16)
@@ -76,7 +82,7 @@ async def test_the_limit_holds_while_the_allotter_is_down_and_after_its_restart(
     assert provider.most == 3
 
 
-async def test_a_retry_after_pauses_every_worker(open_cluster):
+async def test_a_retry_after_pauses_every_worker(open_cluster, autojump_clock):
     calls = []
 
     async def reply(request):
@@ -93,6 +99,22 @@ async def test_a_retry_after_pauses_every_worker(open_cluster):
         await finish([first, *await start(client, agent, 8)])
     assert {worker for _, worker in calls[1:]} == {"w0", "w1"}
     assert calls[1][0] >= calls[0][0] + 3
+
+
+async def test_a_short_retry_after_does_not_hide_a_longer_one_from_the_others(autojump_clock):
+    async def send(report):
+        return allotter.answer(report, trio.current_time())
+
+    allotter = Allotter()
+    told, other = Quotas(send, "told", lease=20), Quotas(send, "other", lease=20)
+    told.pause("key", 30)
+    told.pause("key", 1)
+    async with trio.open_nursery() as nursery:
+        nursery.start_soon(told.keep)
+        nursery.start_soon(other.keep)
+        await trio.sleep(2)
+        assert other.pause_left("key") == pytest.approx(28)
+        nursery.cancel_scope.cancel()
 
 
 STEPS = st.tuples(

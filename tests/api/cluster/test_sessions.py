@@ -33,7 +33,7 @@ async def homes_of(client, agent, count=24):
     return [(await run.wait()).output for run in runs]
 
 
-async def test_sessions_are_spread_and_move_only_to_a_new_worker(open_cluster):
+async def test_sessions_are_spread_and_move_only_to_a_new_worker(open_cluster, autojump_clock):
     async with open_cluster() as (cluster, client):
         agent = locator(cluster)
         await cluster.add(agent, count=2)
@@ -46,7 +46,9 @@ async def test_sessions_are_spread_and_move_only_to_a_new_worker(open_cluster):
         assert len(await client.session(agent, id="s0").history()) == 6
 
 
-async def test_a_session_whose_home_lacks_the_agent_goes_to_the_next_worker(open_cluster):
+async def test_a_session_whose_home_lacks_the_agent_goes_to_the_next_worker(
+    open_cluster, autojump_clock
+):
     async with open_cluster() as (cluster, client):
         agent = locator(cluster)
         await cluster.add(scripted(name="old"))
@@ -54,8 +56,25 @@ async def test_a_session_whose_home_lacks_the_agent_goes_to_the_next_worker(open
         assert set(await homes_of(client, agent, count=8)) == {"w1"}
 
 
+async def test_inputs_that_keep_coming_do_not_renew_the_head_start_of_a_home(
+    open_cluster, autojump_clock
+):
+    async with open_cluster() as (cluster, client):
+        agent = locator(cluster)
+        await cluster.add(scripted(name="old"))
+        await cluster.add(agent)
+        sessions = [client.session(agent, id=f"s{n}") for n in range(8)]
+        for session in sessions:
+            await session.start("Where?")
+        for _ in range(6):
+            await trio.sleep(0.4)
+            for session in sessions:
+                await session.signal("News.", urgency="low")
+        assert await cluster.store.unfinished_runs(None, limit=99) == []
+
+
 async def test_a_backlog_of_other_workers_sessions_hides_none_of_a_worker_s_own(
-    open_cluster, monkeypatch
+    open_cluster, autojump_clock, monkeypatch
 ):
     monkeypatch.setattr("greenroom.actors._ownership.adoption._TREES_PER_READ", 2)
     async with open_cluster() as (cluster, client):
@@ -71,7 +90,7 @@ async def test_a_backlog_of_other_workers_sessions_hides_none_of_a_worker_s_own(
         assert {(await run.wait()).output for run in runs} == {"w1"}
 
 
-async def test_text_and_progress_come_while_the_run_goes_on(open_cluster):
+async def test_text_and_progress_come_while_the_run_goes_on(open_cluster, autojump_clock):
     heard, used = trio.Event(), trio.Event()
 
     async def work(context: Context[None]) -> str:
@@ -109,7 +128,9 @@ async def test_text_and_progress_come_while_the_run_goes_on(open_cluster):
     assert kinds[-2:] == [Replied, RunEnded]
 
 
-async def test_the_deltas_of_a_run_that_was_too_quick_to_see_still_add_up(open_cluster):
+async def test_the_deltas_of_a_run_that_was_too_quick_to_see_still_add_up(
+    open_cluster, autojump_clock
+):
     agent = scripted("All at once.")
     async with open_cluster() as (cluster, client):
         await cluster.add(agent)
@@ -119,7 +140,9 @@ async def test_the_deltas_of_a_run_that_was_too_quick_to_see_still_add_up(open_c
     assert deltas == ["All at once."]
 
 
-async def test_a_stream_follows_its_run_from_a_dead_worker_to_the_next(open_cluster):
+async def test_a_stream_follows_its_run_from_a_dead_worker_to_the_next(
+    open_cluster, autojump_clock
+):
     async def reply(request):
         hosts.append(cluster.here())
         yield f"From {hosts[-1]}"
@@ -138,7 +161,7 @@ async def test_a_stream_follows_its_run_from_a_dead_worker_to_the_next(open_clus
     assert hosts[0] != hosts[1] and shown == f"From {hosts[1]}."
 
 
-async def test_a_watcher_sees_a_wait_for_funds(open_cluster):
+async def test_a_watcher_sees_a_wait_for_funds(open_cluster, autojump_clock):
     agent = scripted("Paid.")
     async with open_cluster() as (cluster, client):
         await cluster.add(agent)
@@ -150,7 +173,7 @@ async def test_a_watcher_sees_a_wait_for_funds(open_cluster):
     assert event.outcome.output == "Paid."
 
 
-async def test_another_client_approves_signals_and_cancels(open_cluster):
+async def test_another_client_approves_signals_and_cancels(open_cluster, autojump_clock):
     @tool(approval="required")
     def refund(context: Context[str]) -> str:
         """Refund."""
@@ -173,7 +196,9 @@ async def test_another_client_approves_signals_and_cancels(open_cluster):
         assert (await session.history())[2].text == "acme {'n': 1}"
 
 
-async def test_draining_lets_a_tool_finish_and_holds_no_other_session_up(open_cluster):
+async def test_draining_lets_a_tool_finish_and_holds_no_other_session_up(
+    open_cluster, autojump_clock
+):
     gate = Gate()
     slow = scripted(Call("wait"), "Done.", name="slow", tools=[gate.wait])
     async with open_cluster() as (cluster, client):
@@ -189,7 +214,7 @@ async def test_draining_lets_a_tool_finish_and_holds_no_other_session_up(open_cl
         assert (gate.entries, await client.doubts.pending()) == (1, [])
 
 
-async def test_what_a_client_cannot_do_is_refused_with_the_fix(open_cluster):
+async def test_what_a_client_cannot_do_is_refused_with_the_fix(open_cluster, autojump_clock):
     agent = scripted("Hello.")
     async with open_cluster() as (cluster, client):
         with pytest.raises(ClusterError, match=r"no worker on this store.*add_workers"):
@@ -233,3 +258,6 @@ async def test_bad_arguments_are_named():
     for name, value in {"count": 0, "library": "curio", "timeout": 0}.items():
         with pytest.raises(ValueError, match=f"{name}="):
             await Cluster().add_workers(scripted, **{name: value})
+    for option in ("max_task_retries", "name"):
+        with pytest.raises(ValueError, match=f"leave out '{option}'"):
+            await Cluster().add_workers(scripted, ray_options={option: 1})
