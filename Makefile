@@ -16,13 +16,15 @@ PIP = uv pip install --python $(BIN)/python
 endif
 INSTALL = $(PIP) --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint docs wheel-check bench clean
+.PHONY: demo install test lint docs wheel-check bench clean
 
 demo: $(VENV)/installed
 	$(BIN)/greenroom demo
 
+install: $(VENV)/installed-dev
+
 test: $(VENV)/installed-dev
-	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile $(TESTS)
+	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile --no-loadscope-reorder $(TESTS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

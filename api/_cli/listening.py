@@ -1,14 +1,12 @@
-"""The options of the commands that listen for HTTP, and the listening itself."""
+"""How a command listens for HTTP."""
 
 import functools
 import socket
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from attrs import field, frozen
 
-from greenroom._cli.extras import need_extra
 from greenroom._cli.failures import Failure, refusing_bad_values
 
 if TYPE_CHECKING:
@@ -60,46 +58,3 @@ async def serve_until_signalled(app: "ASGIApp", listener: socket.socket) -> None
 
     announce = functools.partial(click.echo, f"Listening on {url_of(listener)}")
     await listen(app, listener, until=lambda: wait_signalled(ready=announce))
-
-
-def listening_options(*, port: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Add the options to a command, which gets them as `listening`. `port` is its default."""
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @click.option("--host", default="127.0.0.1", show_default=True, help="Where to listen.")
-        @click.option(
-            "--port",
-            type=click.IntRange(0, 65535),
-            default=port,
-            show_default=True,
-            help="0 takes a free port.",
-        )
-        @click.option(
-            "--token",
-            envvar="GREENROOM_TOKEN",
-            show_envvar=True,
-            help="The bearer token that callers must send. Needed anywhere but on loopback.",
-        )
-        @click.option(
-            "--allow-host",
-            "hosts",
-            metavar="NAME",
-            multiple=True,
-            help="Answer to this name too, besides localhost and addresses.",
-        )
-        @click.option(
-            "--allow-origin",
-            "origins",
-            metavar="URL",
-            multiple=True,
-            help="Let the pages of this site call, as in https://app.example.com.",
-        )
-        @functools.wraps(command)
-        def with_options(**options: Any) -> None:
-            need_extra("server", "anyio", "hypercorn", "starlette")
-            ours = {name: options.pop(name) for name in Listening.__annotations__}
-            command(listening=Listening(**ours), **options)
-
-        return with_options
-
-    return decorate

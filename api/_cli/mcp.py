@@ -9,11 +9,11 @@ import click
 
 from greenroom._cli.extras import need_extra
 from greenroom._cli.failures import refusing_bad_values
-from greenroom._cli.hosting import Hosted, load_hosted
 from greenroom._cli.libraries import library_of, runs_on_option
 from greenroom._cli.options import model_option
 
 if TYPE_CHECKING:
+    from greenroom._cli.hosting import Hosted
     from greenroom.serving import Toolbox
 
 
@@ -31,6 +31,7 @@ def mcp(target: str, store: str | None, model: str | None, runs_on: str | None) 
     need_extra("mcp", "anyio", "mcp.server")
     import anyio
 
+    from greenroom._cli.hosting import load_hosted
     from greenroom.serving import Toolbox
 
     pipes = _take_pipes()
@@ -50,7 +51,7 @@ def _take_pipes() -> tuple[int, int]:
     return pipes
 
 
-async def _serve(toolbox: "Toolbox", hosted: Hosted, pipes: tuple[int, int]) -> None:
+async def _serve(toolbox: "Toolbox", hosted: "Hosted", pipes: tuple[int, int]) -> None:
     from greenroom._http.waiting import race, wait_signalled
     from greenroom._serving.mcp.stdio import serve_pipes
 

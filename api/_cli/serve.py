@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from greenroom._cli.failures import refusing_bad_values
-from greenroom._cli.hosting import Hosted, load_hosted
 from greenroom._cli.libraries import library_of, runs_on_option
-from greenroom._cli.listening import Listening, listening_options, serve_until_signalled
-from greenroom._cli.options import model_option
+from greenroom._cli.options import listening_options, model_option
 
 if TYPE_CHECKING:
+    from greenroom._cli.hosting import Hosted
+    from greenroom._cli.listening import Listening
     from greenroom.server import Server
 
 _COUNT = click.IntRange(min=1)
@@ -33,7 +33,7 @@ def serve(
     target: str,
     store: str | None,
     model: str | None,
-    listening: Listening,
+    listening: "Listening",
     inspector: bool,
     runs_on: str | None,
     **limits: int | None,
@@ -45,6 +45,7 @@ def serve(
     """
     import anyio
 
+    from greenroom._cli.hosting import load_hosted
     from greenroom.server import Server
 
     hosted = load_hosted(target, store=store, model=model)
@@ -63,7 +64,9 @@ def serve(
         anyio.run(_serve, server, hosted, listener, backend=runs_on or library_of(target))
 
 
-async def _serve(server: "Server", hosted: Hosted, listener: socket.socket) -> None:
+async def _serve(server: "Server", hosted: "Hosted", listener: socket.socket) -> None:
+    from greenroom._cli.listening import serve_until_signalled
+
     async with AsyncExitStack() as stack:
         with refusing_bad_values():
             runtime = await stack.enter_async_context(hosted.open())

@@ -1,10 +1,15 @@
 """`greenroom inspect`."""
 
+from typing import TYPE_CHECKING
+
 import click
 
-from greenroom._cli.listening import Listening, listening_options, serve_until_signalled
+from greenroom._cli.options import listening_options
 from greenroom._cli.stores.access import Access, with_store
 from greenroom._cli.stores.location import store_argument, tenant_option
+
+if TYPE_CHECKING:
+    from greenroom._cli.listening import Listening
 
 
 @click.command(short_help="Look through a store, and answer its requests, in a browser.")
@@ -12,7 +17,7 @@ from greenroom._cli.stores.location import store_argument, tenant_option
 @tenant_option
 @click.option("--by", metavar="NAME", help="Who answers. It is stored with each decision.")
 @listening_options(port=8001)
-def inspect(store: str, tenant: str | None, by: str | None, listening: Listening) -> None:
+def inspect(store: str, tenant: str | None, by: str | None, listening: "Listening") -> None:
     """Serve the inspector for STORE, a URL or a SQLite file, until Ctrl-C.
 
     It needs none of your code. Decisions and cancels go through the store to whichever process
@@ -21,6 +26,7 @@ def inspect(store: str, tenant: str | None, by: str | None, listening: Listening
     gate = listening.gate()
 
     async def work(access: Access) -> None:
+        from greenroom._cli.listening import serve_until_signalled
         from greenroom._inspector.app import inspector_app
         from greenroom.actors._inputs import optional_label
 
