@@ -10,9 +10,17 @@ import sys
 
 import trio
 
+_AFRESH = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(
-    ["greenroom._agent", "greenroom.actors._runtime.opening", "greenroom.simulation._search.sweeps"]
+    [
+        "greenroom._agent",
+        "greenroom.actors._runtime.opening",
+        "greenroom._cli.simulate.worker",
+        "greenroom._cli.commands",
+        "rich.progress",
+    ]
 )
 
 
@@ -36,5 +44,5 @@ def _become(program, variables):
     sys.path.insert(0, str(program.parent))
     sys.argv = [str(program)]
     for descriptor, suffix in [(1, ".out"), (2, ".err")]:
-        os.dup2(os.open(program.with_suffix(suffix), os.O_WRONLY | os.O_CREAT), descriptor)
+        os.dup2(os.open(program.with_suffix(suffix), _AFRESH), descriptor)
     runpy.run_path(str(program), run_name="__main__")

@@ -12,8 +12,20 @@ import pytest
 import trio
 from attrs import frozen
 
+from support.forking import run_program
+
 # Makes the terminal on stdin the controlling one, so that typing Ctrl-C sends SIGINT.
 ON_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.executable, sys.argv[1:])"
+
+FORKED = """\
+import multiprocessing, sys
+from greenroom._cli import main
+
+forking = multiprocessing.get_context("fork")
+multiprocessing.get_context = lambda method: forking
+sys.argv[1:] = {arguments!r}
+main()
+"""
 
 PRELUDE = """\
 import sys, threading, time, trio
@@ -113,6 +125,14 @@ class Shell:
             await command.type(stdin)
             await command.keyboard.aclose()
             return await command.finish()
+
+    async def run_forked(self, *arguments):
+        """As `run` with no input, but the command and its workers are spared their imports."""
+        program = self.folder / "forked.py"
+        program.write_text(FORKED.format(arguments=list(map(str, arguments))))
+        with trio.fail_after(self.patience):
+            status, errors = await run_program(program, self.env)
+        return Result(status, program.with_suffix(".out").read_text("utf-8"), errors)
 
     @asynccontextmanager
     async def start(self, *arguments, stdin=subprocess.PIPE):

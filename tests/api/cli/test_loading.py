@@ -43,7 +43,7 @@ def test_help_and_version_load_nothing_heavy(option, shown):
 async def test_a_mistake_gets_one_line(shell, arguments, cause):
     shell.write("two.py", TWO_AGENTS)
     shell.write("empty.py", "")
-    result = await shell.run("run", *arguments, "hi")
+    result = await shell.run_forked("run", *arguments, "hi")
     [line] = result.err.splitlines()
     assert cause in line
     assert (result.status, result.out) == (1, "")

@@ -135,7 +135,7 @@ async def test_a_thousand_seeds_by_default_under_a_bar_on_a_terminal(shell):
 
 
 async def test_the_lowest_failure_is_told_whatever_the_jobs_and_replays(shell, scenarios):
-    one, three = [await shell.run("simulate", "s.py:leaky", "--jobs", jobs) for jobs in "13"]
+    one, three = [await shell.run_forked("simulate", "s.py:leaky", "--jobs", jobs) for jobs in "13"]
     assert one.status == three.status == 1
     assert untimed(one.out) == untimed(three.out)
     with pytest.raises(AssertionError) as raised:
@@ -146,34 +146,38 @@ async def test_the_lowest_failure_is_told_whatever_the_jobs_and_replays(shell, s
     assert "await trio.sleep(1)" in one.out
 
     assert f"--seed {seed} --fault " in await replay(shell, one)
-    alone = await shell.run("simulate", "s.py:leaky", "--seed", str(seed))
+    alone = await shell.run_forked("simulate", "s.py:leaky", "--seed", str(seed))
     assert alone.out.splitlines()[:-1] == one.out.splitlines()[:-1]
 
 
 async def test_a_replay_line_carries_any_name_through_the_shell(shell):
     (shell.folder / "s.py").rename(shell.folder / "my s.py")
     fault = "cancel@it's \x1b[31m\\ $odd#1:2=run_1"
-    result = await shell.run("simulate", "my s.py:oddly_named", "--seed", "0", "--fault", fault)
+    result = await shell.run_forked(
+        "simulate", "my s.py:oddly_named", "--seed", "0", "--fault", fault
+    )
     assert "\x1b" not in result.out
     assert "$odd" in await replay(shell, result)
 
 
 async def test_a_fault_that_no_longer_strikes_is_pointed_out(shell):
-    result = await shell.run("simulate", "s.py:greet", "--seed=1", "--fault=cancel@gone#1:1=run_1")
+    result = await shell.run_forked(
+        "simulate", "s.py:greet", "--seed=1", "--fault=cancel@gone#1:1=run_1"
+    )
     assert result.status == 0
     assert "Not every --fault struck" in result.out
 
 
 async def test_kinds_of_fault_can_be_left_out(shell):
     others = [f"--without={kind}" for kind in attrs.fields_dict(Faults)]
-    result = await shell.run("simulate", "s.py:greet", "--seeds=20", ALONE, *others)
+    result = await shell.run_forked("simulate", "s.py:greet", "--seeds=20", ALONE, *others)
     assert (result.status, "20 seeds tried with 0 faults" in result.out) == (0, True)
-    result = await shell.run("simulate", "s.py:greet", "--without=crashes")
+    result = await shell.run_forked("simulate", "s.py:greet", "--without=crashes")
     assert (result.status, "There is no fault 'crashes'" in result.err) == (1, True)
 
 
 async def test_prints_and_long_messages_do_not_bury_the_result(shell):
-    result = await shell.run("simulate", "s.py:unlucky", "--no-faults", "--jobs", "2")
+    result = await shell.run_forked("simulate", "s.py:unlucky", "--no-faults", "--jobs", "2")
     assert result.status == 1
     assert "noise" in result.err and "noise" not in result.out
     assert len(result.out) < 13_000
@@ -190,7 +194,9 @@ async def test_prints_and_long_messages_do_not_bury_the_result(shell):
     ],
 )
 async def test_a_sweep_tries_the_points_that_the_library_does(shell, scenarios, name, sweep):
-    result = await shell.run("simulate", "s.py:greet", "--sweep", name, "--seed=5", "--jobs=2")
+    result = await shell.run_forked(
+        "simulate", "s.py:greet", "--sweep", name, "--seed=5", "--jobs=2"
+    )
     report = sweep(scenarios["greet"], seed=5)
     counts = f"{report.runs} points tried with {report.faults} faults"
     assert (result.status, untimed(result.out)) == (0, f"{counts}: none failed.\n")
@@ -198,28 +204,28 @@ async def test_a_sweep_tries_the_points_that_the_library_does(shell, scenarios, 
 
 
 async def test_a_sweep_finds_the_leak(shell):
-    result = await shell.run("simulate", "s.py:leaky", "--sweep", "crash", ALONE)
+    result = await shell.run_forked("simulate", "s.py:leaky", "--sweep", "crash", ALONE)
     assert result.status == 1
     assert "--fault 'crash@tool transfer" in await replay(shell, result)
 
 
 async def test_a_sweep_finds_the_leak_of_an_asyncio_tool(shell):
     teller = Path(__file__).parents[3] / "examples" / "asyncio_teller.py"
-    result = await shell.run("simulate", f"{teller}:scenario", "--sweep=cancel", ALONE)
+    result = await shell.run_forked("simulate", f"{teller}:scenario", "--sweep=cancel", ALONE)
     assert "the bank holds 90" in result.out
     assert (await replay(shell, result)).endswith("--runs-on asyncio")
 
 
 async def test_a_sweep_of_a_scenario_that_fails_unprovoked(shell):
-    result = await shell.run("simulate", "s.py:refunding", "--sweep=cancel")
+    result = await shell.run_forked("simulate", "s.py:refunding", "--sweep=cancel")
     assert result.status == 1
     assert "fails with no fault" in result.out and "Deadlock" in result.out
 
 
 async def test_approvals_are_answered_as_asked(shell):
     command = "simulate", "s.py:refunding", "--seeds=2", ALONE, "--no-faults", "--approve"
-    assert (await shell.run(*command, "yes")).status == 0
-    denied = await shell.run(*command, "no")
+    assert (await shell.run_forked(*command, "yes")).status == 0
+    denied = await shell.run_forked(*command, "no")
     assert "denied" in denied.out
     assert (await replay(shell, denied)).endswith("--approve no")
 
@@ -228,9 +234,11 @@ async def test_the_timeline_is_of_the_failure_or_else_of_the_first_run(shell):
     page = shell.folder / "page.html"
     shell.env["TMPDIR"] = str(scratch := shell.folder / "scratch")
     scratch.mkdir()
-    await shell.run("simulate", "s.py:leaky", ALONE, "--html", "page.html")
+    await shell.run_forked("simulate", "s.py:leaky", ALONE, "--html", "page.html")
     assert "greenroom simulate s.py:leaky --seed" in page.read_text()
-    result = await shell.run("simulate", "s.py:greet", "--seeds=30", ALONE, "--html", "page.html")
+    result = await shell.run_forked(
+        "simulate", "s.py:greet", "--seeds=30", ALONE, "--html", "page.html"
+    )
     assert result.status == 0
     assert "Seed 0" in page.read_text() and "leaky" not in page.read_text()
     assert list(scratch.iterdir()) == []
@@ -245,8 +253,8 @@ async def test_a_reply_is_paid_for_once_and_then_replayed(shell):
         shell.env["OPENAI_BASE_URL"] = provider.url
         assert (await shell.run(*command, "--recording=r.jsonl", "--record")).status == 0
     assert len(provider.requests) == 1
-    assert (await shell.run(*command, ALONE, "--recording=r.jsonl")).status == 0
-    failed = await shell.run(
+    assert (await shell.run_forked(*command, ALONE, "--recording=r.jsonl")).status == 0
+    failed = await shell.run_forked(
         "simulate", "s.py:online", "--sweep=cancel", ALONE, "--recording=r.jsonl"
     )
     assert (await replay(shell, failed)).endswith("--recording r.jsonl")
@@ -277,19 +285,19 @@ async def test_a_reply_is_paid_for_once_and_then_replayed(shell):
 )
 async def test_what_cannot_be_simulated_is_one_clear_line(shell, arguments, message):
     shell.write("exits.py", "sys.exit(0)")
-    result = await shell.run("simulate", *arguments.split(), ALONE)
+    result = await shell.run_forked("simulate", *arguments.split(), ALONE)
     assert (result.status, result.out) == (1, "")
     [line] = result.err.splitlines()
     assert message in line
 
 
 async def test_no_seeds_is_no_success(shell):
-    assert (await shell.run("simulate", "s.py:greet", "--seeds", "0")).status == 2
+    assert (await shell.run_forked("simulate", "s.py:greet", "--seeds", "0")).status == 2
 
 
 async def test_a_file_that_raises_shows_its_own_traceback_once(shell):
     shell.write("bad.py", "1 / 0")
-    result = await shell.run("simulate", "bad.py:scenario", "--jobs=3")
+    result = await shell.run_forked("simulate", "bad.py:scenario", "--jobs=3")
     assert result.status == 1
     assert result.err.count("Traceback") == result.err.count("File ") == 1
 
@@ -366,7 +374,7 @@ async def test_a_worker_that_is_killed_ends_the_command_and_the_others(shell, pi
 
 async def test_the_crowd_passes(shell):
     crowd = Path(__file__).parents[2] / "support" / "crowd.py"
-    result = await shell.run("simulate", f"{crowd}:scenario", "--seeds=10", ALONE)
+    result = await shell.run_forked("simulate", f"{crowd}:scenario", "--seeds=10", ALONE)
     assert result.status == 0, result.out
 
 

@@ -44,6 +44,6 @@ async def test_two_processes_print_the_same_json(shell):
 )
 async def test_a_mistake_is_told(shell, source, options, words):
     shell.write("desk.py", source)
-    result = await shell.run("what-if", "desk.py", *options)
+    result = await shell.run_forked("what-if", "desk.py", *options)
     assert (result.status, result.out) == (1, "")
     assert words in result.err
