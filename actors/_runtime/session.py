@@ -192,8 +192,7 @@ class Session(Steering, Generic[Output]):
         """Cancel the run that `request` made. If its key found another caller's, it made none."""
         if not self._link.core.sessions.casting.remembers(request.root, request.id):
             return
-        timed_out = isinstance(interruption, trio.Cancelled) and interruption.source == "deadline"
-        reason = CancelReason.DEADLINE if timed_out else CancelReason.USER
+        reason = CancelReason.DEADLINE if await _is_timeout(interruption) else CancelReason.USER
         await self._link.on_trio(self._wait_cancelled, request, reason)
 
     async def _wait_cancelled(self, request: RunRequest, reason: CancelReason) -> None:
@@ -250,3 +249,16 @@ class Session(Steering, Generic[Output]):
 
     def __repr__(self) -> str:
         return f"<Session {self._key} with {self._agent.name}>"
+
+
+async def _is_timeout(interruption: BaseException | None) -> bool:
+    """Whether a deadline has cancelled the caller, who must raise `interruption` afterwards."""
+    if not isinstance(interruption, trio.Cancelled) or interruption.source != "deadline":
+        return False
+    # It tells of the innermost scope, which may be a sleep that ended as the caller was cancelled.
+    # A fresh one tells of the scopes that are still around us.
+    try:
+        await trio.lowlevel.checkpoint_if_cancelled()
+    except trio.Cancelled as fresh:
+        return fresh.source == "deadline"
+    return True

@@ -44,10 +44,21 @@ async def by_leaving_the_stream(session):
         await trio.sleep(10)
 
 
+async def by_scope_as_a_timeout_inside_it_ends(session):
+    with trio.CancelScope() as scope:
+        async with session.stream("go", key="k"):
+            await trio.sleep(10)
+            with trio.move_on_after(0):
+                await trio.lowlevel.cancel_shielded_checkpoint()
+                scope.cancel()
+                await trio.lowlevel.checkpoint()
+
+
 @pytest.mark.parametrize(
     ("cancel", "reason"),
     [
         (by_cancel, "user"),
+        (by_scope_as_a_timeout_inside_it_ends, "user"),
         (by_scope, "deadline"),
         (by_timeout, "deadline"),
         (by_leaving_the_stream, "user"),
