@@ -61,7 +61,13 @@ class RayPeers:
 
     async def report(self, report: Report) -> Grant:
         """See `Peers`."""
-        grant: Grant = await self.ask(ALLOTTER, "answer", report)
+        try:
+            grant: Grant = await self.ask(ALLOTTER, "answer", report)
+        except ClusterError:
+            # It goes with the last worker, and this one may have been added at that very moment.
+            with suppress(ValueError, connected_ray().exceptions.RayError):
+                await self.start_allotter(is_successor=True)
+            raise
         return grant
 
     async def ask(self, name: str, method: str, *arguments: object) -> Any:
@@ -83,9 +89,10 @@ class RayPeers:
         names = {each["name"] for each in actors if each["namespace"] == self._namespace}
         return sorted(names - {ALLOTTER})
 
-    async def start_allotter(self) -> None:
-        """Unless there is one."""
-        await self.start(ALLOTTER, _AllotterActor, (), {"num_cpus": 0, "get_if_exists": True})
+    async def start_allotter(self, *, is_successor: bool = False) -> None:
+        """Unless there is one. A successor allows for quotas that it knows nothing of."""
+        options = {"num_cpus": 0, "get_if_exists": True}
+        await self.start(ALLOTTER, _AllotterActor, (is_successor,), options)
 
     async def start_worker(
         self, name: str, kind: type, arguments: tuple[object, ...], options: Mapping[str, Any]
@@ -118,10 +125,10 @@ class RayPeers:
 
 
 class _AllotterActor:
-    def __init__(self) -> None:
+    def __init__(self, is_successor: bool) -> None:
         with warnings.catch_warnings(action="ignore"):  # Ray warns of its own use of itself.
-            was_restarted = connected_ray().get_runtime_context().was_current_actor_reconstructed
-        self._allotter = Allotter(restarted_at=time.monotonic() if was_restarted else None)
+            is_successor |= connected_ray().get_runtime_context().was_current_actor_reconstructed
+        self._allotter = Allotter(restarted_at=time.monotonic() if is_successor else None)
 
     def answer(self, report: Report) -> Grant:
         return self._allotter.answer(report, time.monotonic())

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import office
 import pytest
@@ -92,6 +92,18 @@ async def test_workers_that_cannot_start_say_why_and_are_removed(workers):
     with pytest.raises(ClusterError, match="ray status"):
         await CLUSTER.add_workers(office.open_office, timeout=0.5, ray_options={"num_cpus": 99})
     assert [worker.name for worker in await CLUSTER.workers()] == sorted(workers)
+
+
+async def test_workers_replace_an_allotter_that_was_removed_under_them():
+    def allotter():
+        with suppress(ValueError):
+            return ray.get_actor("limits", namespace="greenroom.office")
+
+    removed = allotter()
+    ray.kill(removed)
+    with trio.fail_after(300):
+        while allotter() in (None, removed):
+            await trio.sleep(0.05)
 
 
 async def test_one_killed_and_one_paused_past_its_lease_repeat_nothing(tmp_path):
