@@ -15,6 +15,7 @@ import random
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
 
 import trio
 from attrs import Factory, define
@@ -22,7 +23,7 @@ from harness import page, provider
 from soaking import desk, gauges
 from soaking.errands import ERRANDS
 
-from greenroom import Agent, ModelError, Runtime, open_runtime
+from greenroom import Agent, ModelError, Outcome, Run, Runtime, open_runtime
 
 FAULT_RATE = 0.05
 CALLERS = 6
@@ -41,6 +42,8 @@ class Soak:
     wrong_endings: Counter[str] = Factory(Counter)
     restarts: int = 0
     resumed: int = 0
+    lives: Counter[str] = Factory(Counter)
+    """How often each run that is still unfinished has been resumed."""
 
     async def keep_one_runtime(self) -> None:
         async with open_runtime(store=f"sqlite:///{self.folder}/steady.db", grace=0.1) as runtime:
@@ -50,16 +53,25 @@ class Soak:
         store = f"sqlite:///{self.folder}/restarted.db"
         while True:
             async with open_runtime(store=store, agents=[self.agent], grace=0.1) as runtime:
-                self.resumed += len(await runtime.resume())
+                resumed = await runtime.resume()
+                self._count_lives(resumed)
                 with trio.move_on_after(SECONDS_BETWEEN_RESTARTS):
-                    await self._keep_busy(runtime)
+                    await self._keep_busy(runtime, resumed)
                 for script in ("add add add", "clerk=time_out,add", "refund", "hang"):
                     await runtime.session(self.agent).start(script, timeout=5)
                 await trio.sleep(random.uniform(0, 0.2))
             self.restarts += 1
 
-    async def _keep_busy(self, runtime: Runtime) -> None:
+    def _count_lives(self, resumed: Sequence[Run]) -> None:
+        self.lives = Counter({run.id: self.lives[run.id] + 1 for run in resumed})
+        self.resumed += sum(lives == 1 for lives in self.lives.values())
+        if max(self.lives.values(), default=0) * SECONDS_BETWEEN_RESTARTS > SECONDS_FOR_AN_ERRAND:
+            raise trio.TooSlowError(f"A resumed run never ends: {self.lives.most_common(1)}")
+
+    async def _keep_busy(self, runtime: Runtime, resumed: Sequence[Run] = ()) -> None:
         async with trio.open_nursery() as nursery:
+            for run in resumed:
+                nursery.start_soon(self._see_out, run)
             for _ in range(CALLERS):
                 nursery.start_soon(self._run_errands, runtime)
 
@@ -70,10 +82,16 @@ class Soak:
             with trio.fail_after(SECONDS_FOR_AN_ERRAND):
                 outcome = await errand(tenant, tenant.session(self.agent))
             self.errands += 1
-            is_unexpected = outcome and outcome.termination != expected
-            if is_unexpected and not outlasted_retries(outcome.error):
-                self.wrong_endings[f"{errand.__name__}: {outcome.termination}"] += 1
+            if outcome is not None:
+                self._judge(errand.__name__, outcome, [expected])
             await trio.sleep(SECONDS_BETWEEN_ERRANDS)
+
+    async def _see_out(self, run: Run) -> None:
+        self._judge("a resumed run", await run.wait(), ["completed", "user_abort"])
+
+    def _judge(self, what: str, outcome: Outcome, expected: Sequence[str]) -> None:
+        if outcome.termination not in expected and not outlasted_retries(outcome.error):
+            self.wrong_endings[f"{what}: {outcome.termination}"] += 1
 
 
 def outlasted_retries(error: Exception | None) -> bool:

@@ -52,9 +52,24 @@ async def complete(
         check(made == model_calls, f"{made} model calls, not {model_calls}")
 
 
+def session_ids(size: Size) -> list[str]:
+    """None is part of another, or is likely to be in a file by chance."""
+    return [f"chat{number:04}" for number in range(size.sessions)]
+
+
+def stored_bytes(store: Path, ids: list[str]) -> int:
+    """The size of a store, which must have every session and as many answers."""
+    files = [path for path in store.rglob("*") if path.is_file()]
+    names, contents = " ".join(map(str, files)), b"".join(map(Path.read_bytes, files))
+    missing = [id for id in ids if id not in names and id.encode() not in contents]
+    check(not missing, f"{len(missing)} sessions were not stored")
+    check(contents.count(b"done") >= len(ids), "the answers were not stored")
+    return len(contents)
+
+
 async def throughput(driver: Driver, work: Workload, session: Session, size: Size) -> Row:
     """Many sessions at once. CPU time covers all threads, in user and system mode."""
-    ids = [f"s{number}" for number in range(size.sessions)]
+    ids = session_ids(size)
     began = time.process_time()
     await complete(driver, work, session, ids, size.turns)
     cpu_s = time.process_time() - began
@@ -110,7 +125,7 @@ async def crowd(driver: Driver, work: Workload, session: Session, size: Size) ->
 
 async def cancel(driver: Driver, work: Workload, session: Session, size: Size) -> Row:
     """Keep every session waiting in its first model call, then cancel them all."""
-    ids = [f"s{number}" for number in range(size.sessions)]
+    ids = session_ids(size)
     work.reset(size.turns, parked=True)
     tasks_before = driver.count_tasks()
     kib_before = resident_kib()
@@ -167,7 +182,5 @@ def run(
 
     row = driver.run(main)
     if store:
-        stored = sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
-        check(stored > 0, "nothing was stored")
-        row["kib_per_session"] = stored / 1024 / size.sessions
+        row["kib_per_session"] = stored_bytes(store, session_ids(size)) / 1024 / size.sessions
     return row

@@ -102,6 +102,16 @@ def test_wrong_work_fails_the_check(fault, message, tmp_path):
         run_greenroom("throughput", tmp_path, change=spoil)
 
 
+def test_a_durable_session_that_is_not_in_the_store_fails_the_check(tmp_path):
+    from harness.scenarios import CheckFailed
+
+    def misfile(work, session):
+        return lambda id: session(id.upper())
+
+    with pytest.raises(CheckFailed, match="sessions were not stored"):
+        run_greenroom("durable", tmp_path, change=misfile)
+
+
 def test_tasks_that_outlive_the_cancel_are_counted(tmp_path):
     def leak(work, session):
         async def leaky(id):
