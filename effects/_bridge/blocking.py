@@ -1,7 +1,8 @@
 """Runs trio code for a caller that is not async."""
 
+import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from contextvars import copy_context
 from typing import TypeVar
@@ -11,6 +12,9 @@ import trio
 from greenroom.effects._bridge.callers import running_loop
 
 T = TypeVar("T")
+
+# A signal that comes just as a thread begins to wait is handled only when that wait ends.
+_SIGNAL_SECONDS = 0.1
 
 
 def run_blocking(function: Callable[[], Awaitable[T]]) -> T:
@@ -29,6 +33,7 @@ def _run_in_a_thread(function: Callable[[], Awaitable[T]]) -> T:
     """In this one, trio would take the loop's signals, and asyncio code would find the loop."""
     scope = trio.CancelScope()
     token: Future[trio.lowlevel.TrioToken] = Future()
+    result: Future[T] = Future()
 
     async def run() -> T:
         token.set_result(trio.lowlevel.current_trio_token())
@@ -36,11 +41,23 @@ def _run_in_a_thread(function: Callable[[], Awaitable[T]]) -> T:
             return await function()
         raise KeyboardInterrupt
 
-    with ThreadPoolExecutor(1, "greenroom") as thread:
-        result = thread.submit(copy_context().run, lambda: trio.run(run))
-        try:
-            return result.result()
-        except KeyboardInterrupt:
+    def work() -> None:
+        if result.set_running_or_notify_cancel():
+            try:
+                result.set_result(trio.run(run))
+            except BaseException as error:
+                result.set_exception(error)
+
+    thread = threading.Thread(target=copy_context().run, args=(work,), name="greenroom")
+    try:
+        thread.start()  # It waits for the thread, so Ctrl-C can strike here with the run under way.
+        while not result.done():
+            wait([result], _SIGNAL_SECONDS)
+    except KeyboardInterrupt:
+        if not result.cancel():
             with suppress(trio.RunFinishedError):
                 token.result().run_sync_soon(scope.cancel)
-            raise
+            thread.join()
+        raise
+    thread.join()
+    return result.result()

@@ -69,8 +69,9 @@ def press_ctrl_c():
     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
 
-def test_ctrl_c_cancels_run_sync_in_a_notebook():
-    story = []
+@pytest.mark.parametrize("as_its_thread_starts", [False, True])
+def test_ctrl_c_cancels_run_sync_in_a_notebook(monkeypatch, as_its_thread_starts):
+    story, start = [], threading.Thread.start
 
     async def pay() -> None:
         try:
@@ -78,6 +79,14 @@ def test_ctrl_c_cancels_run_sync_in_a_notebook():
             await trio.sleep_forever()
         finally:
             story.append("rolled back")
+
+    def start_and_linger(thread):
+        start(thread)
+        while thread.name.startswith("greenroom"):
+            threading.Event().wait(0.01)
+
+    if as_its_thread_starts:
+        monkeypatch.setattr(threading.Thread, "start", start_and_linger)
 
     async def cell():
         with pytest.raises(KeyboardInterrupt):
