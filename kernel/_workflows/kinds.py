@@ -91,6 +91,12 @@ def _first_setback(attempts: list[Attempt]) -> Attempt | None:
     return next((each for each in attempts if each.status is not NodeStatus.COMPLETED), None)
 
 
+def _first_propagated(place: Place, attempts: list[Attempt]) -> Attempt | None:
+    if place.node.terms.on_failure != "propagate":
+        return None
+    return next((each for each in attempts if each.termination is Termination.ERROR), None)
+
+
 def _spawn(place: Place, attempts: list[Attempt]) -> NodeResult:
     return _gather(place, attempts) if place.node.fans_out else _as_it_ended(place, attempts[0])
 
@@ -148,8 +154,9 @@ def _classify(place: Place, attempts: list[Attempt]) -> NodeResult:
 
 
 def _tournament(place: Place, attempts: list[Attempt]) -> Round | NodeResult:
-    setback = _first_setback(attempts)
-    if launches.writes_entries(place) and (entries := _successes(attempts)):
+    fatal = _first_propagated(place, attempts)
+    setback = fatal or _first_setback(attempts)
+    if fatal is None and launches.writes_entries(place) and (entries := _successes(attempts)):
         return _pair_off(place, entries)
     if setback is not None:
         return evolve(_as_it_ended(place, setback), status=NodeStatus.FAILED, outputs=())

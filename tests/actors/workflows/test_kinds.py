@@ -215,6 +215,15 @@ async def test_failed_entrants_leave_a_tournament():
     assert own.output == fed.output == "bb"
 
 
+@pytest.mark.parametrize("others", [1, 2])
+async def test_an_entrant_whose_failure_is_propagated_fails_the_tournament(others):
+    tasks = [*["ok a"] * others, "fail last"]
+    node = Tournament("t", by_length(), entrants=tasks, entrant=fated(), on_failure="propagate")
+    outcome = await run(node, concurrency=1)
+    assert (outcome.termination, statuses(outcome)) == ("error", {"t": "failed"})
+    assert outcome.nodes["t"].termination == "error"
+
+
 async def test_a_judge_that_names_no_winner_fails_the_tournament():
     outcome = await run(Tournament("t", answering(lambda _: "Both are right."), over=["a", "b"]))
     assert statuses(outcome) == {"t": "failed"}
