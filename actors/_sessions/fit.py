@@ -8,6 +8,7 @@ from greenroom.actors._sessions.recovery import Recovered
 from greenroom.effects._stores.records import Letter
 from greenroom.effects._tools.faults import InvalidArguments
 from greenroom.kernel import ApprovalResult, ExecuteTool, Kernel, RequestApproval, SpawnChild
+from greenroom.kernel._values.tools import tool_named
 
 
 def check_fit(
@@ -87,9 +88,10 @@ def _change_in_tool(
         # A server's tools are not known until it is asked.
         return None if role.servers else f"agent {role.name!r} no longer has the tool {name!r}"
     proposed = effect.effect if isinstance(effect, ExecuteTool) else effect.question.effect
-    schemas = [spec.schema_json for spec in session.log.kernel.config.tools if spec.name == name]
-    if proposed is not None or schemas == [tool.spec.schema_json]:
-        return None
+    # A tool that the kernel offers by itself is not among these, and no agent can change it.
+    before = tool_named(name, session.log.kernel.config.tools)
+    if proposed is not None or before is None or before.schema_json == tool.spec.schema_json:
+        return None  # Arguments that never fitted are the model's mistake, and it will be told.
     try:
         tool.parse(effect.call.arguments_json)
     except InvalidArguments as error:

@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 import trio
 
-from greenroom.simulation import Faults, crash_everywhere, explore, simulate
+from greenroom.simulation import Call, Faults, crash_everywhere, explore, simulate
 from support.agents import Till, above, scripted
 
 
@@ -94,3 +94,15 @@ def test_a_topic_keeps_its_agents_while_sessions_come_and_go():
         await runtime.publish("news", "Two.")
 
     assert explore(scenario, seeds=100, faults=Faults(slow_store=0.3)).runs == 100
+
+
+@pytest.mark.parametrize("name", ["dump", "read_result"])
+def test_a_crash_during_a_call_with_bad_arguments_is_no_change_of_agent(name):
+    async def dump() -> str:
+        return "x" * 60_000
+
+    async def scenario(runtime):
+        agent = scripted(Call("dump"), Call(name, nonsense=1), "done", tools=[dump])
+        assert (await runtime.session(agent).run("Go.")).output == "done"
+
+    assert crash_everywhere(scenario).runs > 10
