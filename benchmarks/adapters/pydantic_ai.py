@@ -65,7 +65,7 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
         yield streamed_session if work.url else session
         return
 
-    from dbos import DBOS
+    from dbos import DBOS, SetWorkflowID
     from pydantic_ai.durable_exec.dbos import DBOSDurability
 
     url = f"sqlite:///{store / 'log.db'}"
@@ -87,11 +87,15 @@ async def open_peer(work: Workload, store: Path | None) -> AsyncIterator[Session
     )
 
     @DBOS.workflow()
-    async def workflow(id: str) -> str:
+    async def workflow() -> str:
         return (await agent.run(work.prompt, usage_limits=limits)).output
+
+    async def durable_session(id: str) -> str:
+        with SetWorkflowID(id):
+            return await workflow()
 
     DBOS.launch()
     try:
-        yield workflow
+        yield durable_session
     finally:
         DBOS.destroy()
