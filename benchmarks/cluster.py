@@ -90,7 +90,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("trial", choices=["scaling", "faults"])
-    parser.add_argument("--seconds", type=float, default=15, help="how long scaling measures each")
+    parser.add_argument("--seconds", type=float, default=60, help="how long scaling measures each")
     parser.add_argument("--sessions", type=int, default=300, help="how many faults begins with")
     options = parser.parse_args()
     if not os.environ.get("GREENROOM_WITH_RAY"):
